@@ -1,0 +1,3 @@
+from wordctc.cli.main import main
+
+main()

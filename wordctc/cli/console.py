@@ -1,0 +1,28 @@
+"""Where the commands' output goes: results to standard output, the rest to standard error."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from wordctc.files import replacing
+
+
+class Notices(logging.Handler):
+    """Prints to standard error as it is at that moment, so that lines go above a progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "wordctc: " if record.levelno > logging.INFO else ""
+        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def results(output: Path | None) -> Iterator[TextIO]:
+    """Standard output, or a file that takes its name only once it is whole."""
+    if output is None:
+        yield sys.stdout
+        return
+    with replacing(output) as scratch, open(scratch, "w", encoding="utf-8") as file:
+        yield file

@@ -1,0 +1,36 @@
+"""The `wordctc` command: its subcommands, and how a failure becomes a line and an exit status."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from wordctc.cli.console import Notices
+from wordctc.errors import InputError, UsageError
+
+log = logging.getLogger("wordctc")
+
+app = typer.Typer(
+    help="Whole-word speech recognition that learns a new word from its spelling alone.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    """Exit with 0, with 1 when some input failed, or with 2 for a wrong call."""
+    log.handlers = [Notices()]
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="wordctc")
+    except InputError as error:
+        log.error("%s", error)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:  # such as a full disk, or a folder that cannot be written
+        log.error("%s%s", f"{error.filename}: " if error.filename else "", error.strerror or error)
+        # Python would try the same output again as it exits, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        sys.exit(1)

@@ -1,0 +1,38 @@
+"""A frozen encoder's frames, computed once for each utterance and then read from disk."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from safetensors.torch import load, save_file
+
+from wordctc.audio import Samples
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.protocol import Encoder, Frames, encode_speech
+from wordctc.errors import InputError
+from wordctc.files import cache_folder, fingerprint, replacing
+
+VERSION = 1  # raise it whenever the cutting of audio or the stored tensors change
+
+
+def cached_frames(
+    encoder: Encoder, utterance: Utterance, distort: Callable[[Samples], Samples] | None = None
+) -> Frames:
+    """The utterance's frames, after `distort`, whose `repr` must say all that it does."""
+    path = _place(encoder, utterance, distort)
+    if not path.exists():
+        blocks = utterance.stream() if distort is None else [distort(utterance.read())]
+        frames = Frames.join(list(encode_speech(encoder, blocks)))
+        tensors = {"hidden": frames.hidden.half(), "log_probs": frames.log_probs.half()}
+        with replacing(path) as scratch:
+            save_file(tensors | {"times": frames.times}, scratch)
+    stored = load(path.read_bytes())
+    return Frames(stored["hidden"].float(), stored["log_probs"].float(), stored["times"])
+
+
+def _place(encoder: Encoder, utterance: Utterance, distort: object) -> Path:
+    stretch = (float(utterance.offset), utterance.duration, utterance.channel)
+    try:
+        key = fingerprint(VERSION, utterance.path, stretch, distort)
+    except OSError as error:
+        raise InputError(f"{utterance.path}: cannot read audio: {error.strerror}") from error
+    return cache_folder() / "frames" / encoder.name / key[:2] / f"{key[2:]}.safetensors"

@@ -1,0 +1,152 @@
+"""Parakeet's FastConformer (Rekesh et al. 2023) as an int8 ONNX graph, from its published weights.
+
+Writing the graph ourselves takes seconds and little memory, and lets everything that does not
+depend on the audio be worked out once: batch norms, and the keys of relative positions.
+"""
+
+import json
+from pathlib import Path
+
+import onnx
+import torch
+from safetensors import safe_open
+from torch import Tensor
+
+from wordctc.encoders.graph import WEIGHTS, Graph
+
+REACH_FRAMES = 376  # of a 30 s piece: the furthest apart that two frames can be
+
+
+def write_graph(source: Path, folder: Path) -> None:
+    """Turn a Hugging Face Parakeet CTC folder into `folder`/encoder.onnx and its weights.
+
+    Inputs: `features` (1, 1, time, mels), and `distances` (2T − 1,), which runs from T − 1 down
+    to 1 − T. Outputs: `hidden` (T, dim) and `logits` (T, subwords).
+    """
+    folder.mkdir()
+    with open(folder / WEIGHTS, "wb") as weights:
+        graph = Graph(weights)
+        hidden, logits = _Conformer(graph, source).network("features")
+    inputs = {"features": onnx.TensorProto.FLOAT, "distances": onnx.TensorProto.INT64}
+    graph.save(folder / "encoder.onnx", inputs, {"hidden": hidden, "logits": logits})
+
+
+class _Conformer:
+    """Each method adds one part of the network. Values are (T, dim) unless a comment says more."""
+
+    def __init__(self, graph: Graph, source: Path) -> None:
+        self.op = graph
+        self.checkpoint = source / "model.safetensors"
+        self.config = json.loads((source / "config.json").read_bytes())["encoder_config"]
+        self.dim: int = self.config["hidden_size"]
+        self.heads: int = self.config["num_attention_heads"]
+        clipped = graph("Clip", "distances", -REACH_FRAMES, REACH_FRAMES)
+        self.positions = graph("Add", clipped, REACH_FRAMES)
+
+    def network(self, features: str) -> tuple[str, str]:
+        x = self.subsampling(features, "encoder.subsampling")
+        for number in range(self.config["num_hidden_layers"]):
+            x = self.block(x, f"encoder.layers.{number}")
+        return x, self.exact_linear(x, "ctc_head")
+
+    def subsampling(self, x: str, name: str) -> str:
+        op, halve = self.op, {"strides": [2, 2], "pads": [1] * 4}
+        channels = self.config["subsampling_conv_channels"]
+        x = op("Relu", op("Conv", x, *self.layer(f"{name}.layers.0"), **halve))
+        for first in (2, 5):
+            x = op("Conv", x, *self.layer(f"{name}.layers.{first}"), group=channels, **halve)
+            x = op("Relu", op("Conv", x, *self.layer(f"{name}.layers.{first + 1}")))
+        x = op("Flatten", op("Transpose", x, perm=[0, 2, 1, 3]), axis=2)
+        x = self.exact_linear(x, f"{name}.linear")
+        return op("Mul", x, self.dim**0.5) if self.config["scale_input"] else x
+
+    def block(self, x: str, name: str) -> str:
+        for part, norm, branch in (
+            ("feed_forward1", "feed_forward1", self.feed_forward),
+            ("self_attn", "self_att", self.attention),
+            ("conv", "conv", self.convolution),
+            ("feed_forward2", "feed_forward2", self.feed_forward),
+        ):
+            x = self.op("Add", x, branch(self.norm(x, f"{name}.norm_{norm}"), f"{name}.{part}"))
+        return self.norm(x, f"{name}.norm_out")
+
+    def feed_forward(self, x: str, name: str) -> str:
+        weight, bias = self.layer(f"{name}.linear2")
+        return self.op.linear(self.silu(self.linear(x, f"{name}.linear1")), weight / 2, bias / 2)
+
+    def attention(self, x: str, name: str) -> str:
+        op, size = self.op, self.dim // self.heads
+        query, key, value = (  # (heads, T, size)
+            op("Reshape", self.linear(x, f"{name}.{part}_proj"), [0, self.heads, size])
+            for part in "qkv"
+        )
+        query, value = (op("Transpose", part, perm=[1, 0, 2]) for part in (query, value))
+        for_content, for_position = (
+            op("Add", query, self.tensor(f"{name}.bias_{which}")[:, None]) for which in "uv"
+        )
+        content = op("MatMul", for_content, op("Transpose", key, perm=[1, 2, 0]))  # (heads, T, T)
+        keys = op("Gather", self.position_keys(name), self.positions, axis=1)
+        by_distance = op("MatMul", for_position, op("Transpose", keys, perm=[0, 2, 1]))
+        scores = op("Add", content, self.by_frame(by_distance))
+        mixed = op("MatMul", op("Softmax", op("Mul", scores, size**-0.5)), value)
+        return self.linear(op("Flatten", op("Transpose", mixed, perm=[1, 0, 2])), f"{name}.o_proj")
+
+    def position_keys(self, name: str) -> Tensor:
+        """(heads, distances, size), from the sinusoids of every distance within reach."""
+        rates = 10_000 ** -(torch.arange(0, self.dim, 2) / self.dim)
+        angles = torch.arange(-REACH_FRAMES, REACH_FRAMES + 1)[:, None] * rates
+        sinusoids = torch.stack([angles.sin(), angles.cos()], dim=2).flatten(1)
+        keys = sinusoids @ self.tensor(f"{name}.relative_k_proj.weight").T
+        return keys.view(len(keys), self.heads, -1).transpose(0, 1)
+
+    def by_frame(self, scores: str) -> str:
+        """(heads, T, 2T − 1) by distance → (heads, T, T) by frame: Transformer-XL's shift."""
+        op = self.op
+        shape = op("Shape", scores)
+        frames = op("Slice", shape, [1], [2])
+        padded = op("Reshape", op("Pad", scores, [0, 0, 1, 0, 0, 0]), [0, -1])
+        shifted = op("Reshape", op("Slice", padded, frames, [2**62], [1]), shape)
+        return op("Slice", shifted, [0], frames, [2])
+
+    def convolution(self, x: str, name: str) -> str:
+        op = self.op
+        weight, bias = self.layer(f"{name}.pointwise_conv1")
+        signal, gate = (
+            op.linear(x, *half) for half in zip(weight[..., 0].chunk(2), bias.chunk(2), strict=True)
+        )
+        x = op("Mul", signal, op("Sigmoid", gate))
+
+        kernel, bias = self.layer(f"{name}.depthwise_conv")  # (dim, 1, width)
+        gain, shift = self.layer(f"{name}.norm")
+        gain = gain / (self.tensor(f"{name}.norm.running_var") + 1e-5).sqrt()
+        bias = (bias - self.tensor(f"{name}.norm.running_mean")) * gain + shift
+        # As an image of height 1, because only the 2-D depthwise kernel is vectorised.
+        image = op("Reshape", op("Transpose", x), [1, self.dim, 1, -1])
+        kernel, pads = (kernel * gain[:, None, None])[:, None], [0, kernel.shape[2] // 2] * 2
+        image = op("Conv", image, kernel, bias, group=self.dim, pads=pads)
+        x = self.silu(op("Transpose", op("Reshape", image, [self.dim, -1])))
+        return self.linear(x, f"{name}.pointwise_conv2")
+
+    def linear(self, x: str, name: str) -> str:
+        weight, bias = self.layer(name)
+        return self.op.linear(x, weight.flatten(1), bias)
+
+    def exact_linear(self, x: str, name: str) -> str:
+        """In float32, for the first and last layers: they are small, and nothing mends them."""
+        weight, bias = self.layer(name)
+        return self.op("Gemm", x, weight.flatten(1), bias, transB=1)
+
+    def norm(self, x: str, name: str) -> str:
+        return self.op("LayerNormalization", x, *self.layer(name))
+
+    def silu(self, x: str) -> str:
+        return self.op("Mul", x, self.op("Sigmoid", x))
+
+    def layer(self, name: str) -> tuple[Tensor, Tensor]:
+        return self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias")
+
+    def tensor(self, name: str) -> Tensor:
+        # Opened each time, so that the pages of the 2.4 GB file do not pile up in memory.
+        with safe_open(self.checkpoint, "pt") as file:
+            weights: Tensor = file.get_tensor(name)
+            return weights.to(torch.float32, copy=True)

@@ -1,0 +1,47 @@
+"""Log mel filterbanks and MFCCs, a frame every 10 ms."""
+
+from functools import cache
+
+import torch
+from torch import Tensor
+from torchaudio.functional import compute_deltas, create_dct, melscale_fbanks
+
+from wordctc.audio import SAMPLE_RATE
+
+HOP = SAMPLE_RATE // 100
+WINDOW = SAMPLE_RATE // 40
+FFT = 512
+
+
+def log_mel(samples: Tensor, mels: int = 80) -> Tensor:
+    """(samples,) → (time, mels) as NeMo computes them, each band normalised over the input."""
+    return _standardise(_log_energies(samples, mels))
+
+
+def mfcc(samples: Tensor, coefficients: int = 13) -> Tensor:
+    """(samples,) → (time, 3 × coefficients): normalised MFCCs, deltas and double deltas."""
+    static = (_log_energies(samples, 40) @ create_dct(coefficients, 40, "ortho")).T
+    deltas = compute_deltas(static)
+    return _standardise(torch.cat([static, deltas, compute_deltas(deltas)]).T)
+
+
+def _log_energies(samples: Tensor, mels: int) -> Tensor:
+    emphasised = torch.cat([samples[:1], samples[1:] - 0.97 * samples[:-1]])
+    window = torch.hann_window(WINDOW, periodic=False)
+    spectrum = torch.stft(
+        emphasised, FFT, HOP, WINDOW, window, pad_mode="constant", return_complex=True
+    )
+    power = spectrum.real.square() + spectrum.imag.square()  # (frequencies, time)
+    return (power.T[: max(2, len(samples) // HOP)] @ _filters(mels) + 2**-24).log()
+
+
+def _standardise(features: Tensor) -> Tensor:
+    return (features - features.mean(dim=0)) / (features.std(dim=0) + 1e-5)
+
+
+@cache
+def _filters(mels: int) -> Tensor:
+    filters: Tensor = melscale_fbanks(
+        FFT // 2 + 1, 0.0, SAMPLE_RATE / 2, mels, SAMPLE_RATE, norm="slaney", mel_scale="slaney"
+    )
+    return filters

@@ -1,0 +1,74 @@
+"""A small writer of ONNX graphs whose matrix products run in int8."""
+
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from torch import Tensor
+
+PAGE_BYTES = 4096
+WEIGHTS = "weights.bin"
+
+
+class Graph:
+    """Collects nodes, streaming large weights to `weights` so that they are never all in memory.
+
+    A value is its name in the graph. Tensors, numbers and lists given as inputs become constants.
+    """
+
+    def __init__(self, weights: BinaryIO) -> None:
+        self.weights = weights
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: object, **attributes: Any) -> str:
+        """Add a node and return its output."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = f"node{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def linear(self, x: str, weight: Tensor, bias: Tensor) -> str:
+        """(T, in) → (T, out), with weights in int8 by output and activations in uint8 by frame."""
+        # Seven bits: without VNNI, x86 adds pairs of products in 16 bits, which eight overflow.
+        step = weight.abs().amax(dim=1).clamp(min=1e-12) / 63
+        integers = (weight / step[:, None]).round().char().T
+        # The operator picks one scale for all frames, so one loud frame would coarsen the rest.
+        peak = self("Add", self("ReduceMax", self("Abs", x), axes=[-1]), 1e-6)
+        product = self(
+            "DynamicQuantizeMatMul", self("Div", x, peak), integers, step, domain="com.microsoft"
+        )
+        return self("Add", self("Mul", product, peak), bias)
+
+    def save(self, path: Path, inputs: dict[str, int], outputs: dict[str, str]) -> None:
+        """Write the graph. `inputs` maps names to ONNX types, `outputs` names to values."""
+        named = [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
+        graph = helper.make_graph(
+            self.nodes + named,
+            "encoder",
+            [helper.make_tensor_value_info(name, kind, None) for name, kind in inputs.items()],
+            [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs],
+            self.constants,
+        )
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        model = helper.make_model(graph, ir_version=8, opset_imports=opsets)
+        path.write_bytes(model.SerializeToString())
+
+    def _constant(self, value: object) -> str:
+        array = np.asarray(value, np.float32 if isinstance(value, float) else None)
+        tensor = numpy_helper.from_array(array, f"constant{len(self.constants)}")
+        if array.nbytes > 16 * PAGE_BYTES:
+            self.weights.write(bytes(-self.weights.tell() % PAGE_BYTES))  # aligned, to be mapped
+            place = {"location": WEIGHTS, "offset": self.weights.tell(), "length": array.nbytes}
+            self.weights.write(tensor.raw_data)
+            tensor = onnx.TensorProto(
+                name=tensor.name,
+                dims=tensor.dims,
+                data_type=tensor.data_type,
+                data_location=onnx.TensorProto.EXTERNAL,
+                external_data=[{"key": key, "value": str(item)} for key, item in place.items()],
+            )
+        self.constants.append(tensor)
+        return str(tensor.name)

@@ -1,0 +1,95 @@
+"""NVIDIA's Parakeet CTC encoders: int8 on a CPU, half precision on a GPU."""
+
+import json
+import logging
+import shutil
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from filelock import FileLock
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from wordctc.audio import Samples
+from wordctc.encoders.filterbank import log_mel
+from wordctc.encoders.hub import locate
+from wordctc.encoders.subwords import Subwords
+from wordctc.files import cache_folder, fingerprint
+
+log = logging.getLogger(__name__)
+
+GRAPH_VERSION = 1  # raise it whenever `conformer.write_graph` gives other frames
+SUBSAMPLING = 8
+
+
+class Parakeet:
+    """An `Encoder` that loads its weights on first use, so cached frames never wait for them."""
+
+    frame_seconds = 0.08
+
+    def __init__(self, source: str, revision: str | None = None, device: str = "cpu") -> None:
+        self.source, self.revision, self.device = source, revision, torch.device(device)
+        settings = locate(source, revision, weights=False)
+        config = json.loads((settings / "config.json").read_bytes())
+        tokenizer = Tokenizer.from_file(str(settings / "tokenizer.json"))
+        pieces = [tokenizer.id_to_token(i) for i in range(config["vocab_size"])]
+        self.subwords: Subwords | None = Subwords(pieces, config["pad_token_id"], tokenizer)
+        self.dim: int = config["encoder_config"]["hidden_size"]
+        self.mels: int = config["encoder_config"]["num_mel_bins"]
+        # A hub snapshot is named for its commit; a user's folder can change under the same name.
+        origin = settings / "model.safetensors" if Path(source).is_dir() else settings.name
+        self.name = f"parakeet-{fingerprint(origin, self.device.type, GRAPH_VERSION)}"
+
+    @torch.no_grad()
+    def encode(self, samples: Samples) -> tuple[Tensor, Tensor]:
+        """Hidden states (T, dim) and subword log-probabilities (T, subwords)."""
+        features = log_mel(torch.from_numpy(samples), self.mels)[None]
+        if self.device.type == "cpu":
+            frames = -(-features.shape[1] // SUBSAMPLING)
+            distances = np.arange(frames - 1, -frames, -1, dtype=np.int64)
+            inputs = {"features": features[None].numpy(), "distances": distances}
+            hidden, logits = map(torch.from_numpy, self._session.run(None, inputs))
+        else:
+            network = self._network
+            states = network.encoder(features.to(self.device, network.dtype)).last_hidden_state
+            hidden = states[0].float().cpu()
+            logits = network.ctc_head(states.transpose(1, 2))[0].T.float().cpu()
+        return hidden, logits.log_softmax(dim=1)
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        options.enable_mem_pattern = False  # it plans by input shape, and no two are alike
+        # Spinning between pieces would take the cores from the word head.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        return onnxruntime.InferenceSession(self._prepared() / "encoder.onnx", options)
+
+    def _prepared(self) -> Path:
+        folder = cache_folder() / "encoders" / self.name
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                from wordctc.encoders.conformer import write_graph
+
+                source = locate(self.source, self.revision)
+                log.info("preparing the encoder for this machine, once")
+                building = folder.with_suffix(".partial")
+                shutil.rmtree(building, ignore_errors=True)  # what a killed process left
+                write_graph(source, building)
+                building.rename(folder)
+        return folder
+
+    @cached_property
+    def _network(self) -> Any:
+        from transformers import ParakeetForCTC
+
+        source = locate(self.source, self.revision)
+        network: Any = ParakeetForCTC.from_pretrained(source, use_safetensors=True)
+        # The half precision that its config names.
+        return network.to(self.device, torch.bfloat16).eval()

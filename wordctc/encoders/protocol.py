@@ -1,0 +1,60 @@
+"""What wordctc asks of an encoder, and what it gets back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from wordctc.audio import SAMPLE_RATE, Samples
+from wordctc.encoders.pieces import TICK, speech_pieces
+from wordctc.encoders.subwords import Subwords
+
+
+class Encoder(Protocol):
+    """A frozen network from 16 kHz samples to frames."""
+
+    name: str  # differs whenever the frames would: it keys the cache
+    dim: int
+    frame_seconds: float
+    subwords: Subwords | None  # the units of its own CTC layer, if it has one
+
+    def encode(self, samples: Samples) -> tuple[Tensor, Tensor | None]:
+        """Hidden states (T, dim) and subword log-probabilities (T, subwords), for up to 30 s."""
+        ...
+
+
+@dataclass(frozen=True)
+class Frames:
+    """An encoder's output. Silence is left out, so the frames need not be evenly spaced."""
+
+    hidden: Tensor  # (T, dim)
+    log_probs: Tensor  # (T, subwords), with no columns if the encoder has no CTC layer
+    times: Tensor  # (T,) seconds at which each frame starts, in float64
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, index: slice | Tensor) -> "Frames":
+        return Frames(self.hidden[index], self.log_probs[index], self.times[index])
+
+    @staticmethod
+    def join(parts: Sequence["Frames"]) -> "Frames":
+        """One after another, in the order given."""
+        if not parts:
+            return Frames(torch.zeros(0, 0), torch.zeros(0, 0), torch.zeros(0, dtype=torch.float64))
+        return Frames(
+            torch.cat([part.hidden for part in parts]),
+            torch.cat([part.log_probs for part in parts]),
+            torch.cat([part.times for part in parts]),
+        )
+
+
+def encode_speech(encoder: Encoder, blocks: Iterable[Samples]) -> Iterator[Frames]:
+    """Encode audio of any length, a piece at a time."""
+    for piece in speech_pieces(blocks):
+        hidden, log_probs = encoder.encode(piece.samples)
+        ticks = torch.arange(len(hidden)) * round(encoder.frame_seconds * SAMPLE_RATE) // TICK
+        times = torch.from_numpy(piece.times)[ticks.clamp(max=len(piece.times) - 1)]
+        yield Frames(hidden, hidden[:, :0] if log_probs is None else log_probs, times)

@@ -1,0 +1,33 @@
+"""The units of an encoder's own CTC layer, and the ways that a spelling splits into them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tokenizers import Tokenizer
+
+WORD_START = "▁"
+
+
+@dataclass(frozen=True)
+class Subwords:
+    """`pieces[i]` is the text of column i. A piece that begins a word starts with `WORD_START`."""
+
+    pieces: Sequence[str]
+    blank: int
+    tokenizer: Tokenizer
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """The column of each piece that spells something."""
+        return {piece: i for i, piece in enumerate(self.pieces) if not piece.startswith("<")}
+
+    def split(self, text: str) -> list[int]:
+        """The split that the encoder was trained to give."""
+        ids: list[int] = self.tokenizer.encode(text, add_special_tokens=False).ids
+        return ids
+
+    def spell(self, ids: Iterable[int]) -> str:
+        """The words that these pieces make."""
+        pieces = (self.pieces[i] for i in ids if self.pieces[i] in self.ids)
+        return " ".join("".join(pieces).replace(WORD_START, " ").split())

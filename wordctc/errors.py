@@ -1,0 +1,9 @@
+"""The one exception that stands for a user's mistake rather than ours."""
+
+
+class InputError(ValueError):
+    """A file or argument that cannot be used. The message is one line that names the cause."""
+
+
+class UsageError(InputError):
+    """A wrong call, such as an unknown recipe key or an option that would have no effect."""

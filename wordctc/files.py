@@ -1,0 +1,72 @@
+"""Reading users' text files, and writing so that a kill or a full disk leaves nothing half-done."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from wordctc.errors import InputError
+
+MAX_LINE_CHARACTERS = 10_000_000  # room for the transcript of a day, or a line's million words
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Yield the stripped, non-empty lines of a UTF-8 file with their numbers, from 1."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
+                if "\ufffd" in line or "\0" in line:
+                    raise InputError(f"{path}:{number}: not UTF-8 text; save the file as UTF-8")
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise InputError(f"{path}:{number}: over {MAX_LINE_CHARACTERS:,} characters")
+                if stripped := line.strip():
+                    yield number, stripped
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path to fill with a file or a folder; it becomes `path` only on success."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch, old = (path.with_name(f".{uuid.uuid4().hex}.{end}") for end in ("partial", "old"))
+    try:
+        yield scratch
+        if scratch.is_dir() and path.is_dir():
+            path.rename(old)  # a rename cannot replace a folder that holds anything
+        scratch.replace(path)
+    finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        for leftover in (scratch, old):
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text, all of it or none."""
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def cache_folder() -> Path:
+    """Where prepared encoders, rows and frames are kept. All of it can be made again."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wordctc"
+    return Path(os.environ.get("WORDCTC_CACHE") or default)
+
+
+def fingerprint(*parts: object) -> str:
+    """A key for the cache. A path stands for its file as it is now; the rest for their `repr`."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, Path):
+            status = part.stat()
+            part = (str(part.resolve()), status.st_size, status.st_mtime_ns)
+        digest.update(part if isinstance(part, bytes) else repr(part).encode())
+    return digest.hexdigest()[:24]
