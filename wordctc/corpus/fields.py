@@ -1,0 +1,102 @@
+"""The values on a line of a corpus file. `where` is the `file:line` that an error names."""
+
+import json
+import math
+import reprlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from wordctc.errors import InputError
+from wordctc.files import numbered_lines
+
+T = TypeVar("T")
+
+MAX_SECONDS = 1e9  # thirty years: anything more is a mistake, and would overflow a seek
+KINDS = {str: "text", int: "a whole number", float: "a number", list: "a list", dict: "an object"}
+
+
+def located_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Yield each stripped, non-empty line after its `file:line`."""
+    return ((f"{path}:{number}", line) for number, line in numbered_lines(path))
+
+
+def seconds(where: str, name: str, value: str | float) -> float:
+    """A time or a duration."""
+    try:
+        time = float(value)
+    except (ValueError, OverflowError):
+        time = math.nan
+    if not 0 <= time < MAX_SECONDS:
+        raise InputError(
+            f"{where}: {name} must be seconds from 0, such as 1.25, not {reprlib.repr(value)}"
+        )
+    return time
+
+
+def span(where: str, start: str, end: str) -> tuple[float, float]:
+    """A start and an end in seconds, in that order."""
+    first, last = seconds(where, "the start", start), seconds(where, "the end", end)
+    if last < first:
+        raise InputError(f"{where}: the end, {end}, lies before the start, {start}")
+    return first, last
+
+
+def by_id(entries: Iterable[tuple[str, str, T]]) -> dict[str, T]:
+    """A table of (where, id, value) entries, in their order. An id may come only once."""
+    table: dict[str, T] = {}
+    for where, id, value in entries:
+        if id in table:
+            raise InputError(f"{where}: the id {id!r} is already used on an earlier line")
+        table[id] = value
+    return table
+
+
+@dataclass(frozen=True)
+class Record:
+    """A JSON object whose fields are checked as they are read. A null counts as absent."""
+
+    where: str
+    fields: dict[str, Any]
+
+    @classmethod
+    def parse(cls, where: str, line: str) -> "Record":
+        try:
+            fields = json.loads(line)
+            json.dumps(fields, ensure_ascii=False).encode()  # half a surrogate pair cannot print
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", "a value that cannot be read")
+            raise InputError(f"{where}: expected one JSON object a line ({cause})") from error
+        if not isinstance(fields, dict):
+            raise InputError(f"{where}: expected one JSON object a line")
+        return cls(where, fields)
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        value = self.fields.get(key)
+        return None if value is None else self._checked(key, value, kind)
+
+    def require(self, key: str, kind: type[T]) -> T:
+        value = self.get(key, kind)
+        if value is None:
+            raise InputError(f'{self.where}: no "{key}" on this line')
+        return value
+
+    def items(self, key: str, kind: type[T]) -> list[T]:
+        return [self._checked(f"{key}[]", item, kind) for item in self.get(key, list) or []]
+
+    def name(self, key: str) -> str | None:
+        """Text, or a whole number that stands for it, as ids and speakers often are."""
+        value = self.fields.get(key)
+        return str(value) if type(value) is int else self.get(key, str) or None
+
+    def seconds(self, key: str) -> float | None:
+        value = self.get(key, float)
+        return None if value is None else seconds(self.where, f'"{key}"', value)
+
+    def _checked(self, key: str, value: Any, kind: type[T]) -> T:
+        if type(value) is not kind and (kind, type(value)) != (float, int):
+            raise InputError(
+                f'{self.where}: "{key}" must be {KINDS[kind]}, not {reprlib.repr(value)}'
+            )
+        return value

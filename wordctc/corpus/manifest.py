@@ -1,0 +1,68 @@
+"""Manifests: JSON Lines as NeMo writes them, one utterance a line."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from wordctc.corpus.fields import Record, by_id, located_lines
+from wordctc.corpus.utterance import Utterance
+from wordctc.errors import InputError
+from wordctc.files import write_text
+
+
+def read_manifest(path: Path) -> list[Utterance]:
+    """The utterances in the file's order. The audio is not opened."""
+    records = (Record.parse(where, line) for where, line in located_lines(path))
+    entries = ((line.where, utterance_id(line), _utterance(line, path.parent)) for line in records)
+    return list(by_id(entries).values())
+
+
+def write_manifest(path: Path, utterances: Iterable[Utterance]) -> None:
+    """Write all the utterances or none, with absolute paths so that the file can be moved."""
+    write_text(path, "".join(_line(utterance) + "\n" for utterance in utterances))
+
+
+def utterance_id(record: Record) -> str:
+    """The line's `id`, or else `path@offset#channel`, where a zero is left out."""
+    if id := record.name("id"):
+        return id
+    offset, channel = record.seconds("offset"), record.get("channel", int)
+    path = record.require("audio_filepath", str)
+    return path + (f"@{offset}" if offset else "") + (f"#{channel}" if channel else "")
+
+
+def _utterance(record: Record, folder: Path) -> Utterance:
+    path, channel = record.require("audio_filepath", str), record.get("channel", int)
+    if not path or "\0" in path:
+        raise InputError(f'{record.where}: "audio_filepath" must name a file')
+    if channel is not None and channel < 0:
+        raise InputError(f'{record.where}: "channel" counts from 0, so it cannot be {channel}')
+    return Utterance(
+        id=utterance_id(record),
+        path=folder / path,
+        text=record.get("text", str),
+        offset=record.seconds("offset") or 0.0,
+        duration=record.seconds("duration"),
+        channel=channel,
+        speaker=record.name("speaker"),
+        recording=record.name("recording"),
+        channel_name=record.name("channel_name"),
+        add_words=tuple(record.items("add_words", str)),
+    )
+
+
+def _line(utterance: Utterance) -> str:
+    fields = {
+        "id": utterance.id,
+        "audio_filepath": str(utterance.path.absolute()),
+        "offset": utterance.offset or None,
+        "duration": utterance.duration,
+        "channel": utterance.channel,
+        "text": utterance.text,
+        "speaker": utterance.speaker,
+        "recording": utterance.recording,
+        "channel_name": utterance.channel_name,
+        "add_words": utterance.add_words or None,
+    }
+    present = {key: value for key, value in fields.items() if value is not None}
+    return json.dumps(present, ensure_ascii=False)
