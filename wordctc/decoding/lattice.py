@@ -1,0 +1,54 @@
+"""The few words worth considering at each frame, and the best path through them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Arc(NamedTuple):
+    """A word that takes up the frames from `start` to just before `stop`.
+
+    An ordinary CTC emission takes one frame. An added word that was heard as several takes more.
+    """
+
+    text: str  # as it is written out; a phrase has spaces
+    start: int
+    stop: int
+    score: float  # nats
+    added: bool = False
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Sparse CTC scores: whatever is not listed is impossible."""
+
+    blank: Sequence[float]  # (T,) nats
+    arcs: Sequence[Sequence[Arc]]  # (T,) lists, by the frame at which they start
+
+
+class Path(NamedTuple):
+    """A hypothesis: its words in order, and its score in nats."""
+
+    arcs: tuple[Arc, ...]
+    score: float
+
+
+def best_path(lattice: Lattice) -> Path:
+    """The single best way through, by dynamic programming. Without spans it is greedy decoding."""
+    frames = len(lattice.blank)
+    onward = [0.0] * (frames + 1)  # the best score from each frame to the end
+    choice: list[Arc | None] = [None] * frames
+    for t in reversed(range(frames)):
+        onward[t] = lattice.blank[t] + onward[t + 1]
+        for arc in lattice.arcs[t]:
+            if (score := arc.score + onward[arc.stop]) > onward[t]:
+                onward[t], choice[t] = score, arc
+
+    arcs: list[Arc] = []
+    t, previous = 0, None
+    while t < frames:
+        chosen = choice[t]
+        if chosen and chosen.text != previous:  # CTC merges a word held over several frames
+            arcs.append(chosen)
+        t, previous = (chosen.stop, chosen.text) if chosen else (t + 1, None)
+    return Path(tuple(arcs), onward[0])

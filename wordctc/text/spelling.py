@@ -1,0 +1,19 @@
+"""The one way that a word is spelt inside a model: lower case, composed, straight apostrophes."""
+
+import re
+import unicodedata
+
+ENGLISH = "'abcdefghijklmnopqrstuvwxyz"
+
+_APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
+_SENTENCE_MARKS = re.compile(r'[,;:!?"“”„«»()…—]|(?<!\._\w)\.(?!\w)')  # spares i._b._m.
+
+
+def normalise(text: str) -> str:
+    """Remove the differences that nobody hears: case, Unicode form and kind of apostrophe."""
+    return unicodedata.normalize("NFC", text.translate(_APOSTROPHES).lower())
+
+
+def words_of(transcript: str) -> list[str]:
+    """A transcript's words, without the punctuation around them."""
+    return _SENTENCE_MARKS.sub(" ", normalise(transcript)).split()
