@@ -1,0 +1,204 @@
+"""The few ways that a typed entry may be spoken, in a model's own letters."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from string import ascii_lowercase
+
+from wordctc.errors import InputError
+from wordctc.text.spelling import normalise
+from wordctc.text.wordlist import Entry
+
+MAX_READINGS = 8
+MAX_INITIALS = 5  # a longer run of capitals is a word typed in capitals
+
+_LETTER_NAMES = (
+    "ay,bee,see,dee,ee,eff,gee,aitch,eye,jay,kay,el,em,en,oh,pee,cue,are,ess,tee,you,vee,"
+    "double you,ex,why,zee"
+)
+_LETTERS = dict(zip(ascii_lowercase, _LETTER_NAMES.split(","), strict=True))
+# What Unicode does not decompose into a plain letter and an accent.
+_FOLDS = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "th", "þ": "th"}
+_FOLDS |= {"ı": "i", "ħ": "h", "ŋ": "ng", "ə": "a", "ʻ": "", "ʿ": "", "ʾ": "", "'": ""}
+_SYMBOLS = {
+    "&": ["and"],
+    "+": ["plus"],
+    "@": ["at"],
+    "%": ["percent"],
+    "=": ["equals"],
+    "°": ["degrees"],
+    "#": ["sharp", "hash"],
+    "*": ["star", ""],
+    "/": ["", "slash"],
+    "$": ["s", "dollar", ""],
+}
+_ABBREVIATIONS = {
+    "Dr": ["doctor", "drive"],
+    "Jr": ["junior"],
+    "Mr": ["mister"],
+    "Mrs": ["missus"],
+    "Mt": ["mount"],
+    "St": ["saint", "street"],
+}
+_ROMAN = {"II": 2, "III": 3, "IV": 4, "VI": 6, "VII": 7, "VIII": 8, "IX": 9, "XI": 11, "XII": 12}
+
+_TOKEN = re.compile(
+    r"(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?P<ending>(?:st|nd|rd|th|'?s)\b)?"
+    r"|(?P<word>[^\W\d_]+(?:'[^\W\d_]+)*)"
+    r"|\S",
+    re.IGNORECASE,
+)
+# Over a word's shape, in which A is a capital, s is itself and a is any other letter.
+_PART = re.compile(r"A'A+[as']*|A{2,}(?:'?s)?(?![as])|A?[as']+|A")
+
+
+def readings(entry: Entry, alphabet: str) -> tuple[str, ...]:
+    """Lower-case words of `alphabet`, most literal first, and the sounds-like forms last.
+
+    No two differ only in their spaces. Numbers, symbols and letter names are read in English.
+    """
+    hints = []
+    for form in entry.sounds_like:
+        if not (spoken := _spoken(form, alphabet)):
+            raise InputError(f"its sounds-like form {form!r} {_fault(form, alphabet)}")
+        hints.append(spoken[0])
+    own = _spoken(entry.text, alphabet)
+    if hints:
+        return tuple(_distinct(own[: max(1, MAX_READINGS - len(hints))] + hints))
+    if not own:
+        raise InputError(
+            f"it {_fault(entry.text, alphabet)}; "
+            f"give a sounds-like form, as in '{entry.text} = how it is said'"
+        )
+    return tuple(own)
+
+
+def _spoken(text: str, alphabet: str) -> list[str]:
+    """The readings of one spelling: none if it cannot be put in the alphabet."""
+    lower = text.lower()
+    if text[1:] == lower[1:] and not lower.strip(alphabet) and lower.replace("'", "").isalpha():
+        return [lower]  # nearly every entry of a very long list
+
+    text = _fold(text, alphabet)
+    if not any(map(str.isalnum, text)):
+        return []
+    # A reading's rank adds up how far down each part's choices it goes. Keeping only the best
+    # after each part stops a long entry's combinations from multiplying.
+    ranked = [(0, "")]
+    for choices in _parts(text):
+        usable = [choice for choice in choices if not choice.strip(alphabet + " ")]
+        longer = [
+            (rank + i, f"{so} {more}") for rank, so in ranked for i, more in enumerate(usable)
+        ]
+        ranked = sorted(longer, key=lambda pair: pair[0])[: 2 * MAX_READINGS]
+    candidates = [text.lower(), *(reading for _, reading in ranked)]
+    return _distinct(c for c in candidates if not c.strip(alphabet + " "))[:MAX_READINGS]
+
+
+def _distinct(candidates: Iterable[str]) -> list[str]:
+    by_letters: dict[str, str] = {}
+    for candidate in candidates:
+        if words := candidate.split():
+            by_letters.setdefault("".join(words), " ".join(words))
+    return list(by_letters.values())
+
+
+def _fault(text: str, alphabet: str) -> str:
+    letters = filter(str.isalpha, _fold(text, alphabet).lower())
+    if foreign := "".join(dict.fromkeys(c for c in letters if c not in alphabet)):
+        return f"has letters that the model lacks ({foreign[:10]})"
+    return "has no letters to read"
+
+
+def _fold(text: str, alphabet: str) -> str:
+    """Take the accents off the letters that the alphabet lacks, keeping their case."""
+    folded = []
+    for typed in unicodedata.normalize("NFC", text):
+        letter = normalise(typed)
+        if letter not in alphabet:
+            # Symbols stay whole, or ™ would be read as two letters.
+            pieces = unicodedata.normalize("NFKD", letter) if letter.isalnum() else letter
+            kept = (piece for piece in pieces if not unicodedata.combining(piece))
+            letter = "".join(c if c in alphabet else _FOLDS.get(c, c) for c in kept)
+        folded.append(letter.capitalize() if typed.isupper() and letter != "ß" else letter)
+    return "".join(folded)
+
+
+def _parts(text: str) -> Iterator[list[str]]:
+    """Yield the ways to say each number, part of a word and symbol, likeliest first."""
+    for token in _TOKEN.finditer(text):
+        if digits := token["digits"]:
+            yield _number(digits.replace(",", ""), (token["ending"] or "").lower())
+        elif word := token["word"]:
+            shape = "".join("A" if c.isupper() else c if c in "s'" else "a" for c in word)
+            for part in _PART.finditer(shape):
+                yield _letters(word[part.start() : part.end()])
+        else:
+            yield _symbol(token[0], text[: token.start()][-1:], text[token.end() :][:2])
+
+
+def _letters(part: str) -> list[str]:
+    choices = [part.lower(), *_ABBREVIATIONS.get(part, [])]
+    if part in _ROMAN:
+        choices += [_cardinal(_ROMAN[part]), f"the {_ordinal(_cardinal(_ROMAN[part]))}"]
+    stem = part.removesuffix("s").removesuffix("'") or part  # GPUs, IBM's
+    if len(part) == 1 or (stem.isupper() and stem.isalpha() and len(stem) <= MAX_INITIALS):
+        choices.append(" ".join(_LETTERS.get(c, c) for c in stem.lower()) + part[len(stem) :])
+    return choices
+
+
+def _symbol(symbol: str, before: str, after: str) -> list[str]:
+    if symbol == "." and after[:1].isdecimal():
+        return ["point", ""]
+    if symbol == "." and len(after) == 2 and after.isalpha():  # not between initials
+        return ["", "dot"] if before.isalnum() else ["dot", ""]  # Node.js, but .NET
+    if symbol == "#" and after[:1].isalnum():
+        return ["number" if after[0].isdecimal() else "hashtag", ""]
+    return _SYMBOLS.get(symbol, [""])
+
+
+_UNIT_NAMES = (
+    "zero,one,two,three,four,five,six,seven,eight,nine,ten,eleven,twelve,thirteen,fourteen,"
+    "fifteen,sixteen,seventeen,eighteen,nineteen"
+)
+_UNITS = _UNIT_NAMES.split(",")
+_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_SCALES = {10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
+_ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth"}
+_ORDINALS |= {"eight": "eighth", "nine": "ninth", "twelve": "twelfth"}
+
+
+def _number(digits: str, ending: str) -> list[str]:
+    """The ways to say a run of digits with its ending, if it has one: 21st, 1990s."""
+    singly = " ".join(_UNITS[int(digit)] for digit in digits)
+    choices = [singly, singly.replace("zero", "oh")]
+    if len(digits) <= 12 and int(digits[0]):
+        value = int(digits)
+        whole = [_cardinal(value), _cardinal(value, "and ")]
+        if 100 < value < 10_000 and value % 1000:  # in pairs, as years and model numbers are
+            high, low = divmod(value, 100)
+            rest = "hundred" if low == 0 else f"oh {_UNITS[low]}" if low < 10 else _cardinal(low)
+            whole.insert(0, f"{_cardinal(high)} {rest}")
+        choices = whole if ending else whole + choices
+    if ending == "s":
+        choices = [re.sub("y$", "ie", choice) + "s" for choice in choices]
+    elif ending:
+        choices = [choice + ending if ending == "'s" else _ordinal(choice) for choice in choices]
+    return list(dict.fromkeys(choices))
+
+
+def _cardinal(value: int, joint: str = "") -> str:
+    """`joint` comes before a last part under a hundred: one hundred *and* five."""
+    for scale, name in _SCALES.items():
+        if value >= scale:
+            count, rest = divmod(value, scale)
+            tail = f" {joint if rest < 100 else ''}{_cardinal(rest, joint)}" if rest else ""
+            return f"{_cardinal(count, joint)} {name}{tail}"
+    if value < 20:
+        return _UNITS[value]
+    return _TENS[value // 10 - 2] + (f" {_UNITS[value % 10]}" if value % 10 else "")
+
+
+def _ordinal(cardinal: str) -> str:
+    *words, last = cardinal.split()
+    return " ".join([*words, _ORDINALS.get(last) or re.sub("y$", "ie", last) + "th"])
