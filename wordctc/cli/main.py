@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from wordctc.cli import prepare, score
 from wordctc.cli.console import Notices
 from wordctc.errors import InputError, UsageError
 
@@ -18,6 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(prepare.app, name="prepare")
+app.command()(score.score)
 
 
 def main() -> None:

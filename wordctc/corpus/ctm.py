@@ -1,10 +1,13 @@
 """NIST's CTM: `recording channel start duration word [confidence]`, with `;;` comments."""
 
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
 from wordctc.corpus.fields import located_lines, seconds
 from wordctc.errors import InputError
+
+Side = tuple[str, str]  # the keys of a recording and of one of its channels
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class CtmWord:
             raise InputError(message) from error
         return cls(recording, channel, *times, word, confidence)
 
+    @property
+    def side(self) -> Side:
+        return name_key(self.recording), name_key(self.channel)
+
     def line(self) -> str:
         """The CTM line, without its newline. Spaces inside a field become underscores."""
         recording, channel, word = map(one_field, (self.recording, self.channel, self.word))
@@ -48,3 +55,8 @@ def read_ctm(path: Path) -> list[CtmWord]:
 def one_field(name: str) -> str:
     """A name as NIST's formats can hold it."""
     return "_".join(name.split()) or "_"
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name share. NIST's tools ignore case."""
+    return unicodedata.normalize("NFC", one_field(name).lower())

@@ -26,7 +26,7 @@ def seconds(where: str, name: str, value: str | float) -> float:
     """A time or a duration."""
     try:
         time = float(value)
-    except (ValueError, OverflowError):
+    except ValueError:
         time = math.nan
     if not 0 <= time < MAX_SECONDS:
         raise InputError(
@@ -51,6 +51,12 @@ def by_id(entries: Iterable[tuple[str, str, T]]) -> dict[str, T]:
             raise InputError(f"{where}: the id {id!r} is already used on an earlier line")
         table[id] = value
     return table
+
+
+def read_table(path: Path) -> dict[str, tuple[str, str]]:
+    """A file of `id value` lines, as each id's (where, value). The value may be empty."""
+    rows = ((where, *line.split(maxsplit=1), "") for where, line in located_lines(path))
+    return by_id((where, id, (where, value)) for where, id, value, *_ in rows)
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,9 @@ class Record:
     def items(self, key: str, kind: type[T]) -> list[T]:
         return [self._checked(f"{key}[]", item, kind) for item in self.get(key, list) or []]
 
+    def records(self, key: str) -> list["Record"]:
+        return [Record(self.where, fields) for fields in self.items(key, dict)]
+
     def name(self, key: str) -> str | None:
         """Text, or a whole number that stands for it, as ids and speakers often are."""
         value = self.fields.get(key)
@@ -95,7 +104,9 @@ class Record:
         return None if value is None else seconds(self.where, f'"{key}"', value)
 
     def _checked(self, key: str, value: Any, kind: type[T]) -> T:
-        if type(value) is not kind and (kind, type(value)) != (float, int):
+        if kind is float and type(value) is int:
+            value = float(str(value))  # by way of text, a huge number is infinite and no error
+        if type(value) is not kind:
             raise InputError(
                 f'{self.where}: "{key}" must be {KINDS[kind]}, not {reprlib.repr(value)}'
             )

@@ -1,14 +1,18 @@
-"""Word error rates from alignments with sclite's costs: substitution 4, the others 3."""
+"""Word error rates from the alignments that NIST's sclite would make."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
-import kaldialign
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
 
 Step = tuple[str | None, str | None]  # a reference word and a hypothesis word; None for a gap
 
 APOSTROPHES = str.maketrans("’‘ʼ", "'''")
+SUBSTITUTION, GAP = 4, 3  # sclite's costs
+MAX_CELLS = 50_000_000  # the table of costs takes 4 bytes for each pair of words
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,42 @@ class Errors:
         return 100 * self.total / max(self.words, 1)
 
 
+@dataclass(frozen=True)
+class Alignment:
+    """An utterance's words, step by step."""
+
+    id: str
+    steps: Sequence[Step]
+
+
 def fold(text: str) -> str:
     """The text without the differences that are no error: case, Unicode form, apostrophe shape."""
     return unicodedata.normalize("NFC", text.lower()).translate(APOSTROPHES)
 
 
 def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Step]:
-    """The cheapest alignment of two sequences of words, which are compared as they are."""
-    steps = kaldialign.align(reference, hypothesis, eps_symbol="", sclite_mode=True)
-    return [(said or None, heard or None) for said, heard in steps]
+    """The cheapest alignment of two sequences of words, which are compared as they are.
+
+    Ties go to the diagonal, then to an insertion, as in sclite. kaldialign has the same costs but
+    settles ties otherwise, which changes the counts.
+    """
+    if len(reference) * len(hypothesis) > MAX_CELLS:
+        i, j = _cut(reference, hypothesis)
+        return align(reference[:i], hypothesis[:j]) + align(reference[i:], hypothesis[j:])
+    costs, steps = _costs(reference, hypothesis), list[Step]()
+    i, j = len(reference), len(hypothesis)
+    while i or j:
+        said, heard = reference[i - 1] if i else None, hypothesis[j - 1] if j else None
+        if i and j and costs[i, j] == costs[i - 1, j - 1] + SUBSTITUTION * (said != heard):
+            steps.append((said, heard))
+            i, j = i - 1, j - 1
+        elif j and costs[i, j] == costs[i, j - 1] + GAP:
+            steps.append((None, heard))
+            j -= 1
+        else:
+            steps.append((said, None))
+            i -= 1
+    return steps[::-1]
 
 
 def align_texts(reference: str, hypothesis: str) -> list[Step]:
@@ -88,3 +119,29 @@ def word_errors(pairs: Iterable[tuple[str, str]]) -> Errors:
 def split_errors(pairs: Iterable[tuple[str, str]], common: Set[str]) -> tuple[Errors, Errors]:
     """The pooled U and B errors of (reference, hypothesis) texts."""
     return split_count((align_texts(*pair) for pair in pairs), common)
+
+
+def _costs(reference: Sequence[str], hypothesis: Sequence[str]) -> NDArray[np.int32]:
+    """The least cost of aligning the first i reference words with the first j of the other."""
+    numbers = {word: number for number, word in enumerate(hypothesis)}
+    heard = np.array([numbers[word] for word in hypothesis])
+    inserted = GAP * np.arange(len(hypothesis) + 1, dtype=np.int32)
+    costs = np.tile(inserted, (len(reference) + 1, 1))
+    for i, word in enumerate(reference):
+        row = costs[i] + GAP
+        row[1:] = np.minimum(
+            row[1:], costs[i, :-1] + SUBSTITUTION * (heard != numbers.get(word, -1))
+        )
+        # Any run of insertions may follow: a running minimum, once their cost is taken out.
+        costs[i + 1] = np.minimum.accumulate(row - inserted) + inserted
+    return costs
+
+
+def _cut(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[int, int]:
+    """Where to part hours of words: inside the longest run of matches away from their ends."""
+    runs = [
+        (run.size, run.a + run.size // 2, run.b + run.size // 2)
+        for run in Levenshtein.opcodes(reference, hypothesis).as_matching_blocks()
+    ]
+    central = [run for run in runs if 0.1 < run[1] / len(reference) < 0.9]
+    return max(central, default=(0, len(reference) // 2, len(hypothesis) // 2))[1:]

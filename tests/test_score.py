@@ -1,0 +1,163 @@
+import json
+import random
+
+import jiwer
+import nist
+import pytest
+from miniatures import write
+
+from wordctc.corpus.failures import Failures
+from wordctc.metrics.scoring import align_files
+from wordctc.metrics.wer import count
+
+REFERENCE = "u1 the cat sat down\nu2 it's José\nu3 gone\n"
+HYPOTHESIS = "u3\nu2 It's josé\nu1 the hat sat down here\n"
+COUNTS = {"words": 7, "substitutions": 1, "deletions": 1, "insertions": 1}
+STM, CTM = "a 1 ann 0 1 yes\n", "a 1 0.1 0.2 yes 0.9\n"
+
+
+@pytest.fixture
+def score(cli, tmp_path):
+    """Score two texts, saved under the given names."""
+
+    def run(reference, hypothesis, *options, names=("ref.txt", "hyp.txt")):
+        paths = map(write, (tmp_path / name for name in names), (reference, hypothesis))
+        return cli("score", *paths, *options)
+
+    return run
+
+
+def counts(outcome):
+    return {key: json.loads(outcome.out)[key] for key in COUNTS}
+
+
+def test_json_has_the_counts_and_rates(score, tmp_path):
+    common = write(tmp_path / "common.txt", "# most frequent first\nThe\nit’s\nsat,120\ndown\n")
+    outcome = score(REFERENCE, HYPOTHESIS, "--json", "--common-words", common)
+    cer = jiwer.cer(
+        ["the cat sat down", "it's josé", "gone"], ["the hat sat down here", "it's josé", ""]
+    )
+    rates = {"wer": 300 / 7, "u_wer": 25, "b_wer": 200 / 3, "cer": 100 * cer}
+    assert json.loads(outcome.out) == pytest.approx(COUNTS | rates)
+    assert (outcome.status, outcome.err) == (0, "")
+
+
+def test_the_table_and_alignments(score):
+    assert score("u1 the cat sat", "u1 hat sat down", "--alignments").out.splitlines() == [
+        "u1",
+        "REF: THE CAT sat ****",
+        "HYP: *** HAT sat DOWN",
+        "",
+        "       words  substitutions  deletions  insertions      WER     CER",
+        "Total      3              1          1           1  100.00%  72.73%",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("r.txt", "\ufeffu1  the cat sat down \r\n\r\nU2 IT’S Jose\u0301\r\nu3 gone"),
+        ("r.tsv", 'ID\tText\nu1\t"the cat sat down"\t\n\t\nu2\tit\'s José\nu3 gone\n'),
+        ("r.CSV", 'id,text\n"u1","the cat sat down"\n,\nu2,it\'s José\nu3,gone\n'),
+        ("r.trn", ";; a comment\nthe cat sat down (u1)\nit's José (u2)\ngone (u3)\n"),
+        ("r.txt", "the cat sat down (u1)\nit's José (u2)\ngone (u3)\n"),
+        (
+            "r.json",
+            '{"id": "u1", "text": "the cat sat down"}\n{"id": "u2", "text": "it\'s José"}\n'
+            '{"audio_filepath": "u3", "text": "gone"}\n',
+        ),
+    ],
+)
+def test_references_as_people_save_them(score, name, text):
+    outcome = score(text, HYPOTHESIS, "--json", names=(name, "hyp.txt"))
+    assert (counts(outcome), outcome.err) == (COUNTS, "")
+
+
+@pytest.mark.parametrize("space", [" ", "\t"])
+def test_an_id_may_be_a_path_with_spaces_even_before_an_empty_text(score, space):
+    reference = f"my talk.wav{space}good day\nmy call.wav{space}yes\nno one.wav{space}\n"
+    outcome = score(reference, "my talk.wav\tgood day\nmy call.wav\t\nno one.wav\t\n", "--json")
+    assert counts(outcome) == {"words": 3, "substitutions": 0, "deletions": 1, "insertions": 0}
+    assert outcome.err == ""
+
+
+def test_ids_that_differ_only_in_case_stay_apart(score):
+    assert json.loads(score("a1 yes\nA1 no", "A1 no\na1 yes", "--json").out)["wer"] == 0
+
+
+def test_a_missing_hypothesis_is_deletions_and_a_notice(score):
+    outcome = score(REFERENCE, "u2 it's josé\n", "--json")
+    assert (outcome.status, counts(outcome)["deletions"]) == (0, 5)
+    assert "no hypothesis for u1, u3" in outcome.err
+    assert counts(score(REFERENCE, "", "--json"))["deletions"] == 7
+
+
+def test_a_hypothesis_without_a_reference_is_named_and_the_rest_scored(score):
+    outcome = score(STM, CTM + "b 1 0 1 no\n", "--json", names=("r.stm", "h.ctm"))
+    assert (outcome.status, json.loads(outcome.out)["wer"]) == (1, 0)
+    assert "no reference for b channel 1" in outcome.err
+
+
+def test_bare_text_gets_a_notice(score):
+    assert "first word is read as the line's id" in score("good day", "good bay").err
+
+
+def test_punctuation_counts_unless_ignored(score):
+    texts = "u1 “Well—it's a well-known (C#) 'tool', no?”", "u1 well it's a well known c# tool no"
+    assert json.loads(score(*texts, "--json").out)["wer"] > 50
+    assert json.loads(score(*texts, "--json", "--ignore-punctuation").out)["wer"] == 0
+
+
+@pytest.mark.parametrize(
+    ("names", "reference", "hypothesis", "options", "status", "cause"),
+    [
+        ("r h", "u1 a\nu1 b", "u1 a", [], 1, "r:2: the id 'u1' is already used"),
+        ("r h", "u1 a", "u2 a", [], 1, "no id in common"),
+        ("r h", "", "u1 a", [], 1, "r: no references"),
+        ("r h", "u1\tann\thello", "u1 a", [], 1, "r:1: 3 columns"),
+        ("r.jsonl h", '{"id": "u1"}', "u1 a", [], 1, 'r.jsonl:1: no "text"'),
+        ("r.trn h", "a (u1)\nb", "u1 a", [], 1, "r.trn:2: expected `text (id)`"),
+        ("r.stm h.ctm", "a 1 ann 0,5 1 yes", CTM, [], 1, "r.stm:1: the start must be seconds"),
+        ("r.stm h.ctm", "a 1 ann 2 1 yes", CTM, [], 1, "r.stm:1: the end, 1, lies before"),
+        ("r.stm h.ctm", STM, "a 1 0 1 new york", [], 1, "h.ctm:1: expected one word"),
+        ("r.stm h.jsonl", STM, "{}", [], 2, "--format ctm"),
+        ("h.ctm r.stm", CTM, STM, [], 2, "must be an STM"),
+        ("r.trn h.trn", "a (u1)", "a (u1)", ["--glm", "g"], 2, "needs an STM"),
+        ("r h", "u1 a", "u1 a", ["--glm", "g"], 2, "needs an STM"),
+        ("r.stm h.ctm", STM, CTM, ["--no-cleanup"], 2, "no effect"),
+        ("r.stm h.ctm", STM, CTM, ["--glm", "g", "--ignore-punctuation"], 2, "cannot go with"),
+    ],
+)
+def test_bad_input_is_one_line(score, names, reference, hypothesis, options, status, cause):
+    outcome = score(reference, hypothesis, *options, names=names.split())
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (status, "", 1)
+    assert cause in outcome.err
+
+
+def test_overlapping_segments_get_a_notice(score):
+    names = ("r.stm", "h.ctm")
+    assert score(STM + "a 1 bob 1 2 no\na 2 cy 0 1\n", CTM + "a 2 0 1 x", names=names).err == ""
+    assert "r.stm:2: this segment overlaps" in score(STM + "a 1 bob 0.9 2 no", CTM, names=names).err
+
+
+@nist.needs("sclite")
+def test_words_go_to_the_segments_that_sclite_gives_them(tmp_path):
+    rng, stm, ctm = random.Random(0), [], []
+    for side in (f"r{number:02} {channel}" for number in range(40) for channel in "AB"):
+        for start in sorted(rng.sample(range(100), 5)):
+            text = " ".join(rng.choices("abc", k=rng.randrange(5)))
+            text = text if rng.random() < 0.85 else "IGNORE_TIME_SEGMENT_IN_SCORING"
+            stm.append(f"{side} s {start / 10} {(start + rng.randrange(1, 20)) / 10} {text}\n")
+        for start in sorted(rng.sample(range(120), rng.choice([0, 10, 30]))):
+            ctm.append(f"{side.lower()} {start / 10} {rng.randrange(5) / 5} {rng.choice('ABC')}\n")
+    ref, hyp = write(tmp_path / "r.stm", "".join(stm)), write(tmp_path / "h.ctm", "".join(ctm))
+    expected = nist.sclite("-r", ref, "stm", "-h", hyp, "ctm")
+    assert [count(each.steps) for each in align_files(ref, hyp, Failures())] == expected
+
+
+@nist.needs("sclite")
+@pytest.mark.parametrize("options", [[], ["--ignore-punctuation"]])
+def test_alternatives_and_optional_words(score, options):
+    reference = "it { is / was / @ } (very) red (s-1)\nplain (s-2)\n{ a b / c } d (s-3)\n"
+    outcome = score(reference, "s-1 it was red\ns-2 plain\ns-3 c e", "--json", *options)
+    assert counts(outcome) == {"words": 7, "substitutions": 1, "deletions": 0, "insertions": 0}

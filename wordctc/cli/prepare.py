@@ -1,0 +1,116 @@
+"""`wordctc prepare`: a subcommand for each corpus."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from wordctc.corpus.failures import Failures
+from wordctc.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    from wordctc.corpus.utterance import Utterance
+
+log = logging.getLogger(__name__)
+
+app = typer.Typer(help="Write manifests for a corpus.", no_args_is_help=True)
+
+Source = Annotated[Path, Argument(metavar="SOURCE")]
+Manifest = Annotated[
+    Path, Argument(metavar="OUT", help="The manifest to write, such as dev.jsonl.")
+]
+Folder = Annotated[Path, Argument(metavar="OUT", help="The folder to write into.")]
+Transcripts = Annotated[
+    Path | None, Option(metavar="DIR", help="Where the transcripts are, if not under SOURCE.")
+]
+
+
+@app.command()
+def librispeech(source: Source, out: Manifest) -> None:
+    """From the folder of a LibriSpeech subset."""
+    from wordctc.corpus.librispeech import read_librispeech
+
+    _write_manifest(source, out, lambda failures: read_librispeech(source, failures))
+
+
+@app.command()
+def kaldi(source: Source, out: Manifest) -> None:
+    """From a Kaldi data folder. Commands in wav.scp are never run."""
+    from wordctc.corpus.kaldi import read_kaldi
+
+    _write_manifest(source, out, lambda failures: read_kaldi(source, failures))
+
+
+@app.command()
+def stm(
+    source: Source,
+    out: Manifest,
+    audio: Annotated[
+        Path | None, Option(metavar="DIR", help="Where the audio is, if not beside the STM.")
+    ] = None,
+) -> None:
+    """From an STM file and its recordings."""
+    from wordctc.corpus.stm import read_stm_corpus
+
+    _write_manifest(source, out, lambda failures: read_stm_corpus(source, audio, failures))
+
+
+@app.command()
+def lhotse(source: Source, out: Manifest) -> None:
+    """From a lhotse cut set, .jsonl or .jsonl.gz."""
+    from wordctc.corpus.lhotse import read_lhotse
+
+    _write_manifest(source, out, lambda failures: read_lhotse(source, failures))
+
+
+@app.command()
+def switchboard(
+    source: Source,
+    out: Folder,
+    transcripts: Transcripts = None,
+    dev_utterances: Annotated[
+        int, Option(metavar="N", min=1, help="How many of the first utterances make the dev set.")
+    ] = 4000,
+) -> None:
+    """From LDC97S62 and the Mississippi State transcripts."""
+    from wordctc.corpus.switchboard import prepare_switchboard
+
+    _check_folder(out)
+    prepare_switchboard(source, out, failures := Failures(), transcripts, dev_utterances)
+    _finish(f"train.jsonl, dev.jsonl and words.ctm to {out}", failures)
+
+
+@app.command()
+def eval2000(source: Source, out: Folder, transcripts: Transcripts = None) -> None:
+    """From Hub5'00: LDC2002S09 and LDC2002T43."""
+    from wordctc.corpus.eval2000 import prepare_eval2000
+
+    _check_folder(out)
+    prepare_eval2000(source, out, failures := Failures(), transcripts)
+    _finish(f"eval2000.jsonl, eval2000.stm and eval2000.glm to {out}", failures)
+
+
+def _write_manifest(source: Path, out: Path, read: Callable[[Failures], list["Utterance"]]) -> None:
+    from wordctc.corpus.manifest import write_manifest
+
+    if out.is_dir() or out.resolve() == source.resolve():
+        raise UsageError(f"{out}: OUT must be a new manifest's name, such as dev.jsonl")
+    utterances = read(failures := Failures())
+    if not utterances:
+        raise InputError(f"{source}: no usable utterances, so nothing was written")
+    write_manifest(out, utterances)
+    _finish(f"{len(utterances):,} utterances to {out}", failures)
+
+
+def _check_folder(out: Path) -> None:
+    if out.is_file() or out.suffix == ".jsonl":
+        raise UsageError(f"{out}: OUT must be a folder, since this corpus makes three files")
+
+
+def _finish(written: str, failures: Failures) -> None:
+    log.info("Wrote %s", written)
+    if failures:
+        raise InputError(f"inputs left out, each named above: {len(failures):,}")

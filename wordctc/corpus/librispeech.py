@@ -1,0 +1,34 @@
+"""LibriSpeech: `speaker/chapter/`, with a file for each utterance and one `.trans.txt`."""
+
+from pathlib import Path
+
+from wordctc.corpus.failures import Failures
+from wordctc.corpus.fields import read_table
+from wordctc.corpus.folders import matching, walk
+from wordctc.corpus.recordings import AudioFiles
+from wordctc.corpus.utterance import Utterance
+from wordctc.errors import InputError
+from wordctc.progress import track
+
+
+def read_librispeech(folder: Path, failures: Failures) -> list[Utterance]:
+    """The utterances under a subset's folder, by id."""
+    files = list(walk(folder))
+    chapters = matching(files, "*.trans.txt")
+    if not chapters:
+        raise InputError(
+            f"{folder}: no .trans.txt files; name a subset's folder, such as dev-clean"
+        )
+    transcripts: dict[str, tuple[str, str]] = {}
+    for chapter in chapters:
+        with failures.caught():
+            transcripts |= read_table(chapter)
+
+    audio = AudioFiles(folder, files)
+    for id in sorted(audio.paths.keys() - {id.lower() for id in transcripts}):
+        failures.add(f"{audio.paths[id][0]}: no transcript")
+    utterances = []
+    for id, (_, text) in track(sorted(transcripts.items()), "Checking audio"):
+        with failures.caught():
+            utterances.append(Utterance(id, audio.open(id).path, text, speaker=id.split("-")[0]))
+    return utterances

@@ -1,0 +1,97 @@
+"""From a reference file and a hypothesis file to their alignments."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from wordctc.corpus.failures import Failures
+from wordctc.errors import InputError, UsageError
+from wordctc.files import numbered_lines
+from wordctc.metrics import hub5, sctk
+from wordctc.metrics.glm import Glm
+from wordctc.metrics.pairing import Pair, pair_by_id, pair_by_time
+from wordctc.metrics.wer import Alignment, align_texts, fold
+
+UNTIMED = ("jsonl", "json", "trn", "csv", "tsv")
+LOOSE_APOSTROPHE = re.compile(r"(?<!\w)'|'(?!\w)")
+SPOKEN_MARKS = "#%&'@"  # Unicode calls these punctuation too, but "C#" is not "C"
+CHOICE_MARKS = "{/}()"
+
+
+def align_files(
+    reference: Path, hypothesis: Path, failures: Failures, ignore_punctuation: bool = False
+) -> list[Alignment]:
+    """Align an STM with a CTM by time, and any other two files by id."""
+    if _format(reference) in ("stm", "ctm") or _format(hypothesis) in ("stm", "ctm"):
+        _check_timed(reference, hypothesis)
+        sides = pair_by_time(reference, hypothesis, failures)
+        pairs = [pair for side in sides for pair in side.pairs()]
+    else:
+        pairs = pair_by_id(reference, hypothesis, failures)
+    return align_pairs([_unpunctuated(pair) if ignore_punctuation else pair for pair in pairs])
+
+
+def align_hub5_files(
+    stm: Path, ctm: Path, glm: Path, failures: Failures, cleanup: bool = True
+) -> list[Alignment]:
+    """Align as Hub5 results are published, or without `cleanup` as `hubscr` alone would."""
+    if _format(stm) != "stm" and _format(ctm) != "ctm":
+        raise UsageError(f"--glm needs an STM and a CTM, named .stm and .ctm, not {stm} and {ctm}")
+    _check_timed(stm, ctm)
+    rules, sides = Glm.read(glm), pair_by_time(stm, ctm, failures)
+    return hub5.align_hub5([hub5.cleaned(side) if cleanup else side for side in sides], rules)
+
+
+def align_pairs(pairs: Sequence[Pair]) -> list[Alignment]:
+    """Align each pair. Only references with alternatives or optional words need sclite."""
+    steps = {}
+    if choices := {number: pair for number, pair in enumerate(pairs) if pair.has_choices}:
+        for pair in choices.values():
+            sctk.check_brackets(f"the reference for {pair.id}", pair.reference)
+            sctk.check_brackets(f"the hypothesis for {pair.id}", pair.hypothesis)
+        first = next(iter(choices.values())).id
+        sclite = sctk.require_sclite(f"{first} has {{ alternatives }} or (optional) words, which")
+        texts = {n: (fold(pair.reference), fold(pair.hypothesis)) for n, pair in choices.items()}
+        steps = sctk.align_choices(sclite, texts)
+    return [
+        Alignment(
+            pair.id, steps[n] if n in choices else align_texts(pair.reference, pair.hypothesis)
+        )
+        for n, pair in enumerate(pairs)
+    ]
+
+
+def read_common_words(path: Path) -> frozenset[str]:
+    """The words of a list. What stands beside each, such as its count, is ignored."""
+    lines = (line for _, line in numbered_lines(path) if not line.startswith("#"))
+    words = frozenset(word for line in lines for word in re.findall(r'[^\s,;"]+', line)[:1])
+    if not words:
+        raise InputError(f"{path}: no words in this file")
+    return words
+
+
+def _format(path: Path) -> str:
+    """The suffix, or the whole name where there is none: Kaldi calls its file `stm`."""
+    return path.name.lower().rpartition(".")[2]
+
+
+def _check_timed(reference: Path, hypothesis: Path) -> None:
+    if _format(reference) in ("ctm", *UNTIMED):
+        raise UsageError(f"{reference}: the reference must be an STM to score a CTM")
+    if _format(hypothesis) in ("stm", *UNTIMED):
+        raise UsageError(f"{hypothesis}: an STM scores a CTM; transcribe with --format ctm")
+
+
+def _unpunctuated(pair: Pair) -> Pair:
+    reference = _words_only(pair.reference, SPOKEN_MARKS + CHOICE_MARKS * pair.has_choices)
+    return replace(pair, reference=reference, hypothesis=_words_only(pair.hypothesis, SPOKEN_MARKS))
+
+
+def _words_only(text: str, kept: str) -> str:
+    """The text with a space for each mark of punctuation that is not `kept`."""
+    text = LOOSE_APOSTROPHE.sub(" ", fold(text))
+    marks = {mark for mark in set(text) - set(kept) if unicodedata.category(mark)[0] == "P"}
+    text = text.translate(dict.fromkeys(map(ord, marks), " "))
+    return re.sub(r"\(([^()]*)\)", lambda inside: re.sub(r"(\S+)", r"(\1)", inside[1]), text)
