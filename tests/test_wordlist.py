@@ -64,6 +64,7 @@ def test_an_entry_is_parsed(line, entry):
         ("a " * 20_000, "one word or phrase on each line"),
         ("a = " + "b," * 9, "the limit is 8"),
         ("red\x1b[0m", "not text"),
+        ('"New\nYork"', "does not close"),
         ("Traefik,Lyon", "several columns"),
         ("Traefik;Lyon", "several columns"),
         ("Traefik\t4", "several columns"),
@@ -85,12 +86,13 @@ def test_a_bad_line_is_named(read, line, cause):
         "# names, for the call\n" + "".join(f" \t{line}  \n" for line in LINES),
         unicodedata.normalize("NFD", "\n".join(LINES)),
         "".join(f"“{line}”\n" for line in LINES),
+        "\n".join(["```text", *LINES, "```"]),
         "sep=;\n" + spreadsheet([[line, ""] for line in LINES], delimiter=";"),
         spreadsheet([["", line, "", ""] for line in ["# a, b", *LINES, ""]]),
         spreadsheet([["", line, ""] for line in ["", *LINES]], quoting=csv.QUOTE_ALL),
         spreadsheet([[line, ""] for line in LINES], delimiter="\t"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_lists_as_people_save_them(read, caplog, text):
     assert read(text) == ENTRIES
@@ -101,6 +103,7 @@ def test_lists_as_people_save_them(read, caplog, text):
     ("text", "texts", "notice"),
     [
         ("Customer Name,,\nTraefik,,\n", ["Customer Name", "Traefik"], "title row"),
+        ("Spring call\n,\nLyon\nOslo\n", ["Spring call", "Lyon", "Oslo"], "title row"),
         ("Traefik, apixaban\n", ["Traefik, apixaban"], "commas included"),
         ("# nothing yet\n", [], "empty"),
     ],

@@ -76,7 +76,8 @@ def readings(entry: Entry, alphabet: str) -> tuple[str, ...]:
 def _spoken(text: str, alphabet: str) -> list[str]:
     """The readings of one spelling: none if it cannot be put in the alphabet."""
     lower = text.lower()
-    if text[1:] == lower[1:] and not lower.strip(alphabet) and lower.replace("'", "").isalpha():
+    one_part = text[1:] == lower[1:] or (len(text) > MAX_INITIALS and text.isupper())
+    if one_part and not lower.strip(alphabet) and lower.replace("'", "").isalpha():
         return [lower]  # nearly every entry of a very long list
 
     text = _fold(text, alphabet)

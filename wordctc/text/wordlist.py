@@ -77,6 +77,7 @@ def parse_entry(line: str) -> Entry:
 def read_word_list(path: Path) -> list[Entry]:
     """The entries of a text file, or of a spreadsheet's one column saved as CSV, in order."""
     entries: list[Entry] = []
+    first_rows: list[int] = []
     for number, row in numbered_lines(path):
         try:
             line = row if _is_plain(row) else _only_cell(row)
@@ -87,13 +88,13 @@ def read_word_list(path: Path) -> list[Entry]:
             raise InputError(f"{path}:{number}: {error}") from None
         if len(entries) > MAX_ENTRIES:
             raise InputError(f"{path}:{number}: over {MAX_ENTRIES:,} entries; shorten the list")
-        if len(entries) == 1 and _COLUMN_TITLE.fullmatch(line):
-            # It may as well be meant (Word), and a stray entry does less harm than a lost one.
-            log.warning(
-                "%s:%d: %r is read as an entry; if it is a title row, put # before it",
-                *(path, number, line),
-            )
+        if len(first_rows) < 3:
+            first_rows.append(number)
 
+    if entries and _looks_like_title(entries[0].text, first_rows):
+        # It may as well be meant (Word), and a stray entry does less harm than a lost one.
+        notice = "%s:%d: %r is read as an entry; if it is a title row, put # before it"
+        log.warning(notice, path, first_rows[0], entries[0].text)
     if not entries:
         log.warning("%s: the word list is empty", path)
     elif 2 * sum("," in entry.text for entry in entries) > len(entries):
@@ -104,6 +105,12 @@ def read_word_list(path: Path) -> list[Entry]:
 def _is_plain(line: str) -> bool:
     """Whether there is nothing to parse, as on nearly every line of a very long list."""
     return line.isascii() and line.isalpha() and len(line) <= MAX_CHARACTERS
+
+
+def _looks_like_title(text: str, rows: list[int]) -> bool:
+    """Whether the first entry is a usual heading, or stands apart from the next two."""
+    apart = len(rows) == 3 and rows[1] - rows[0] > 1 and rows[2] - rows[1] == 1
+    return apart or bool(_COLUMN_TITLE.fullmatch(text))
 
 
 def _parse_boost(number: str) -> float:
@@ -128,10 +135,12 @@ def _only_cell(row: str) -> str:
     cell = _INVISIBLE.sub("", row).strip()
     cell = cell[_padding(cell) :]
     cell = cell[: len(cell) - _padding(cell[::-1])]
-    if cell == "sep=" or cell.startswith(("#", '"#')):  # the first is Excel's note to itself
+    if cell.startswith(("#", '"#', "```")) or cell == "sep=":  # the last is Excel's own note
         return ""
     if quoted := _QUOTED.fullmatch(cell):
         return "".join(quoted.groups("")).replace('""', '"').strip()
+    if cell.startswith('"') and cell.count('"') % 2:
+        raise InputError(f"{cell[:40]!r} opens a quote and does not close it on the same line")
     text = _AFTER_TEXT.split(cell)[0]
     if _NEXT_COLUMN.search(text.strip()) or _QUOTED_COLUMN.match(cell):
         raise InputError(
