@@ -7,9 +7,9 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from wordctc.errors import InputError
+from wordctc.errors import AudioError, InputError
 
 SAMPLE_RATE = 16_000
 PREROLL_SECONDS = 1.0  # lossy codecs and the resampler need a run-up after a seek
@@ -29,12 +29,12 @@ def opened(path: Path) -> Iterator[InputContainer]:
             av.open(file, "r", options=NO_PROTOCOLS, metadata_errors="ignore") as container,
         ):
             if not container.streams.audio:
-                raise InputError(f"{path}: no audio in this file")
+                raise AudioError(f"{path}: no audio in this file")
             yield container
     except (av.FFmpegError, OSError) as error:
         if path.is_file() and path.stat().st_size == 0:
-            raise InputError(f"{path}: the file is empty") from error
-        raise InputError(f"{path}: cannot read audio: {error.strerror}") from error
+            raise AudioError(f"{path}: the file is empty") from error
+        raise AudioError(f"{path}: cannot read audio: {error.strerror}") from error
 
 
 def stream(
@@ -46,7 +46,7 @@ def stream(
     position = 0
     for position, block in _blocks(path, max(0.0, offset - PREROLL_SECONDS)):
         if channel is not None and channel >= block.shape[1]:
-            raise InputError(f"{path}: no channel {channel}; it has {block.shape[1]}, from 0")
+            raise AudioError(f"{path}: no channel {channel}; it has {block.shape[1]}, from 0")
         wanted = block[max(0, first - position) :]
         wanted = wanted[: int(min(left, len(wanted)))]
         left -= len(wanted)
@@ -55,7 +55,7 @@ def stream(
         if left <= 0:
             return
     if first > position:
-        raise InputError(f"{path}: the offset {offset:g} s lies past the end of the recording")
+        raise AudioError(f"{path}: the offset {offset:g} s lies past the end of the recording")
 
 
 def read(
@@ -63,6 +63,26 @@ def read(
 ) -> Samples:
     """The whole of `stream` as one (samples,) array."""
     return np.concatenate([np.zeros(0, np.float32), *stream(path, offset, duration, channel)])
+
+
+def from_array(array: ArrayLike, sample_rate: int) -> Samples:
+    """Mono samples from floats or integers of shape (samples,), or with channels on either axis."""
+    values = np.asarray(array)
+    if values.ndim not in (1, 2) or values.dtype.kind not in "fi" or sample_rate <= 0:
+        raise InputError(
+            "expected floats or signed integers of shape (samples,) or (samples, channels), at a "
+            f"positive rate; got {values.dtype} of shape {values.shape} at {sample_rate} Hz"
+        )
+    if not values.size:
+        return np.zeros(0, np.float32)
+    full_scale = 2.0 ** min(31, 8 * values.itemsize - 1) if values.dtype.kind == "i" else 1.0
+    mono = values.mean(axis=int(np.argmin(values.shape))) if values.ndim == 2 else values
+    samples = np.ascontiguousarray(mono / full_scale, np.float32)
+    frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
+    frame.sample_rate = int(sample_rate)
+    resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
+    frames = [*resampler.resample(frame), *resampler.resample(None)]
+    return np.concatenate([samples[:0], *(out.to_ndarray()[0] for out in frames)])
 
 
 def _blocks(path: Path, start: float) -> Iterator[tuple[int, Samples]]:

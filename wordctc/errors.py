@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class UsageError(InputError):
     """A wrong call, such as an unknown recipe key or an option that would have no effect."""
+
+
+class AudioError(InputError):
+    """A recording that cannot be read. Whatever else was asked for can still be done."""

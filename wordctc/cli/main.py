@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from wordctc.cli import prepare, score
+from wordctc.cli import prepare, score, train
 from wordctc.cli.console import Notices
 from wordctc.errors import InputError, UsageError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(prepare.app, name="prepare")
+app.command()(train.train)
 app.command()(score.score)
 
 

@@ -1,0 +1,1 @@
+"""Searches and rescoring: arrays in, words out."""

@@ -1,8 +1,11 @@
 """The few words worth considering at each frame, and the best path through them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 
 class Arc(NamedTuple):
@@ -52,3 +55,29 @@ def best_path(lattice: Lattice) -> Path:
             arcs.append(chosen)
         t, previous = (chosen.stop, chosen.text) if chosen else (t + 1, None)
     return Path(tuple(arcs), onward[0])
+
+
+def confidences(lattice: Lattice, arcs: Sequence[Arc]) -> list[float]:
+    """For each arc, the share of all paths' weight that says the same word at the same frame."""
+    frames = len(lattice.blank)
+    before, after = [0.0] + [-math.inf] * frames, [-math.inf] * frames + [0.0]
+    steps = [
+        (t, stop, score)
+        for t in range(frames)
+        for stop, score in [
+            (t + 1, lattice.blank[t]),
+            *((a.stop, a.score) for a in lattice.arcs[t]),
+        ]
+    ]
+    for start, stop, score in steps:
+        before[stop] = np.logaddexp(before[stop], before[start] + score)
+    for start, stop, score in reversed(steps):
+        after[start] = np.logaddexp(after[start], after[stop] + score)
+
+    def share(chosen: Arc) -> float:
+        same = (
+            arc for arc in lattice.arcs[chosen.start] if arc.text.lower() == chosen.text.lower()
+        )
+        return sum(math.exp(before[a.start] + a.score + after[a.stop] - after[0]) for a in same)
+
+    return [min(1.0, share(arc)) for arc in arcs]

@@ -1,0 +1,1 @@
+"""Words and stretches of speech as vectors."""

@@ -1,0 +1,1 @@
+"""The `Encoder` protocol and its plugs."""

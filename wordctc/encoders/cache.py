@@ -8,7 +8,7 @@ from safetensors.torch import load, save_file
 from wordctc.audio import Samples
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.protocol import Encoder, Frames, encode_speech
-from wordctc.errors import InputError
+from wordctc.errors import AudioError
 from wordctc.files import cache_folder, fingerprint, replacing
 
 VERSION = 1  # raise it whenever the cutting of audio or the stored tensors change
@@ -34,5 +34,5 @@ def _place(encoder: Encoder, utterance: Utterance, distort: object) -> Path:
     try:
         key = fingerprint(VERSION, utterance.path, stretch, distort)
     except OSError as error:
-        raise InputError(f"{utterance.path}: cannot read audio: {error.strerror}") from error
+        raise AudioError(f"{utterance.path}: cannot read audio: {error.strerror}") from error
     return cache_folder() / "frames" / encoder.name / key[:2] / f"{key[2:]}.safetensors"

@@ -29,7 +29,9 @@ def locate(source: str, revision: str | None, weights: bool = True) -> Path:
             return Path(cached).parent
         folder = snapshot_download(source, revision=revision, allow_patterns=SETTINGS)
         if weights:
-            plan = snapshot_download(source, revision=revision, allow_patterns=WEIGHTS, dry_run=True)
+            plan = snapshot_download(
+                source, revision=revision, allow_patterns=WEIGHTS, dry_run=True
+            )
             gigabytes = sum(file.file_size or 0 for file in plan) / 1e9
             log.warning("downloading the encoder %s (%.1f GB), once", source, gigabytes)
             snapshot_download(source, revision=revision, allow_patterns=WEIGHTS)

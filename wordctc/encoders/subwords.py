@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 WORD_START = "▁"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subwords:
     """`pieces[i]` is the text of column i. A piece that begins a word starts with `WORD_START`."""
 
@@ -21,6 +21,11 @@ class Subwords:
     def ids(self) -> dict[str, int]:
         """The column of each piece that spells something."""
         return {piece: i for i, piece in enumerate(self.pieces) if not piece.startswith("<")}
+
+    @cached_property
+    def longest(self) -> int:
+        """How many characters the longest piece has."""
+        return max(map(len, self.ids))
 
     def split(self, text: str) -> list[int]:
         """The split that the encoder was trained to give."""

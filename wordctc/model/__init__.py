@@ -1,0 +1,1 @@
+"""`WordCTC`, its words and rows, and the model folder."""

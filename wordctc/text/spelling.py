@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 ENGLISH = "'abcdefghijklmnopqrstuvwxyz"
+UNKNOWN = "<unk>"
 
 _APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 _SENTENCE_MARKS = re.compile(r'[,;:!?"“”„«»()…—]|(?<!\._\w)\.(?!\w)')  # spares i._b._m.

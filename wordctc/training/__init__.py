@@ -1,0 +1,1 @@
+"""Recipes, the one training loop, and the tasks that it runs."""

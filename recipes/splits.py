@@ -1,0 +1,53 @@
+"""Write the manifests that the recipes and benchmarks name: `python recipes/splits.py CORPORA data`.
+
+CORPORA is the folder that docs/development.md describes.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from wordctc.corpus.failures import Failures
+from wordctc.corpus.kaldi import read_kaldi
+from wordctc.corpus.librispeech import read_librispeech
+from wordctc.corpus.manifest import write_manifest
+from wordctc.corpus.utterance import Utterance
+
+
+def hold_out(
+    utterances: list[Utterance], order: Callable[[Any], Any]
+) -> tuple[list[Utterance], list[Utterance]]:
+    """The speech to train on, and that of every fifth speaker from the first."""
+    held = sorted({utterance.speaker for utterance in utterances}, key=order)[::5]
+    return [u for u in utterances if u.speaker not in held], [
+        u for u in utterances if u.speaker in held
+    ]
+
+
+def splits(corpora: Path) -> dict[str, list[Utterance]]:
+    """Each manifest's name and lines."""
+    train, clean, other = (
+        read_librispeech(corpora / "LibriSpeech" / name, Failures())
+        for name in ("train-clean-5", "dev-clean", "dev-other")
+    )
+    other, hard = hold_out(other, int)
+    learners, held_learners = hold_out(
+        read_kaldi(corpora / "speechocean762/train", Failures()), str
+    )
+    return {
+        "train-clean-5": train,
+        "train-other": other,
+        "train-noisy": other[::5],
+        "train-learners": learners,
+        "dev-clean": clean,
+        "dev-quarter": clean[::4],
+        "dev-tune": clean[2::4],
+        "dev-hard": hard,
+        "dev-learners": held_learners,
+    }
+
+
+if __name__ == "__main__":
+    for name, utterances in splits(Path(sys.argv[1])).items():
+        write_manifest(Path(sys.argv[2]) / f"{name}.jsonl", utterances)

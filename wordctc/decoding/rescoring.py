@@ -1,0 +1,98 @@
+"""A second opinion on a few words, from the encoder's own subword layer."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from wordctc.encoders.subwords import WORD_START, Subwords
+
+Ints = NDArray[np.int64]
+
+
+class Claim(NamedTuple):
+    """That `text` is all that was said from the head's frame `start` to just before `stop`."""
+
+    text: str
+    start: int
+    stop: int
+
+
+class Rescorer:
+    """Scores claims about one stretch of speech."""
+
+    def __init__(self, subwords: Subwords, log_probs: Tensor, frames: Tensor) -> None:
+        """`log_probs` is (F, subwords); `frames` (T,) says which of them the head's frames are."""
+        self.subwords = subwords
+        self.log_probs = log_probs.numpy()
+        # The frames that the head skipped are shared between its two frames around them.
+        self.edges = [0, *((frames[:-1] + frames[1:] + 1) // 2).tolist(), len(log_probs)]
+
+    def own_spelling(self, start: int, stop: int) -> str:
+        """What the subword layer alone would write here."""
+        ids = self.log_probs[self.edges[start] : self.edges[stop]].argmax(axis=1)
+        return self.subwords.spell(ids[np.diff(ids, prepend=-1) != 0].tolist())
+
+    def scores(self, claims: Sequence[Claim]) -> list[float]:
+        """Each claim's CTC log-probability, summed over every split of its letters into subwords.
+
+        Where words begin is not held against a claim, so "apixaban" matches "a pixaban". All the
+        claims advance together, as one graph, and drop out as their frames end.
+        """
+        if not claims:
+            return []
+        spans = np.array([(self.edges[claim.start], self.edges[claim.stop]) for claim in claims])
+        order = np.argsort(spans[:, 0] - spans[:, 1], kind="stable")  # longest first
+        firsts, lengths = spans[order, 0], spans[order, 1] - spans[order, 0]
+        graphs = [_graph(self.subwords, claims[i].text) for i in order]
+        sizes, moves = [len(g.units) for g in graphs], [len(g.sources) for g in graphs]
+        state_edges, move_edges = np.cumsum([0, *sizes]), np.cumsum([0, *moves])
+        units, final, sources, targets = map(np.concatenate, zip(*graphs, strict=True))
+        shift = np.repeat(state_edges[:-1], moves)
+        sources, targets = sources + shift, targets + shift
+        cells = np.repeat(firsts, sizes) * self.log_probs.shape[1] + units
+
+        forward = np.zeros(len(units))
+        forward[state_edges[:-1]] = 1.0
+        for t in range(lengths[0]):
+            going = np.count_nonzero(lengths > t)
+            s, m = state_edges[going], move_edges[going]
+            arriving = np.bincount(targets[:m], forward[sources[:m]], s)
+            forward[:s] = arriving * np.exp(self.log_probs[t:].take(cells[:s]), dtype=float)
+        totals = np.add.reduceat(forward * final, state_edges[:-1])
+        return np.log(totals + 1e-300)[np.argsort(order)].tolist()
+
+
+class _Graph(NamedTuple):
+    """CTC's states for one text: a blank between any two letters, and every subword that fits."""
+
+    units: Ints  # (states,) the column that each emits; state 0 is the first blank
+    final: NDArray[np.bool_]  # (states,)
+    sources: Ints  # (moves,)
+    targets: Ints  # (moves,)
+
+
+@lru_cache(maxsize=10_000)
+def _graph(subwords: Subwords, text: str) -> _Graph:
+    letters, ids = text.replace(" ", ""), subwords.ids
+    states = [(i, i, subwords.blank) for i in range(len(letters) + 1)]  # from, to, unit
+    word_starts = np.cumsum([0, *map(len, text.split())])[:-1].tolist()
+    states += [(i, i, ids[WORD_START]) for i in word_starts if WORD_START in ids]
+    for i in range(len(letters)):
+        for j in range(i + 1, min(len(letters), i + subwords.longest) + 1):
+            pieces = letters[i:j], WORD_START + letters[i:j]
+            states += [(i, j, ids[piece]) for piece in pieces if piece in ids]
+
+    starting_at = defaultdict(list)
+    for state, (i, _, unit) in enumerate(states):
+        starting_at[i].append((state, unit))
+    moves = [(state, state) for state in range(len(states))]
+    for state, (_, j, unit) in enumerate(states):
+        moves += [(state, after) for after, other in starting_at[j] if other != unit]
+    _, ends, units = np.array(states).T
+    sources, targets = np.array(moves).T
+    return _Graph(units, ends == len(letters), sources, targets)

@@ -1,0 +1,58 @@
+"""What recognition gives back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Word:
+    """A recognised word. Times are seconds from the start of the recording."""
+
+    text: str
+    start: float
+    end: float
+    confidence: float  # from 0 to 1: its share of the score among the words considered
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """Words in order. After a beam search, `nbest` holds the best hypotheses, this one first."""
+
+    words: tuple[Word, ...] = ()
+    score: float = 0.0  # nats; comparable only within one `nbest`
+    nbest: tuple["Transcript", ...] = ()
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.text for word in self.words)
+
+    def retimed(self, times: Callable[[Word], tuple[float, float]]) -> "Transcript":
+        """With each word's start and end replaced, in every hypothesis."""
+        words = tuple(Word(word.text, *times(word), word.confidence) for word in self.words)
+        return Transcript(words, self.score, tuple(other.retimed(times) for other in self.nbest))
+
+    @staticmethod
+    def join(parts: Iterable["Transcript"], nbest: int = 0) -> "Transcript":
+        """Consecutive pieces as one, with the `nbest` best combinations of their hypotheses."""
+        # Each is a score and a linked list of choices, so that hours of pieces take linear time.
+        best: list[tuple[float, _Choices]] = [(0.0, None)]
+        for part in parts:
+            longer = [
+                (score + option.score, (option, choices))
+                for score, choices in best
+                for option in part.nbest[:nbest] or [part]
+            ]
+            best = sorted(longer, key=lambda pair: -pair[0])[: max(1, nbest)]
+        joined = tuple(Transcript(_words(choices), score) for score, choices in best)
+        return replace(joined[0], nbest=joined[:nbest])
+
+
+_Choices = tuple[Transcript, "_Choices"] | None
+
+
+def _words(choices: "_Choices") -> tuple[Word, ...]:
+    parts = []
+    while choices:
+        part, choices = choices
+        parts.append(part)
+    return tuple(word for part in reversed(parts) for word in part.words)

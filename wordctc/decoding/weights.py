@@ -1,0 +1,40 @@
+"""How much each kind of evidence counts. `benchmarks/tune.py` fits these to a model."""
+
+import math
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Scores are in nats. A word's rarity is 9 minus its Zipf frequency: −log10 of its share."""
+
+    # Choosing among the lexicon's words.
+    head: float = 1.0
+    subword: float = 0.0
+    rarity: float = 1.0
+    unlisted: float = 0.0  # the cost of a spelling that the lexicon lacks
+
+    # An added word against the words that it would replace.
+    added_head: float = 1.0
+    added_subword: float = 0.0
+    added_rarity: float = 1.0  # of the replaced words
+    added_word: float = 2.0  # the cost of replacing each word
+    added_letter: float = 0.0  # long words match by chance less often
+    boost: float = 10.0  # for a list of one
+    crowding: float = 1.0  # taken from the boost each time that the list grows e-fold
+
+    def default_boost(self, entries: int) -> float:
+        """The longer the list, the less likely it is that any one of its entries is said."""
+        return self.boost - self.crowding * math.log(max(1, entries))
+
+
+@dataclass(frozen=True)
+class DecodingConfig:
+    """A model's weights for the word head alone, and with the subword layer's rescoring."""
+
+    alone: Weights = field(default_factory=Weights)
+    rescored: Weights = field(
+        default_factory=lambda: Weights(
+            head=0.2, subword=1.0, rarity=0.5, added_head=0.5, added_subword=0.5
+        )
+    )

@@ -1,0 +1,59 @@
+"""The written view: a character RNN that turns any spelling into a unit vector."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from wordctc.errors import InputError
+
+LETTER_DIM = 32
+BATCH_WORDS = 512  # keeps a batch's states in the processor's cache
+
+
+class CharRNN(nn.Module):
+    """A BiLSTM whose states are summed over the letters.
+
+    The sum makes a word's vector a bag of its letters in context. A word's frames can then each
+    supply their own share, and a spelling never met in training lands where its parts put it.
+    """
+
+    def __init__(self, alphabet: str, dim: int, hidden: int) -> None:
+        super().__init__()
+        self.alphabet, self.dim = alphabet, dim
+        self.letters = nn.Embedding(len(alphabet), LETTER_DIM)
+        self.rnn = nn.LSTM(LETTER_DIM, hidden, bidirectional=True)
+        self.output = nn.Linear(2 * hidden, dim)
+        self._ids = {ord(letter): i for i, letter in enumerate(alphabet)}
+
+    def forward(self, words: Sequence[str]) -> Tensor:
+        """(words, dim) unit vectors. Spaces are not heard, so a phrase is its joined letters."""
+        joined = [word.replace(" ", "") for word in words]
+        # Words of one length go together: with no padding, a row depends on its spelling alone.
+        by_length = defaultdict(list)
+        for i, word in enumerate(joined):
+            by_length[len(word)].append(i)
+        vectors = self.output.weight.new_empty(len(words), self.dim)
+        for places in by_length.values():
+            for first in range(0, len(places), BATCH_WORDS):
+                batch = places[first : first + BATCH_WORDS]
+                states, _ = self.rnn(self.letters(self._encode([joined[i] for i in batch])))
+                summed = self.output(states.sum(dim=0))
+                vectors[batch] = nn.functional.normalize(summed, dim=1).to(vectors.dtype)
+        return vectors
+
+    def can_spell(self, word: str) -> bool:
+        """Whether `word` has letters, all of them in the alphabet."""
+        letters = set(word) - {" "}
+        return bool(letters) and letters.issubset(self.alphabet)
+
+    def _encode(self, words: list[str]) -> Tensor:
+        """(letters, words) ids, for words of one length."""
+        text = "".join(words)
+        if not self.can_spell(text):
+            word = next(word for word in words if not self.can_spell(word))
+            raise InputError(f"{word!r} cannot be spelt in the model's alphabet, {self.alphabet}")
+        ids = np.frombuffer(text.translate(self._ids).encode("utf-32-le"), np.int32)
+        return torch.tensor(ids, device=self.output.weight.device).view(len(words), -1).T

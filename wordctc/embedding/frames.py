@@ -1,0 +1,96 @@
+"""The spoken view in context: each frame's share of its word's vector, and where words start."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from wordctc.settings import require_positive
+
+
+@dataclass(frozen=True)
+class NetworkConfig:
+    """The network between an encoder's frames and the words' vectors."""
+
+    kind: Literal["conv"] = "conv"
+    width: int = 256
+    layers: int = 2
+    stride: int = 1  # input frames to one output frame
+
+    def __post_init__(self) -> None:
+        require_positive(self, "width", "layers", "stride")
+
+
+class Shares(NamedTuple):
+    """What the spoken view makes of a batch. The sum of any span of `parts` embeds that span."""
+
+    parts: Tensor  # (N, T, dim), zero past each length
+    start_logits: Tensor  # (N, T): a word starts here, or else the frame is blank
+    lengths: Tensor  # (N,)
+
+    def apart(self) -> list["Shares"]:
+        """Each utterance as a batch of one, without its padding, in float32 on the CPU."""
+        parts, logits = self.parts.float().cpu(), self.start_logits.float().cpu()
+        return [
+            Shares(parts[None, i, :length], logits[None, i, :length], torch.tensor([length]))
+            for i, length in enumerate(self.lengths.tolist())
+        ]
+
+    def word_vectors(self) -> Tensor:
+        """(N, T, dim): for each frame, the unit sum of the parts until the next word starts."""
+        goes_on = nn.functional.logsigmoid(-self.start_logits.float()).cumsum(dim=1)
+        # reach[n, t, s]: the chance that no word starts after frame t, up to and including s.
+        reach = (goes_on[:, None, :] - goes_on[:, :, None]).clamp(-30, 0).exp().triu()
+        return nn.functional.normalize(reach @ self.parts.float(), dim=2).float()
+
+
+class FrameEmbedder(nn.Module):
+    """Frames of any encoder to `Shares`."""
+
+    def __init__(self, input_dim: int, dim: int, config: NetworkConfig) -> None:
+        super().__init__()
+        self.stride = config.stride
+        self.context = Convolutions(input_dim * config.stride, config)
+        self.part = nn.Linear(self.context.output_dim, dim)
+        self.start = nn.Linear(self.context.output_dim, 1)
+
+    def forward(self, frames: Tensor, lengths: Tensor) -> Shares:
+        """`frames` is (N, T, input_dim), `lengths` (N,)."""
+        frames = frames.masked_fill(_padding(frames, lengths), 0)
+        frames = nn.functional.pad(frames, (0, 0, 0, -frames.shape[1] % self.stride))
+        frames, lengths = frames.unflatten(1, (-1, self.stride)).flatten(2), self.lengths(lengths)
+        states = self.context(frames, lengths)
+        parts = self.part(states).masked_fill(_padding(states, lengths), 0)
+        return Shares(parts, self.start(states)[..., 0], lengths)
+
+    def lengths(self, input_lengths: Tensor) -> Tensor:
+        """How many frames come out for so many that go in."""
+        return (input_lengths + self.stride - 1) // self.stride
+
+
+class Convolutions(nn.Module):
+    """A few frames of context to each side: enough where the encoder has heard the whole input."""
+
+    def __init__(self, input_dim: int, config: NetworkConfig) -> None:
+        super().__init__()
+        self.output_dim = width = config.width
+        self.input = nn.Linear(input_dim, width)
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(config.layers))
+        self.layers = nn.ModuleList(nn.Linear(3 * width, 2 * width) for _ in range(config.layers))
+        self.output_norm = nn.LayerNorm(width)
+
+    def forward(self, frames: Tensor, lengths: Tensor) -> Tensor:
+        """(N, T, input_dim) → (N, T, output_dim)."""
+        x, padding = self.input(frames), _padding(frames, lengths)
+        for norm, layer in zip(self.norms, self.layers, strict=True):
+            y = nn.functional.pad(norm(x).masked_fill(padding, 0), (0, 0, 1, 1))
+            # A gated convolution of width 3, as a matrix product: faster on inputs of any length.
+            x = x + nn.functional.glu(layer(torch.cat([y[:, :-2], y[:, 1:-1], y[:, 2:]], dim=2)))
+        return self.output_norm(x)
+
+
+def _padding(frames: Tensor, lengths: Tensor) -> Tensor:
+    """(N, T, 1), true past each length."""
+    steps = torch.arange(frames.shape[1], device=frames.device)
+    return (steps >= lengths.to(frames.device)[:, None])[..., None]

@@ -1,0 +1,137 @@
+"""`Recognizer`: an encoder and a word head, from audio to a transcript."""
+
+import logging
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from numpy.typing import ArrayLike
+
+from wordctc import audio
+from wordctc.decoding.ngram import NgramModel
+from wordctc.decoding.rescoring import Rescorer
+from wordctc.decoding.search import Search
+from wordctc.decoding.transcript import Transcript
+from wordctc.embedding.frames import Shares
+from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.protocol import Encoder, Frames, encode_speech
+from wordctc.errors import UsageError
+from wordctc.model.added import AddedWords, AddReport
+from wordctc.model.folder import DEFAULT_MODEL, read_model, save_model
+from wordctc.model.head import WordCTC
+from wordctc.recognition.timing import Clock
+from wordctc.text.wordlist import Entry
+
+log = logging.getLogger(__name__)
+
+BEAM_WITH_LM = 16
+
+
+def load(model: str | os.PathLike[str] | None = None, device: str = "cpu") -> "Recognizer":
+    """The default English model, or the one in a folder."""
+    head, encoder = read_model(DEFAULT_MODEL if model is None else Path(model))
+    return Recognizer(head, encoder, device)
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """One piece of speech, after everything that does not depend on the words."""
+
+    shares: Shares  # a batch of one
+    rescorer: Rescorer | None
+    clock: Clock
+
+
+class Recognizer:
+    """Made by `wordctc.load`. Only the encoder runs on `device`: the head is small."""
+
+    def __init__(self, head: WordCTC, encoder: EncoderConfig, device: str = "cpu") -> None:
+        self.head, self.encoder_config, self.device = head, encoder, device
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """Opened on first use, so that editing the vocabulary needs no download."""
+        return self.encoder_config.open(self.device)
+
+    def add_words(self, entries: Iterable[str | Entry]) -> AddReport:
+        """Add lines of a word list, such as `"Nguyễn = win :2"`. No weight changes."""
+        return self.head.add_words(entries)
+
+    def remove_words(self, words: Iterable[str]) -> list[str]:
+        """Take added words out again, and return those that were there."""
+        return self.head.remove_words(words)
+
+    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write a model folder, with the added words."""
+        save_model(Path(folder), self.head, self.encoder_config, overwrite)
+
+    def transcribe(
+        self,
+        source: str | os.PathLike[str] | ArrayLike,
+        sample_rate: int | None = None,
+        *,
+        add_words: Iterable[str] = (),
+        rescore: bool = True,
+        boost: float | None = None,
+        beam: int | None = None,
+        lm: NgramModel | None = None,
+    ) -> Transcript:
+        """Transcribe an audio file, or an array of samples at `sample_rate` Hz.
+
+        `add_words` holds for this call alone. `boost` replaces the one chosen from the number of
+        added words. `beam` searches with so many hypotheses, and returns them as `nbest`.
+        """
+        if isinstance(source, str | os.PathLike):
+            if sample_rate is not None:
+                raise UsageError("sample_rate is for arrays; a file says its own")
+            blocks: Iterable[audio.Samples] = audio.stream(Path(source))
+        elif sample_rate is None:
+            raise UsageError("an array of samples needs sample_rate=")
+        else:
+            blocks = [audio.from_array(source, sample_rate)]
+        search = self.search(add_words, rescore, boost, beam, lm)
+        return self.decode(encode_speech(self.encoder, blocks), search)
+
+    # What follows is for the commands, training and benchmarks, which bring their own frames.
+
+    def search(
+        self,
+        add_words: Iterable[str] = (),
+        rescore: bool = True,
+        boost: float | None = None,
+        beam: int | None = None,
+        lm: NgramModel | None = None,
+    ) -> Search:
+        """The search that `transcribe` runs for these arguments."""
+        if beam is not None and beam < 1:
+            raise UsageError(f"the beam must be at least 1, not {beam}")
+        extra = AddedWords(self.head.lexicon, self.head.rows.spelling.alphabet)
+        report = extra.add(add_words)
+        for text in report.refused:
+            log.warning("refused %s: %s", text, report.reasons[text])
+        search = self.head.search(rescore and self.encoder.subwords is not None, extra)
+        return replace(search, boost=boost, beam=beam or (lm and BEAM_WITH_LM), lm=lm)
+
+    def decode(self, pieces: Iterable[Frames], search: Search, offset: float = 0.0) -> Transcript:
+        """The words of consecutive pieces, the first of which starts at `offset` seconds."""
+        heard = (self.hear(frames, offset) for frames in pieces)
+        parts = (search(h.shares, h.rescorer).retimed(h.clock) for h in heard if h)
+        return Transcript.join(parts, search.beam or 0)
+
+    @torch.no_grad()
+    def hear(self, frames: Frames, offset: float = 0.0) -> Hearing | None:
+        """Run the head's spoken view on one piece; None if there is nothing in it."""
+        inputs, kept = self.encoder_config.head_input(self.encoder, frames)
+        if not len(kept):
+            return None
+        inputs = inputs[None].to(self.head.log_scale.device)
+        (shares,) = self.head.shares(inputs, torch.tensor([len(kept)])).apart()
+        stride, subwords = self.head.spoken.stride, self.encoder.subwords
+        kept, times = kept[::stride], frames.times + offset
+        seconds = self.encoder.frame_seconds
+        limits = float(times[0]), float(times[-1]) + seconds
+        clock = Clock(times[kept].tolist(), (times[kept] + stride * seconds).tolist(), limits)
+        return Hearing(shares, subwords and Rescorer(subwords, frames.log_probs, kept), clock)

@@ -1,0 +1,17 @@
+"""Where a transcript's subwords lie in the frames, by the encoder's own CTC layer."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+from torchaudio.functional import forced_align
+
+
+def token_starts(log_probs: Tensor, tokens: Sequence[int], blank: int) -> Tensor | None:
+    """The first frame (tokens,) of each token; None if (T, subwords) has too few frames."""
+    if not tokens or len(tokens) + sum(a == b for a, b in pairwise(tokens)) > len(log_probs):
+        return None
+    path = forced_align(log_probs[None], torch.tensor([tokens]), blank=blank)[0][0]
+    changed = path.diff(prepend=torch.tensor([blank])) != 0
+    return (changed & (path != blank)).nonzero()[:, 0]

@@ -1,0 +1,130 @@
+"""The task that trains a recogniser: CTC on real speech, and spliced words between."""
+
+import logging
+import random as stdlib_random
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wordctc.errors import InputError, UsageError
+from wordctc.metrics.wer import word_errors
+from wordctc.model.folder import write_model
+from wordctc.model.head import frames_needed
+from wordctc.settings import require
+from wordctc.text.spelling import words_of
+from wordctc.training.distortion import Distortion
+from wordctc.training.rivals import Rivals
+from wordctc.training.speech import Batches, Example, encoded, read_examples, report_left_out
+from wordctc.training.splicing import SpliceConfig, Splicer
+from wordctc.training.start import HeadRecipe, starting_model
+
+log = logging.getLogger(__name__)
+
+SHOWN_TRANSCRIPTS = 2
+DEV_FROM_TRAIN = 20  # utterances, when the recipe names no dev set
+
+
+@dataclass(frozen=True, kw_only=True)
+class CtcRecipe(HeadRecipe):
+    """`docs/training.md` explains the keys."""
+
+    noisy: tuple[str, ...] = ()
+    splice: SpliceConfig | None = None
+    regularisation: float = 0.25  # λ, for regularised rows
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.regularisation < 1, "regularisation must be below 1")
+
+
+class CtcTask:
+    """Trains a `WordCTC` on a frozen encoder's cached frames."""
+
+    def __init__(self, recipe: CtcRecipe) -> None:
+        self.recipe = recipe
+        examples = read_examples(recipe.train) + read_examples(recipe.noisy, Distortion())
+        self.dev = read_examples(recipe.dev) or examples[:DEV_FROM_TRAIN]
+        self.recognizer = starting_model(recipe, examples)
+        self.module = self.recognizer.head
+        self.splicer = self._splicer()
+        self.rivals = Rivals(self.module) if self.module.rows.mode == "tied" else None
+        self.batches = self._batches(examples)
+
+    def loss(self, step: int, random: np.random.Generator) -> Tensor:
+        head, splice = self.module, self.recipe.splice
+        if self.splicer and self.rivals and splice and random.random() < splice.share:
+            words = self.rivals.around(self.rivals.draw(splice.words, random), random)
+            return self.splicer.splice(words, stdlib_random.Random(random.random())).loss(head)
+
+        frames, lengths, examples = self.batches.draw(random)
+        texts = [example.text for example in examples]
+        said = words_of(" ".join(texts))
+        rivals = self.rivals.around(said, random) if self.rivals else ()
+        loss = head.loss(frames.to(self.recipe.device), lengths, texts, rivals)
+        if head.rows.mode != "regularised":
+            return loss
+        weight = self.recipe.regularisation
+        return (1 - weight) * loss + weight * head.rows.drift(said)
+
+    def report(self) -> str:
+        """The word head's own WER, without rescoring."""
+        recognizer = self.recognizer
+        search = recognizer.search(rescore=False)
+        if self.rivals:
+            self.rivals.refresh()  # free now that the search has computed the rows
+        pairs, words, frames = [], 0, 0
+        for example, heard in encoded(self.dev, recognizer.encoder):
+            result = recognizer.decode([heard], search)
+            pairs.append((" ".join(words_of(example.text)), result.text))
+            words += len(result.words)
+            frames += len(heard) / self.module.spoken.stride
+        if not words:
+            log.warning(
+                "the output is all blank; that is usual for the first few hundred steps. If it "
+                "lasts, lower learning_rate and check that the texts match the audio"
+            )
+        shown = "".join(
+            f"\n  said:  {ref}\n  heard: {hyp}" for ref, hyp in pairs[:SHOWN_TRANSCRIPTS]
+        )
+        name = "dev" if self.recipe.dev else "training"
+        blank = 1 - words / max(1, frames)
+        return f"{name} WER {word_errors(pairs).wer:.2f}%, blank {blank:.0%}{shown}"
+
+    def save(self, folder: Path) -> None:
+        write_model(folder, self.module, self.recognizer.encoder_config)
+
+    def _splicer(self) -> Splicer | None:
+        if self.recipe.splice is None:
+            return None
+        subwords, config = self.recognizer.encoder.subwords, self.module.config
+        if subwords is None or config.rows != "tied" or config.network.stride != 1:
+            raise UsageError(
+                "splice needs tied rows, a stride of 1 and an encoder with a CTC layer"
+            )
+        posteriors = self.recognizer.encoder_config.input == "posteriors"
+        return Splicer(subwords, self.recipe.splice, posteriors)
+
+    def _batches(self, examples: list[Example]) -> Batches:
+        """Encode the speech, leaving out what CTC cannot learn from, and feed the splicer."""
+        encoder, config, head = self.recognizer.encoder, self.recognizer.encoder_config, self.module
+        batches = Batches(encoder, config, self.recipe.batch_size)
+        too_short, unspellable = [], []
+        for example, frames in encoded(examples, encoder):
+            inputs, kept = config.head_input(encoder, frames)
+            words = head.targets(example.text)
+            if head.spoken.lengths(torch.tensor(len(kept))) < max(1, frames_needed(words)):
+                too_short.append(example.utterance.id)
+            elif self.rivals and not all(word in head.lexicon.ids for word in words):
+                unspellable.append(example.utterance.id)
+            else:
+                batches.add(example, len(kept))
+                if self.splicer:
+                    self.splicer.collect(" ".join(words), frames.log_probs, inputs, kept)
+        report_left_out(too_short, "too short for their words")
+        report_left_out(unspellable, "with letters outside the model's alphabet")
+        if not batches.examples:
+            raise InputError("no utterance is left to train on")
+        return batches

@@ -1,0 +1,97 @@
+"""Recipes: YAML files with `key=value` overrides, checked against a dataclass before any work."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from wordctc.errors import InputError, UsageError
+from wordctc.settings import require, require_positive
+
+MAX_BYTES = 100_000
+MAX_NESTING = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """What every task has. Each task's own recipe adds to it."""
+
+    task: str = "ctc"
+    seed: int = 0
+    steps: int = 1000
+    learning_rate: float = 3e-3
+    warmup: float = 0.03  # the share of the steps over which the rate rises; then it falls to zero
+    weight_decay: float = 0.01
+    clip_norm: float = 5.0
+    checkpoint_every: int = 200  # steps
+    report_every: int = 500  # steps
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        require_positive(self, "steps", "learning_rate", "checkpoint_every", "report_every")
+        require(self.warmup < 1, "warmup is a share of the steps, below 1")
+
+
+def read_values(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:
+    """A recipe file's keys, with overrides such as `head.dim=64` applied."""
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    require(len(content) <= MAX_BYTES, f"{path}: over {MAX_BYTES:,} bytes, so not a recipe")
+    values = _parse(content, str(path))
+    if not isinstance(values, dict):
+        raise UsageError(f"{path}: expected `key: value` lines")
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        require(bool(equals), f"expected key=value, not {override!r}")
+        *sections, last = key.strip().split(".")
+        place = values
+        for section in sections:
+            if not isinstance(place.get(section), dict):
+                place[section] = {}
+            place = place[section]
+        place[last] = _parse(text, key)
+    return values
+
+
+def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    """The keys of `before` that have another value in `after`, with dots for sections."""
+    keys = []
+    for key, old in before.items():
+        if isinstance(old, Mapping) and isinstance(after.get(key), Mapping):
+            keys += [f"{key}.{inner}" for inner in differences(old, after[key])]
+        elif old != after.get(key):
+            keys.append(key)
+    return keys
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """YAML's own rule is that the last of two equal keys silently wins."""
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{name} is given twice", key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def _parse(content: bytes | str, where: str) -> Any:
+    try:
+        depth = 0
+        for event in yaml.parse(content, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            require(depth <= MAX_NESTING, f"{where}: nested more than {MAX_NESTING} deep")
+            # A few aliases can stand for billions of values.
+            require(not isinstance(event, yaml.AliasEvent), f"{where}: aliases are not allowed")
+        return yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UsageError(f"{where}{line}: {error.problem}") from error
+    except yaml.YAMLError as error:
+        raise UsageError(f"{where}: not UTF-8 text; save the file as UTF-8") from error

@@ -1,0 +1,45 @@
+"""Words to train on and against: drawn by frequency, with their neighbours from the whole lexicon."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from wordctc.decoding.index import RowIndex
+from wordctc.model.head import WordCTC
+
+FREQUENCY_POWER = 0.5  # flattens the frequencies, so that rare words get their turn
+NEAREST = 10
+CHOSEN = 3  # of each word's nearest
+PROBES = 4
+
+
+class Rivals:
+    """Finds hard negatives among rows that are refreshed now and then: computing them all is slow."""
+
+    def __init__(self, head: WordCTC) -> None:
+        self.head = head
+        weights = 10 ** (FREQUENCY_POWER * np.array(head.lexicon.zipf))
+        self._cumulative = np.cumsum(weights / weights.sum())
+        self._index: RowIndex | None = None
+
+    def refresh(self) -> None:
+        """Take the rows as they are now."""
+        self._index = self.head.search().vocabulary.listed.index
+        self._places = self._index.ids.argsort()
+
+    def draw(self, count: int, random: np.random.Generator) -> list[str]:
+        """Up to `count` different words of the lexicon."""
+        drawn = np.searchsorted(self._cumulative[:-1], random.random(count))
+        return [self.head.lexicon.words[i] for i in np.unique(drawn)]
+
+    def around(self, words: Sequence[str], random: np.random.Generator) -> list[str]:
+        """The words, and for each a few of those whose rows are nearest to its own."""
+        if self._index is None:
+            self.refresh()
+        assert self._index is not None
+        lexicon = self.head.lexicon
+        ids = torch.tensor([lexicon.ids[word] for word in dict.fromkeys(words)], dtype=torch.long)
+        _, nearest = self._index.search(self._index.rows[self._places[ids]], NEAREST + 1, PROBES)
+        chosen = random.permuted(nearest[:, 1:].numpy(), axis=1)[:, :CHOSEN]
+        return list(dict.fromkeys([*words, *(lexicon.words[i] for i in chosen.flat)]))

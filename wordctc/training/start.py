@@ -1,0 +1,86 @@
+"""The model that a run starts from: a new one, or a saved one to adapt."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wordctc.encoders.config import EncoderConfig
+from wordctc.errors import InputError
+from wordctc.files import numbered_lines
+from wordctc.model.folder import DEFAULT_MODEL, LEXICON, read_model
+from wordctc.model.head import HeadConfig, WordCTC
+from wordctc.model.lexicon import Lexicon
+from wordctc.recognition.recognizer import Recognizer
+from wordctc.settings import require, require_positive
+from wordctc.text.spelling import words_of
+from wordctc.training.recipe import Recipe
+from wordctc.training.speech import Example
+
+DEFAULT = "default"  # stands for the shipped model, or its lexicon
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeadRecipe(Recipe):
+    """What the tasks that train a `WordCTC` share. Sections left out are those of `init`."""
+
+    train: tuple[str, ...]
+    dev: tuple[str, ...] = ()
+    batch_size: int = 8  # utterances
+    init: str | None = None
+    lexicon: str | None = None
+    encoder: EncoderConfig | None = None
+    head: HeadConfig | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(self, "batch_size")
+        rows = self.head.rows if self.head else "tied"
+        require(bool(self.init) or rows in ("tied", "random"), f"{rows} rows need an init model")
+
+
+def starting_model(recipe: HeadRecipe, examples: Sequence[Example]) -> Recognizer:
+    """The recipe's head on its encoder, knowing every word of the examples that it can spell."""
+    said = Counter(word for example in examples for word in words_of(example.text))
+    if not said:
+        raise InputError(f"no words to train on in {', '.join(recipe.train)}")
+    lexicon = _read_lexicon(recipe.lexicon) if recipe.lexicon else None
+    if recipe.init is None:
+        config = recipe.encoder or EncoderConfig()
+        lexicon = (lexicon or Lexicon.from_counts(said)).extended(said)
+        head = WordCTC(config.input_dim(config.open(recipe.device)), lexicon, recipe.head)
+    else:
+        saved, config = read_model(DEFAULT_MODEL if recipe.init == DEFAULT else Path(recipe.init))
+        require(recipe.encoder in (None, config), f"{recipe.init} is for another encoder: {config}")
+        spellable = filter(saved.rows.spelling.can_spell, said)
+        head = _adapted(saved, (lexicon or saved.lexicon).extended(spellable), recipe)
+    return Recognizer(head.to(recipe.device), config, recipe.device)
+
+
+def _adapted(saved: WordCTC, lexicon: Lexicon, recipe: HeadRecipe) -> WordCTC:
+    """A head for `lexicon`, with the saved weights."""
+    config = replace(recipe.head or saved.config, alphabet=saved.config.alphabet)
+    for key in ("dim", "letter_width"):
+        ours, theirs = getattr(config, key), getattr(saved.config, key)
+        require(ours == theirs, f"head.{key} is {ours}, but that of {recipe.init} is {theirs}")
+    head = WordCTC(saved.input_dim, lexicon, config)
+    shapes = [{k: v.shape for k, v in h.spoken.state_dict().items()} for h in (head, saved)]
+    require(
+        shapes[0] == shapes[1], f"head.network must be as in {recipe.init}: {saved.config.network}"
+    )
+    head.spoken.load_state_dict(saved.spoken.state_dict())
+    head.log_scale.data.copy_(saved.log_scale)
+    head.rows.start_from(saved.rows)
+    head.added.add(saved.added.entries.values())
+    return head
+
+
+def _read_lexicon(name: str) -> Lexicon:
+    """The default lexicon, one saved from a model, or a text file of words."""
+    path = DEFAULT_MODEL / LEXICON if name == DEFAULT else Path(name)
+    if path.suffix != ".gz":
+        return Lexicon.of(word for _, line in numbered_lines(path) for word in words_of(line))
+    try:
+        return Lexicon.from_bytes(path.read_bytes())
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,59 @@
+"""`wordctc train`: from a recipe file to a trained model in a folder."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+
+from wordctc.errors import UsageError
+from wordctc.files import write_text
+from wordctc.settings import build, require
+from wordctc.training import checkpoint, loop
+from wordctc.training.ctc import CtcRecipe, CtcTask
+from wordctc.training.recipe import Recipe, differences, read_values
+
+RECIPE = "recipe.yaml"
+MAY_CHANGE = {"steps", "learning_rate", "checkpoint_every", "report_every", "device"}  # on resuming
+
+TASKS: dict[str, tuple[type[Recipe], Callable[[Any], loop.Task]]] = {
+    "ctc": (CtcRecipe, CtcTask),
+}
+
+
+def train(recipe_file: Path, folder: Path, overrides: Sequence[str] = ()) -> None:
+    """Train into `folder`, or go on with the run that it holds."""
+    values = read_values(recipe_file, overrides)
+    name = str(values.get("task", "ctc"))
+    require(name in TASKS, f"{recipe_file}: task must be one of {', '.join(TASKS)}, not {name!r}")
+    kind, make_task = TASKS[name]
+    try:
+        recipe = build(kind, values)
+    except UsageError as error:
+        raise UsageError(f"{recipe_file}: {error}") from None
+    resolved = json.loads(json.dumps(asdict(recipe)))  # tuples become lists, as they are read back
+    _check_folder(folder, resolved)
+
+    torch.manual_seed(recipe.seed)
+    task = make_task(recipe)
+    write_text(folder / RECIPE, yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True))
+    loop.run(task, recipe, folder)
+
+
+def _check_folder(folder: Path, resolved: dict[str, Any]) -> None:
+    """Refuse a folder that holds anything but an earlier start of this same run."""
+    if (folder / RECIPE).exists():
+        if (folder / checkpoint.NAME).exists():
+            changed = set(differences(read_values(folder / RECIPE), resolved)) - MAY_CHANGE
+            keys = ", ".join(sorted(changed))
+            require(not changed, f"{folder} holds a run with another {keys}; name a new folder")
+            return
+        others = [p for p in folder.iterdir() if p.name != RECIPE and not p.name.startswith(".")]
+        require(not others, f"{folder} holds a model but no checkpoint; name a new folder")
+    elif folder.exists():
+        require(
+            folder.is_dir() and not any(folder.iterdir()), f"{folder} exists; name a new folder"
+        )
