@@ -120,10 +120,18 @@ def test_our_filter_equals_nists_on_every_rule_of_a_real_glm(data):
         f"({first}) x{second} {first} {second}s"
         for first, second in zip(texts, texts[::-1], strict=True)
     ]
-    arguments = ["-i", "txt", "-dh", "glm"]
-    everywhere = {"glm": glm.text.replace('"ctm"', '"txt"')}
-    expected = sctk.run(sctk.find("csrfilt.sh"), arguments, everywhere, "\n".join(lines) + "\n")
-    assert list(map(Filter(glm, "ctm"), lines)) == expected.splitlines()
+    assert list(map(Filter(glm, "ctm"), lines)) == glm.apply(lines, "ctm")
+
+
+@pytest.mark.parametrize(
+    ("heard", "errors"), [("", 3), ("covid-19 and/or", 0), ('a:b "c", ;; é', 4)]
+)
+def test_unusual_hypotheses(build, cli, tmp_path, heard, errors):
+    stm = write(tmp_path / "r.stm", "a 1 ann 0 9 COVID 19 AND/OR\n")
+    ctm = "".join(f"a 1 {start} 1 {word}\n" for start, word in enumerate(heard.split()))
+    glm = write(tmp_path / "g.glm", GLM)
+    outcome = cli("score", stm, write(tmp_path / "h.ctm", ctm), "--glm", glm, "--json")
+    assert json.loads(outcome.out)["wer"] == pytest.approx(100 * errors / 3)
 
 
 def test_rules_match_characters_in_order_and_only_their_inputs(tmp_path):

@@ -59,6 +59,10 @@ def test_the_table_and_alignments(score):
         ("r.txt", "\ufeffu1  the cat sat down \r\n\r\nU2 IT’S Jose\u0301\r\nu3 gone"),
         ("r.tsv", 'ID\tText\nu1\t"the cat sat down"\t\n\t\nu2\tit\'s José\nu3 gone\n'),
         ("r.CSV", 'id,text\n"u1","the cat sat down"\n,\nu2,it\'s José\nu3,gone\n'),
+        (
+            "r.csv",
+            'Calls, May\nSpeaker;Text;ID\nann;"the cat\nsat down";u1\n;it\'s José;u2\nbo;gone;u3',
+        ),
         ("r.trn", ";; a comment\nthe cat sat down (u1)\nit's José (u2)\ngone (u3)\n"),
         ("r.txt", "the cat sat down (u1)\nit's José (u2)\ngone (u3)\n"),
         (
@@ -102,6 +106,11 @@ def test_bare_text_gets_a_notice(score):
     assert "first word is read as the line's id" in score("good day", "good bay").err
 
 
+def test_references_without_words_get_a_notice(score):
+    outcome = score("u1\nu2\n", "u1 um\nu2\n", "--json")
+    assert counts(outcome)["insertions"] == 1 and "no words in any reference" in outcome.err
+
+
 def test_punctuation_counts_unless_ignored(score):
     texts = "u1 “Well—it's a well-known (C#) 'tool', no?”", "u1 well it's a well known c# tool no"
     assert json.loads(score(*texts, "--json").out)["wer"] > 50
@@ -114,7 +123,8 @@ def test_punctuation_counts_unless_ignored(score):
         ("r h", "u1 a\nu1 b", "u1 a", [], 1, "r:2: the id 'u1' is already used"),
         ("r h", "u1 a", "u2 a", [], 1, "no id in common"),
         ("r h", "", "u1 a", [], 1, "r: no references"),
-        ("r h", "u1\tann\thello", "u1 a", [], 1, "r:1: 3 columns"),
+        ("r h", "u1\tann\thello", "u1 a", [], 1, "r:1: more than 2 columns"),
+        ("r.csv h", "id,text\nu1,well, no", "u1 a", [], 1, "r.csv:2: more than 2 columns"),
         ("r.jsonl h", '{"id": "u1"}', "u1 a", [], 1, 'r.jsonl:1: no "text"'),
         ("r.trn h", "a (u1)\nb", "u1 a", [], 1, "r.trn:2: expected `text (id)`"),
         ("r.stm h.ctm", "a 1 ann 0,5 1 yes", CTM, [], 1, "r.stm:1: the start must be seconds"),

@@ -6,15 +6,16 @@ That script is used wherever it is installed. conda-forge's build of SCTK leaves
 import re
 import string
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wordctc.corpus.fields import located_lines
 from wordctc.errors import InputError
+from wordctc.metrics import sctk
 
 UPPER = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)  # SCTK knows only ASCII
-DIRECTIVE = re.compile(r';;\s+INPUT_DEPENDENT_APPLICATION\s*=\s*"([^"]*)"')
+DIRECTIVE = re.compile(r'(?m)^;;[ \t]+INPUT_DEPENDENT_APPLICATION\s*=\s*"([^"\n]*)"')
 SETTING = re.compile(r"""\*\s*(\w+)[^"']*["']([^"']*)""")
 INNER_HYPHEN = re.compile(r"([^( ])-(?=[^) ])")
 PARENTHESES = re.compile(r"\(([^()]*)\)")
@@ -70,9 +71,23 @@ class Glm:
             tuple(rules), next(flags), next(flags), "".join(f"{line}\n" for _, line in lines)
         )
 
+    def apply(self, texts: Sequence[str], *names: str) -> list[str]:
+        """Rewrite the texts of one input, named by its format and its role: `stm`, `ref`."""
+        script = sctk.find("csrfilt.sh")
+        if not script:
+            return list(map(Filter(self, *names), texts))
+
+        def for_plain_text(directive: re.Match[str]) -> str:
+            applies = any(re.search(directive[1].lower(), name) for name in names)
+            return f';; INPUT_DEPENDENT_APPLICATION = "{"txt" if applies else "none"}"'
+
+        files = {"glm": DIRECTIVE.sub(for_plain_text, self.text)}
+        lines = "".join(f" {text}\n" for text in texts)
+        return sctk.run(script, ["-i", "txt", "-dh", "glm"], files, lines).split("\n")[:-1]
+
 
 class Filter:
-    """A GLM as it applies to one input, named by its format and its role: `stm`, `ref`."""
+    """Our stand-in for the script, with the rules for one input."""
 
     def __init__(self, glm: Glm, *names: str) -> None:
         self.glm = glm
@@ -102,21 +117,6 @@ class Filter:
             else:
                 yield text[at] if self.glm.copy_no_hit else ""
                 at += 1
-
-
-def ctm_rows(side: str, start: float, duration: float, text: str) -> Iterator[str]:
-    """Yield the CTM lines of one filtered word, which may now be several, or alternatives."""
-    tokens = re.sub("([{}])", r" \1 ", text).split()
-    choices = re.sub("[{}]", " ", text).split("/") if len(tokens) > 1 else [text]
-    for number, choice in enumerate(choices):
-        if len(choices) > 1:
-            yield f"{side} * * {'<ALT>' if number else '<ALT_BEGIN>'}"
-        words = choice.split()
-        for place, word in enumerate(words):
-            share = duration / len(words)
-            yield f"{side} {start + share * place:.3f} {share:.3f} {word}"
-    if len(choices) > 1:
-        yield f"{side} * * <ALT_END>"
 
 
 def _bare(field: str) -> str:

@@ -4,14 +4,13 @@
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.eval2000 import SUBSETS, repaired
 from wordctc.metrics import sctk
-from wordctc.metrics.glm import Filter, Glm, ctm_rows
+from wordctc.metrics.glm import Glm
 from wordctc.metrics.pairing import TimedSide
 from wordctc.metrics.wer import Alignment, fold
 
@@ -32,20 +31,9 @@ def cleaned(side: TimedSide) -> TimedSide:
 def align_hub5(sides: Sequence[TimedSide], glm: Glm) -> list[Alignment]:
     """The alignment of each scored segment, after the GLM has rewritten both texts."""
     sclite = sctk.require_sclite("scoring with a GLM")
-    # Numbers stand for the names, so that every build sorts and compares them alike.
-    segments = [(f"{n:07} a", each) for n, side in enumerate(sides) for each in side.segments]
-    words = [(f"{n:07} a", each) for n, side in enumerate(sides) for each in side.words]
-    for _, segment in segments:
-        sctk.check_brackets(segment.where, segment.text)
-    for _, word in words:
-        sctk.check_brackets(f"the hypothesis for {word.recording} at {word.start:g} s", word.word)
-    stm = [
-        (f"{side} {number} {segment.start:f} {segment.end:f} <O>", fold(segment.text))
-        for number, (side, segment) in enumerate(segments)
-    ]
-    ctm = [(side, word.start, word.duration, fold(word.word)) for side, word in words]
-    steps = sctk.align_timed(sclite, _filtered_stm(stm, glm), _filtered_ctm(ctm, glm))
-    return [Alignment(segments[number][1].id, steps[number]) for number in sorted(steps)]
+    segments = [segment for side in sides for segment in side.segments]
+    steps = sctk.align_timed(sclite, "".join(_stm(sides, glm)), "".join(_ctm(sides, glm)))
+    return [Alignment(segments[number].id, steps[number]) for number in sorted(steps)]
 
 
 def subsets(alignments: Sequence[Alignment]) -> dict[str, list[Alignment]]:
@@ -58,34 +46,47 @@ def subsets(alignments: Sequence[Alignment]) -> dict[str, list[Alignment]]:
 
 
 def _letters(word: CtmWord) -> list[CtmWord]:
-    """An acronym as the references write it, `i b m's`, in equal shares of its time."""
+    """An acronym as the references write it: `i b m's`."""
     if not (match := ACRONYM.fullmatch(fold(word.word))):
         return [word]
-    letters = (match[1] + ("'s" if match[2] else "")).split("._")
-    share = word.duration / len(letters)
-    return [
-        replace(word, start=word.start + place * share, duration=share, word=letter)
-        for place, letter in enumerate(letters)
-    ]
+    return list(_shared(word, (match[1] + ("'s" if match[2] else "")).split("._")))
 
 
-def _filtered_stm(rows: Sequence[tuple[str, str]], glm: Glm) -> str:
-    """The STM of (first six fields, text) rows."""
-    if script := sctk.find("csrfilt.sh"):
-        stm = "".join(f"{fields} {text}\n" for fields, text in rows)
-        return sctk.run(script, ["-i", "stm", "-t", "ref", "-dh", "glm"], {"glm": glm.text}, stm)
-    rewrite = Filter(glm, "stm", "ref")
-    return "".join(f"{fields} {rewrite(text)}\n" for fields, text in rows)
+def _stm(sides: Sequence[TimedSide], glm: Glm) -> Iterator[str]:
+    """Yield the lines for sclite. Sides and segments are numbered, since names may not sort."""
+    segments = [(n, segment) for n, side in enumerate(sides) for segment in side.segments]
+    for _, segment in segments:
+        sctk.check_brackets(segment.where, segment.text)
+    texts = glm.apply([fold(segment.text) for _, segment in segments], "stm", "ref")
+    for number, ((n, segment), text) in enumerate(zip(segments, texts, strict=True)):
+        yield f"{n:07} a {number} {segment.start:f} {segment.end:f} <O> {text}\n"
 
 
-def _filtered_ctm(rows: Sequence[tuple[str, float, float, str]], glm: Glm) -> str:
-    """The CTM of (side, start, duration, word) rows."""
-    if script := sctk.find("csrfilt.sh"):
-        ctm = "".join("{} {:.3f} {:.3f} {}\n".format(*row) for row in rows)
-        return sctk.run(script, ["-i", "ctm", "-t", "hyp", "-dh", "glm"], {"glm": glm.text}, ctm)
-    rewrite = cache(Filter(glm, "ctm", "hyp"))
-    return "".join(
-        f"{line}\n"
-        for side, start, duration, word in rows
-        for line in ctm_rows(side, round(start, 3), round(duration, 3), rewrite(word))
-    )
+def _ctm(sides: Sequence[TimedSide], glm: Glm) -> Iterator[str]:
+    """Yield the lines for sclite. The GLM sees each word alone."""
+    words = {word.word: word for side in sides for word in side.words}
+    for text, word in words.items():
+        sctk.check_brackets(f"the hypothesis for {word.recording} at {word.start:g} s", text)
+    texts = dict(zip(words, glm.apply(list(map(fold, words)), "ctm", "hyp"), strict=True))
+    for n, side in enumerate(sides):
+        for word in side.words:
+            yield from (f"{n:07} a {row}\n" for row in _rows(word, texts[word.word]))
+
+
+def _rows(word: CtmWord, text: str) -> Iterator[str]:
+    """Yield `start duration word` for what a word has become: any words, or alternatives."""
+    choices = re.sub("[{}]", " ", text).split("/") if "{" in text else [text]
+    for number, choice in enumerate(choices):
+        if len(choices) > 1:
+            yield "* * <ALT>" if number else "* * <ALT_BEGIN>"
+        for part in _shared(word, choice.split()):
+            yield f"{part.start:.3f} {part.duration:.3f} {part.word}"
+    if len(choices) > 1:
+        yield "* * <ALT_END>"
+
+
+def _shared(word: CtmWord, parts: Sequence[str]) -> Iterator[CtmWord]:
+    """Yield the parts in equal shares of the word's time."""
+    for place, part in enumerate(parts):
+        share = word.duration / len(parts)
+        yield replace(word, start=word.start + place * share, duration=share, word=part)

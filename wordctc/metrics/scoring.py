@@ -1,5 +1,6 @@
 """From a reference file and a hypothesis file to their alignments."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from wordctc.metrics import hub5, sctk
 from wordctc.metrics.glm import Glm
 from wordctc.metrics.pairing import Pair, pair_by_id, pair_by_time
 from wordctc.metrics.wer import Alignment, align_texts, fold
+
+log = logging.getLogger(__name__)
 
 UNTIMED = ("jsonl", "json", "trn", "csv", "tsv")
 LOOSE_APOSTROPHE = re.compile(r"(?<!\w)'|'(?!\w)")
@@ -30,6 +33,8 @@ def align_files(
         pairs = [pair for side in sides for pair in side.pairs()]
     else:
         pairs = pair_by_id(reference, hypothesis, failures)
+    if not any(pair.reference for pair in pairs):
+        log.warning("%s: no words in any reference, so the rates mean nothing", reference)
     return align_pairs([_unpunctuated(pair) if ignore_punctuation else pair for pair in pairs])
 
 

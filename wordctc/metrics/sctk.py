@@ -70,8 +70,8 @@ def align_timed(sclite: Path, stm: str, ctm: str) -> dict[int, list[Step]]:
 
 def align_choices(sclite: Path, pairs: Mapping[int, tuple[str, str]]) -> dict[int, list[Step]]:
     """Align numbered (reference, hypothesis) texts with alternatives and optional words."""
-    files = {
-        name: "".join(f"{texts[column]} ({number}-0)\n" for number, texts in pairs.items())
+    files = {  # the leading space keeps a text that starts with ** from being a comment
+        name: "".join(f" {texts[column]} ({number}-0)\n" for number, texts in pairs.items())
         for column, name in enumerate(("ref", "hyp"))
     }
     return _align(sclite, ["-r", "ref", "trn", "-h", "hyp", "trn", "-i", "spu_id"], files)

@@ -1,0 +1,59 @@
+"""Ids and texts from a table: the columns that a heading row names, or else the only two."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from wordctc.errors import InputError
+
+Row = tuple[str, list[str]]  # where, and the cells
+Entry = tuple[str, str, str]  # where, id, text
+
+ID_HEADINGS = ("id", "uttid", "utteranceid", "utt", "key", "path", "filename", "file", "audio")
+TEXT_HEADINGS = ("text", "transcript", "transcription", "sentence", "reference", "hypothesis")
+MAX_TITLE_ROWS = 10  # above the heading row
+
+
+def csv_rows(lines: Sequence[tuple[str, str]]) -> Iterator[Row]:
+    """Yield the cells of (where, line) pairs. The separator is whatever ends most first cells."""
+    firsts = (re.match(r'(?:"[^"]*"|[^,;\t]*)(.?)', line) for _, line in lines)
+    separator = max(",;\t", key=[match[1] for match in firsts if match].count)
+    reader = csv.reader((f"{line}\n" for _, line in lines), delimiter=separator, strict=True)
+    try:
+        yield from ((lines[reader.line_num - 1][0], cells) for cells in reader)
+    except csv.Error as error:
+        raise InputError(f"{lines[reader.line_num - 1][0]}: not a CSV row: {error}") from error
+
+
+def tabbed_cells(line: str) -> list[str]:
+    """A line's cells, without the quotes that a spreadsheet may put around a whole one."""
+    cells = ((re.fullmatch(r'"((?:[^"]|"")*)"', cell), cell) for cell in line.split("\t"))
+    return [quoted[1].replace('""', '"') if quoted else cell for quoted, cell in cells]
+
+
+def entries(rows: Iterable[Row]) -> Iterator[Entry]:
+    """Yield the id and text of each row that is neither empty, nor the heading, nor above it."""
+    filled = [
+        (where, [c.strip() for c in cells]) for where, cells in rows if "".join(cells).strip()
+    ]
+    first, id_column, text_column, width = _layout(filled)
+    for where, cells in filled[first:]:
+        if any(cells[width:]):
+            raise InputError(
+                f"{where}: more than {width} columns; "
+                "quote the text, or name the columns `id` and `text` in a heading row"
+            )
+        cells += [""] * width
+        yield where, cells[id_column], cells[text_column]
+
+
+def _layout(rows: Sequence[Row]) -> tuple[int, int, int, int]:
+    """The first row of data, the columns of ids and of texts, and how many columns there are."""
+    for number, (_, cells) in enumerate(islice(rows, MAX_TITLE_ROWS + 1)):
+        headings = [re.sub("[ _-]", "", cell.lower()) for cell in cells]
+        ids = [headings.index(name) for name in ID_HEADINGS if name in headings]
+        texts = [headings.index(name) for name in TEXT_HEADINGS if name in headings]
+        if ids and texts:
+            return number + 1, ids[0], texts[0], len(cells)
+    return 0, 0, 1, 2
