@@ -1,0 +1,91 @@
+"""The losses that shape an embedding space. Vectors have unit length, and d is 1 − cosine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
+from torch import Tensor
+
+from wordctc.settings import require
+
+
+@dataclass(frozen=True)
+class LossConfig:
+    """The `loss` section of a recipe. A triplet loss has no use for l0 to l3 or `max_edits`."""
+
+    margin: float = 0.4
+    hardest: int = 5  # negatives for each anchor; 0 takes one at random
+    hardest_at_first: int | None = None  # falls evenly to `hardest` over the run
+    l0: float = 1.0
+    l1: float = 0.0
+    l2: float = 1.0
+    l3: float = 0.0
+    max_edits: int | None = None  # cost-sensitive: words this far apart get the whole margin
+
+    def __post_init__(self) -> None:
+        require(self.l0 + self.l1 + self.l2 + self.l3 > 0, "one of loss.l0 to l3 must be above 0")
+        require(self.max_edits != 0, "loss.max_edits must be above 0")
+
+    def negatives(self, progress: float) -> int:
+        """How many of the hardest to take, when this share of the run is done."""
+        first = self.hardest_at_first or self.hardest
+        return round(first + progress * (self.hardest - first))
+
+
+def triplet_loss(spoken: Tensor, labels: Tensor, margin: float, hardest: int) -> Tensor:
+    """max(0, m + d(x₁, x₂) − d(x₁, x⁻)) over the pairs in `spoken` (N, dim) with equal `labels`."""
+    distances, same = 1 - spoken @ spoken.T, labels[:, None] == labels
+    anchors, partners = same.clone().fill_diagonal_(False).nonzero().T
+    excess = margin + distances[anchors, partners, None] - distances[anchors]
+    return _hinge(excess, ~same[anchors], hardest)
+
+
+def multiview_loss(
+    spoken: Tensor,
+    written: Tensor,
+    labels: Tensor,
+    words: Sequence[str],
+    config: LossConfig,
+    progress: float = 1.0,
+) -> Tensor:
+    """The weighted sum of l0 to l3 (He et al. 2017), each max(0, m + d(x, c) − D).
+
+    `spoken` is (N, dim). `written` (W, dim) embeds the different `words`, and `labels` (N,) says
+    which of them each spoken one is.
+    """
+    own = written[labels]
+    # (N, W): what D must reach, for each spoken word against each word.
+    wanted = _margins(words, config).to(spoken)[labels] + 1 - (spoken * own).sum(1, keepdim=True)
+    each_word = torch.arange(len(words), device=labels.device)
+    terms = (  # D runs from an anchor to a negative
+        (config.l0, spoken, written, each_word),
+        (config.l1, own, written, each_word),
+        (config.l2, own, spoken, labels),
+        (config.l3, spoken, spoken, labels),
+    )
+    total = spoken.new_zeros(())
+    for weight, anchors, negatives, theirs in terms:
+        if weight:
+            excess = wanted[:, theirs] - (1 - anchors @ negatives.T)
+            other = labels[:, None] != theirs
+            total = total + weight * _hinge(excess, other, config.negatives(progress))
+    return total
+
+
+def _margins(words: Sequence[str], config: LossConfig) -> Tensor:
+    """(W, W): the margin between any two words."""
+    if config.max_edits is None:
+        return torch.full((len(words), len(words)), config.margin)
+    edits = torch.from_numpy(cdist(words, words, scorer=Levenshtein.distance, dtype="float32"))
+    return config.margin * edits.clamp(max=config.max_edits) / config.max_edits
+
+
+def _hinge(excess: Tensor, negative: Tensor, hardest: int) -> Tensor:
+    """The mean of max(0, `excess`) over the negatives chosen in each row. Both are (N, M)."""
+    priority = excess.detach() if hardest else torch.rand_like(excess)
+    count = min(max(1, hardest), excess.shape[1])
+    chosen = priority.masked_fill(~negative, -torch.inf).topk(count).indices
+    real = negative.gather(1, chosen)  # a row may have fewer negatives than were asked for
+    return (excess.gather(1, chosen).relu() * real).sum() / real.sum().clamp(min=1)

@@ -1,0 +1,88 @@
+"""Word discrimination: how well distances tell the pairs that are one word from all the others."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
+
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+
+BLOCK_PAIRS = 2_000_000  # bounds the memory that counting takes
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Precision and recall at each distance at which a same-word pair is found, nearest first."""
+
+    precision: Floats
+    recall: Floats
+
+    @property
+    def average_precision(self) -> float:
+        return float(self.precision @ np.diff(self.recall, prepend=0))
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The `distances` (rows, columns) between two lists of words.
+
+    Without `columns` the rows are paired with each other, and each pair counts once.
+    """
+
+    distances: Floats
+    rows: Sequence[str]
+    columns: Sequence[str] | None = None
+
+    def curve(self, wanted: Flags | None = None) -> Curve | None:
+        """Over the pairs with a `wanted` (rows,) member; None if none of them is one word."""
+        near = np.concatenate([distances[same] for distances, same in self._blocks(wanted)])
+        if not len(near):
+            return None
+        # Only the same-word distances are thresholds, so all the pairs need never be sorted at once.
+        thresholds, found = np.unique(near, return_counts=True)
+        passed = sum(
+            np.searchsorted(np.sort(distances), thresholds, side="right")
+            for distances, _ in self._blocks(wanted)
+        )
+        return Curve(found.cumsum() / passed, found.cumsum() / len(near))
+
+    def edit_correlation(self, most_pairs: int = BLOCK_PAIRS) -> float | None:
+        """Spearman's ρ of distance with edit distance, over pairs of different words.
+
+        Beyond `most_pairs`, rows are taken at even steps. None if either distance never varies.
+        """
+        step = -(-self.distances.size // most_pairs)
+        edits = cdist(self.rows[::step], self.columns or self.rows, scorer=Levenshtein.distance)
+        ranks = [_ranks(values[edits > 0]) for values in (self.distances[::step], edits)]
+        if any(len(np.unique(values)) < 2 for values in ranks):
+            return None
+        return float(np.corrcoef(*ranks)[0, 1])
+
+    def _blocks(self, wanted: Flags | None) -> Iterator[tuple[Floats, Flags]]:
+        """The distances of some pairs at a time, and which of those are one word."""
+        count, width = self.distances.shape
+        _, labels = np.unique([*self.rows, *(self.columns or self.rows)], return_inverse=True)
+        wanted = np.ones(count, bool) if wanted is None else wanted
+        for rows in np.array_split(np.arange(count), 1 + count * width // BLOCK_PAIRS):
+            taken = np.broadcast_to(wanted[rows, None], (len(rows), width))
+            if self.columns is None:
+                taken = (taken | wanted) & (rows[:, None] < np.arange(width))
+            yield self.distances[rows][taken], (labels[rows, None] == labels[count:])[taken]
+
+
+def cosine_distances(rows: Floats, columns: Floats) -> Floats:
+    """(N, M) for unit vectors (N, dim) and (M, dim). A zero vector is at 1 from everything."""
+    similarities: Floats = rows @ columns.T
+    return np.subtract(1, similarities, out=similarities)
+
+
+def _ranks(values: NDArray[Any]) -> Floats:
+    """Equal values share the mean of their ranks."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (counts.cumsum() - (counts - 1) / 2)[places]
+    return ranks

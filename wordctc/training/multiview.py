@@ -1,0 +1,121 @@
+"""The task that grounds a word head's spellings in sound, on words heard in their context."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from wordctc.embedding.losses import LossConfig, multiview_loss
+from wordctc.errors import InputError
+from wordctc.metrics.discrimination import Pairs, cosine_distances
+from wordctc.model.folder import write_model
+from wordctc.settings import require
+from wordctc.text.spelling import words_of
+from wordctc.training.alignment import word_frames
+from wordctc.training.speech import Batches, Example, encoded, read_examples, report_left_out
+from wordctc.training.start import HeadRecipe, starting_model
+
+REPORTED_BATCHES = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class MultiviewRecipe(HeadRecipe):
+    """`docs/embeddings.md` explains the keys."""
+
+    loss: LossConfig = field(default_factory=LossConfig)
+    start_weight: float = 0.2  # of a loss on where words start, which lets the model transcribe
+
+
+class Span(NamedTuple):
+    """A word, and the head's frames from `first` up to `stop`."""
+
+    word: str
+    first: int
+    stop: int
+
+
+class MultiviewTask:
+    """Trains both views of a `WordCTC`, for CTC training to start from (Settle et al. 2019)."""
+
+    def __init__(self, recipe: MultiviewRecipe) -> None:
+        self.recipe = recipe
+        examples = read_examples(recipe.train)
+        self.recognizer = starting_model(recipe, examples)
+        self.module = self.recognizer.head
+        require(self.module.rows.mode == "tied", "multi-view training needs head.rows: tied")
+        self.spans: dict[Example, list[Span]] = {}
+        self.batches = self._batches(examples)
+        self.dev = self._batches(read_examples(recipe.dev)) if recipe.dev else self.batches
+
+    def loss(self, step: int, random: np.random.Generator) -> Tensor:
+        recipe, head = self.recipe, self.module
+        spoken, said, timing = self._hear(self.batches, random)
+        words, places = np.unique(said, return_inverse=True)
+        labels, written = torch.tensor(places, device=recipe.device), head.rows(words.tolist())
+        progress = step / recipe.steps
+        grounding = multiview_loss(spoken, written, labels, words.tolist(), recipe.loss, progress)
+        return grounding + recipe.start_weight * timing
+
+    @torch.no_grad()
+    def report(self) -> str:
+        """AP over the same few batches each time."""
+        random = np.random.default_rng(0)
+        heard = [self._hear(self.dev, random) for _ in range(REPORTED_BATCHES)]
+        spoken = torch.cat([vectors for vectors, _, _ in heard]).cpu().numpy()
+        said = [word for _, words, _ in heard for word in words]
+        words = sorted(set(said))
+        written = self.module.rows(words).cpu().numpy()
+        curve = Pairs(cosine_distances(spoken, written), said, words).curve()
+        assert curve
+        name = "dev" if self.recipe.dev else "training"
+        return f"{name} cross-view AP {curve.average_precision:.3f}"
+
+    def save(self, folder: Path) -> None:
+        write_model(folder, self.module, self.recognizer.encoder_config)
+
+    def _hear(
+        self, batches: Batches, random: np.random.Generator
+    ) -> tuple[Tensor, list[str], Tensor]:
+        """A batch's spoken words (words, dim), their spellings, and the loss on their starts."""
+        frames, lengths, examples = batches.draw(random)
+        shares = self.module.shares(frames.to(self.recipe.device), lengths)
+        spans = [(i, span) for i, example in enumerate(examples) for span in self.spans[example]]
+        row, first, stop = torch.tensor([(i, span.first, span.stop) for i, span in spans]).T
+        totals = nn.functional.pad(shares.parts.cumsum(dim=1), (0, 0, 1, 0))
+        spoken = nn.functional.normalize(totals[row, stop] - totals[row, first], dim=1)
+
+        starts = torch.zeros_like(shares.start_logits)
+        starts[row, first] = 1
+        real = torch.arange(starts.shape[1], device=starts.device) < shares.lengths[:, None]
+        timing = nn.functional.binary_cross_entropy_with_logits(
+            shares.start_logits[real], starts[real], reduction="sum"
+        )
+        return spoken, [span.word for _, span in spans], timing / len(spans)
+
+    def _batches(self, examples: list[Example]) -> Batches:
+        """Encode the speech and find its words. Each has the frames until the next one starts."""
+        encoder, config, head = self.recognizer.encoder, self.recognizer.encoder_config, self.module
+        if encoder.subwords is None:
+            raise InputError(f"{config.source} has no CTC layer to align with")
+        batches, unaligned = Batches(encoder, config, self.recipe.batch_size), []
+        for example, frames in encoded(examples, encoder):
+            words = words_of(example.text)
+            aligned = word_frames(frames.log_probs, words, encoder.subwords)
+            if aligned is None:
+                unaligned.append(example.utterance.id)
+                continue
+            _, kept = config.head_input(encoder, frames)
+            kept_steps = kept[:: head.spoken.stride].contiguous()
+            edges = [*torch.searchsorted(kept_steps, aligned[:, 0].contiguous()).tolist()]
+            spans = map(Span, words, edges, [*edges[1:], len(kept_steps)])
+            usable = [s for s in spans if s.first < s.stop and head.rows.spelling.can_spell(s.word)]
+            if usable:
+                self.spans[example] = usable
+                batches.add(example, len(kept))
+        report_left_out(unaligned, "too short for their words")
+        if not batches.examples:
+            raise InputError("no utterance is left to train on")
+        return batches
