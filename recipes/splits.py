@@ -11,7 +11,7 @@ from typing import Any
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.kaldi import read_kaldi
 from wordctc.corpus.librispeech import read_librispeech
-from wordctc.corpus.manifest import write_manifest
+from wordctc.corpus.manifest import read_manifest, write_manifest
 from wordctc.corpus.utterance import Utterance
 
 
@@ -35,6 +35,8 @@ def splits(corpora: Path) -> dict[str, list[Utterance]]:
     learners, held_learners = hold_out(
         read_kaldi(corpora / "speechocean762/train", Failures()), str
     )
+    an4 = read_manifest(corpora / "an4/train.jsonl")
+    an4_rest, an4_held = hold_out(an4, str)
     return {
         "train-clean-5": train,
         "train-other": other,
@@ -45,6 +47,10 @@ def splits(corpora: Path) -> dict[str, list[Utterance]]:
         "dev-tune": clean[2::4],
         "dev-hard": hard,
         "dev-learners": held_learners,
+        "an4-train": an4,
+        "an4-tune-train": an4_rest,
+        "an4-tune": an4_held,
+        "an4-test": read_manifest(corpora / "an4/test.jsonl"),
     }
 
 

@@ -6,20 +6,26 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from wordctc.settings import require_positive
+from wordctc.embedding.masking import spec_augment
+from wordctc.embedding.recurrent import BiLSTM
+from wordctc.settings import require, require_positive
 
 
 @dataclass(frozen=True)
 class NetworkConfig:
     """The network between an encoder's frames and the words' vectors."""
 
-    kind: Literal["conv"] = "conv"
+    kind: Literal["conv", "bilstm"] = "conv"
     width: int = 256
     layers: int = 2
     stride: int = 1  # input frames to one output frame
+    dropout: float = 0.0
+    spec_augment: float = 0.0  # the share of the bands, and of the time, hidden in training
 
     def __post_init__(self) -> None:
         require_positive(self, "width", "layers", "stride")
+        require(self.dropout < 1, "dropout must be below 1")
+        require(self.spec_augment <= 0.5, "spec_augment must be at most 0.5")
 
 
 class Shares(NamedTuple):
@@ -50,13 +56,20 @@ class FrameEmbedder(nn.Module):
 
     def __init__(self, input_dim: int, dim: int, config: NetworkConfig) -> None:
         super().__init__()
-        self.stride = config.stride
-        self.context = Convolutions(input_dim * config.stride, config)
+        self.stride, self.spec_augment = config.stride, config.spec_augment
+        stacked = input_dim * config.stride
+        self.context = (
+            Convolutions(stacked, config)
+            if config.kind == "conv"
+            else BiLSTM(stacked, config.width, config.layers, config.dropout)
+        )
         self.part = nn.Linear(self.context.output_dim, dim)
         self.start = nn.Linear(self.context.output_dim, 1)
 
     def forward(self, frames: Tensor, lengths: Tensor) -> Shares:
         """`frames` is (N, T, input_dim), `lengths` (N,)."""
+        if self.training and self.spec_augment:
+            frames = spec_augment(frames, self.spec_augment)
         frames = frames.masked_fill(_padding(frames, lengths), 0)
         frames = nn.functional.pad(frames, (0, 0, 0, -frames.shape[1] % self.stride))
         frames, lengths = frames.unflatten(1, (-1, self.stride)).flatten(2), self.lengths(lengths)
@@ -79,6 +92,7 @@ class Convolutions(nn.Module):
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(config.layers))
         self.layers = nn.ModuleList(nn.Linear(3 * width, 2 * width) for _ in range(config.layers))
         self.output_norm = nn.LayerNorm(width)
+        self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, frames: Tensor, lengths: Tensor) -> Tensor:
         """(N, T, input_dim) → (N, T, output_dim)."""
@@ -86,7 +100,8 @@ class Convolutions(nn.Module):
         for norm, layer in zip(self.norms, self.layers, strict=True):
             y = nn.functional.pad(norm(x).masked_fill(padding, 0), (0, 0, 1, 1))
             # A gated convolution of width 3, as a matrix product: faster on inputs of any length.
-            x = x + nn.functional.glu(layer(torch.cat([y[:, :-2], y[:, 1:-1], y[:, 2:]], dim=2)))
+            y = nn.functional.glu(layer(torch.cat([y[:, :-2], y[:, 1:-1], y[:, 2:]], dim=2)))
+            x = x + self.dropout(y)
         return self.output_norm(x)
 
 

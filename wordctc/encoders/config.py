@@ -7,6 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from wordctc.encoders.filterbank import FEATURES, Features
 from wordctc.encoders.hub import locate
 from wordctc.encoders.parakeet import Parakeet
 from wordctc.encoders.protocol import Encoder, Frames
@@ -22,7 +23,7 @@ BLANK_ABOVE = 0.97
 
 @dataclass(frozen=True)
 class EncoderConfig:
-    """`source` is a hub id or a folder. It never names code."""
+    """`source` is a hub id, a folder, `filterbank` or `mfcc`. It never names code."""
 
     source: str = PARAKEET
     revision: str | None = None
@@ -30,9 +31,13 @@ class EncoderConfig:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "revision", self.revision or PINNED.get(self.source))
+        if self.source in FEATURES:
+            object.__setattr__(self, "input", "hidden")
 
     def open(self, device: str = "cpu") -> Encoder:
         """The encoder itself."""
+        if self.source in FEATURES:
+            return Features(self.source)
         settings = locate(self.source, self.revision, weights=False) / "config.json"
         kind = json.loads(settings.read_bytes()).get("model_type")
         if kind != "parakeet_ctc":

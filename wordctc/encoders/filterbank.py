@@ -6,11 +6,30 @@ import torch
 from torch import Tensor
 from torchaudio.functional import compute_deltas, create_dct, melscale_fbanks
 
-from wordctc.audio import SAMPLE_RATE
+from wordctc.audio import SAMPLE_RATE, Samples
+from wordctc.encoders.subwords import Subwords
 
 HOP = SAMPLE_RATE // 100
 WINDOW = SAMPLE_RATE // 40
 FFT = 512
+BANDS = 40
+FEATURES = {"filterbank": BANDS, "mfcc": 39}  # what `encoder.source` calls them, and their sizes
+VERSION = 1  # raise it whenever `Features` gives other frames
+
+
+class Features:
+    """An `Encoder` with no weights, for networks that learn from nothing."""
+
+    frame_seconds = HOP / SAMPLE_RATE
+    subwords: Subwords | None = None
+
+    def __init__(self, kind: str) -> None:
+        self.kind, self.dim, self.name = kind, FEATURES[kind], f"{kind}-{VERSION}"
+
+    def encode(self, samples: Samples) -> tuple[Tensor, None]:
+        """Features (T, dim), and no subword scores."""
+        signal = torch.from_numpy(samples)
+        return mfcc(signal) if self.kind == "mfcc" else log_mel(signal, BANDS), None
 
 
 def log_mel(samples: Tensor, mels: int = 80) -> Tensor:
@@ -20,7 +39,7 @@ def log_mel(samples: Tensor, mels: int = 80) -> Tensor:
 
 def mfcc(samples: Tensor, coefficients: int = 13) -> Tensor:
     """(samples,) → (time, 3 × coefficients): normalised MFCCs, deltas and double deltas."""
-    static = (_log_energies(samples, 40) @ create_dct(coefficients, 40, "ortho")).T
+    static = (_log_energies(samples, BANDS) @ create_dct(coefficients, BANDS, "ortho")).T
     deltas = compute_deltas(static)
     return _standardise(torch.cat([static, deltas, compute_deltas(deltas)]).T)
 

@@ -43,7 +43,7 @@ class Pairs:
         near = np.concatenate([distances[same] for distances, same in self._blocks(wanted)])
         if not len(near):
             return None
-        # Only the same-word distances are thresholds, so all the pairs need never be sorted at once.
+        # Only same-word distances are thresholds, so the pairs need never be sorted all at once.
         thresholds, found = np.unique(near, return_counts=True)
         passed = sum(
             np.searchsorted(np.sort(distances), thresholds, side="right")
