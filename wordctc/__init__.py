@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from wordctc.errors import InputError
     from wordctc.model.added import AddReport
     from wordctc.model.head import WordCTC
+    from wordctc.recognition.embedder import Embedder, load_embedder
     from wordctc.recognition.recognizer import Recognizer, load
 
 __all__ = [
     "AddReport",
     "CTCBeamDecoder",
+    "Embedder",
     "InputError",
     "NgramModel",
     "Recognizer",
@@ -22,12 +24,14 @@ __all__ = [
     "Word",
     "WordCTC",
     "load",
+    "load_embedder",
 ]
 
 # Imported on first use, so that `wordctc --help` does not wait for torch.
 _MODULES = {
     "AddReport": "model.added",
     "CTCBeamDecoder": "decoding.ctcdecode",
+    "Embedder": "recognition.embedder",
     "InputError": "errors",
     "NgramModel": "decoding.ngram",
     "Recognizer": "recognition.recognizer",
@@ -35,6 +39,7 @@ _MODULES = {
     "Word": "decoding.transcript",
     "WordCTC": "model.head",
     "load": "recognition.recognizer",
+    "load_embedder": "recognition.embedder",
 }
 
 

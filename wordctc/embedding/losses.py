@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import torch
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
-from torch import Tensor
+from torch import Tensor, nn
 
 from wordctc.settings import require
+
+CLASSIFIER_SCALE = 16.0  # nats for a unit of cosine
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,12 @@ class LossConfig:
         """How many of the hardest to take, when this share of the run is done."""
         first = self.hardest_at_first or self.hardest
         return round(first + progress * (self.hardest - first))
+
+
+def classifier_loss(spoken: Tensor, classes: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy over the cosines of `spoken` (N, dim) with a row for each word (W, dim)."""
+    cosines = spoken @ classes.T / classes.norm(dim=1)
+    return nn.functional.cross_entropy(CLASSIFIER_SCALE * cosines, labels)
 
 
 def triplet_loss(spoken: Tensor, labels: Tensor, margin: float, hardest: int) -> Tensor:

@@ -61,7 +61,7 @@ class Pairs:
         ranks = [_ranks(values[edits > 0]) for values in (self.distances[::step], edits)]
         if any(len(np.unique(values)) < 2 for values in ranks):
             return None
-        return float(np.corrcoef(*ranks)[0, 1])
+        return float(np.corrcoef(np.array(ranks, np.float64))[0, 1])
 
     def _blocks(self, wanted: Flags | None) -> Iterator[tuple[Floats, Flags]]:
         """The distances of some pairs at a time, and which of those are one word."""

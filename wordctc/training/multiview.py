@@ -1,5 +1,8 @@
 """The task that grounds a word head's spellings in sound, on words heard in their context."""
 
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +11,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from wordctc.corpus.failures import Failures
+from wordctc.corpus.utterance import Utterance
 from wordctc.embedding.losses import LossConfig, multiview_loss
-from wordctc.errors import InputError
+from wordctc.encoders.protocol import Frames
+from wordctc.errors import InputError, UsageError
 from wordctc.metrics.discrimination import Pairs, cosine_distances
 from wordctc.model.folder import write_model
+from wordctc.recognition.evaluation import word_of
 from wordctc.settings import require
 from wordctc.text.spelling import words_of
 from wordctc.training.alignment import word_frames
+from wordctc.training.segments import timed_segments
 from wordctc.training.speech import Batches, Example, encoded, read_examples, report_left_out
 from wordctc.training.start import HeadRecipe, starting_model
 
@@ -25,6 +33,7 @@ REPORTED_BATCHES = 8
 class MultiviewRecipe(HeadRecipe):
     """`docs/embeddings.md` explains the keys."""
 
+    times: tuple[str, ...] = ()  # CTMs or tables of word times, in place of forced alignment
     loss: LossConfig = field(default_factory=LossConfig)
     start_weight: float = 0.2  # of a loss on where words start, which lets the model transcribe
 
@@ -42,13 +51,14 @@ class MultiviewTask:
 
     def __init__(self, recipe: MultiviewRecipe) -> None:
         self.recipe = recipe
-        examples = read_examples(recipe.train)
+        examples, dev = read_examples(recipe.train), read_examples(recipe.dev)
         self.recognizer = starting_model(recipe, examples)
         self.module = self.recognizer.head
         require(self.module.rows.mode == "tied", "multi-view training needs head.rows: tied")
+        self.timed = _timed_words(recipe.times, examples + dev)
         self.spans: dict[Example, list[Span]] = {}
         self.batches = self._batches(examples)
-        self.dev = self._batches(read_examples(recipe.dev)) if recipe.dev else self.batches
+        self.dev = self._batches(dev) if dev else self.batches
 
     def loss(self, step: int, random: np.random.Generator) -> Tensor:
         recipe, head = self.recipe, self.module
@@ -96,26 +106,52 @@ class MultiviewTask:
         return spoken, [span.word for _, span in spans], timing / len(spans)
 
     def _batches(self, examples: list[Example]) -> Batches:
-        """Encode the speech and find its words. Each has the frames until the next one starts."""
+        """Encode the speech and find its words."""
         encoder, config, head = self.recognizer.encoder, self.recognizer.encoder_config, self.module
-        if encoder.subwords is None:
-            raise InputError(f"{config.source} has no CTC layer to align with")
-        batches, unaligned = Batches(encoder, config, self.recipe.batch_size), []
+        batches, wordless = Batches(encoder, config, self.recipe.batch_size), []
         for example, frames in encoded(examples, encoder):
-            words = words_of(example.text)
-            aligned = word_frames(frames.log_probs, words, encoder.subwords)
-            if aligned is None:
-                unaligned.append(example.utterance.id)
-                continue
             _, kept = config.head_input(encoder, frames)
-            kept_steps = kept[:: head.spoken.stride].contiguous()
-            edges = [*torch.searchsorted(kept_steps, aligned[:, 0].contiguous()).tolist()]
-            spans = map(Span, words, edges, [*edges[1:], len(kept_steps)])
+            find = self._timed_spans if self.recipe.times else self._aligned_spans
+            spans = find(example, frames, kept[:: head.spoken.stride].contiguous())
             usable = [s for s in spans if s.first < s.stop and head.rows.spelling.can_spell(s.word)]
             if usable:
                 self.spans[example] = usable
                 batches.add(example, len(kept))
-        report_left_out(unaligned, "too short for their words")
+            else:
+                wordless.append(example.utterance.id)
+        report_left_out(wordless, "in which no word could be placed")
         if not batches.examples:
             raise InputError("no utterance is left to train on")
         return batches
+
+    def _aligned_spans(self, example: Example, frames: Frames, steps: Tensor) -> list[Span]:
+        """Each word has the frames until the next one starts. The head has the frames `steps`."""
+        words, subwords = words_of(example.text), self.recognizer.encoder.subwords
+        if subwords is None:
+            raise UsageError("this encoder has no CTC layer to align with; set the key times")
+        if (aligned := word_frames(frames.log_probs, words, subwords)) is None:
+            return []
+        edges = torch.searchsorted(steps, aligned[:, 0].contiguous()).tolist()
+        return list(map(Span, words, edges, [*edges[1:], len(steps)]))
+
+    def _timed_spans(self, example: Example, frames: Frames, steps: Tensor) -> list[Span]:
+        """Each word has the frames whose middles lie between its start and its end."""
+        step_seconds = self.module.spoken.stride * self.recognizer.encoder.frame_seconds
+        middles = (example.utterance.offset + frames.times[steps] + step_seconds / 2).tolist()
+        return [
+            Span(
+                word_of(word, word.id),
+                bisect_left(middles, word.offset),
+                bisect_left(middles, word.offset + (word.duration or 0)),
+            )
+            for word in self.timed[example.utterance]
+        ]
+
+
+def _timed_words(files: Sequence[str], examples: list[Example]) -> dict[Utterance, list[Utterance]]:
+    """Each utterance's word segments."""
+    utterances, timed = list(dict.fromkeys(e.utterance for e in examples)), defaultdict(list)
+    for file in files:
+        for utterance, segment in timed_segments(utterances, Path(file), Failures()):
+            timed[utterance].append(segment)
+    return timed

@@ -14,6 +14,7 @@ from wordctc.files import write_text
 from wordctc.settings import build, require
 from wordctc.training import checkpoint, loop
 from wordctc.training.ctc import CtcRecipe, CtcTask
+from wordctc.training.isolated import IsolatedRecipe, IsolatedTask
 from wordctc.training.multiview import MultiviewRecipe, MultiviewTask
 from wordctc.training.recipe import Recipe, differences, read_values
 
@@ -23,6 +24,7 @@ MAY_CHANGE = {"steps", "learning_rate", "checkpoint_every", "report_every", "dev
 TASKS: dict[str, tuple[type[Recipe], Callable[[Any], loop.Task]]] = {
     "ctc": (CtcRecipe, CtcTask),
     "multiview": (MultiviewRecipe, MultiviewTask),
+    "isolated": (IsolatedRecipe, IsolatedTask),
 }
 
 

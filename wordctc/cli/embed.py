@@ -1,0 +1,127 @@
+"""`wordctc embed`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from wordctc.corpus.failures import Failures
+from wordctc.errors import InputError, UsageError
+from wordctc.files import replacing
+
+app = typer.Typer(help="Turn spoken and written words into vectors.", no_args_is_help=True)
+
+Segments = Annotated[Path, Argument(metavar="MANIFEST", help="One word's segment a line.")]
+Array = Annotated[Path, Option(metavar="X.npy", help="Gets one unit vector for each line.")]
+Model = Annotated[Path | None, Option(metavar="DIR", help="A recogniser or an embedder.")]
+Device = Annotated[str, Option(metavar="D", help="Where the encoder runs: cpu or cuda.")]
+Seen = Annotated[
+    list[Path] | None,
+    Option(metavar="MANIFEST", help="The training speech, whose words are seen. May be repeated."),
+]
+
+
+@app.command()
+def segments(
+    manifest: Annotated[Path, Argument(metavar="MANIFEST", help="Utterances.")],
+    output: Annotated[Path, Option(metavar="FILE", help="Gets one word's segment a line.")],
+    times: Annotated[
+        Path | None, Option(metavar="FILE", help="A CTM or a table, in place of alignment.")
+    ] = None,
+    encoder: Annotated[
+        str | None, Option(metavar="SOURCE", help="Align with this encoder's CTC layer.")
+    ] = None,
+    min_letters: Annotated[int, Option(min=1, help="Leave out shorter words.")] = 1,
+    min_seconds: Annotated[float, Option(min=0, help="Leave out shorter segments.")] = 0.0,
+    device: Device = "cpu",
+) -> None:
+    """Cut utterances into words, by forced alignment or from known times."""
+    from wordctc.corpus.manifest import read_manifest, write_manifest
+    from wordctc.encoders.config import PARAKEET, EncoderConfig
+    from wordctc.training.segments import aligned_segments, long_enough, timed_segments
+
+    if times and encoder:
+        raise UsageError("--encoder has no effect with --times")
+    utterances, failures = read_manifest(manifest), Failures()
+    if times:
+        found = timed_segments(utterances, times, failures)
+    else:
+        aligner = EncoderConfig(encoder or PARAKEET).open(device)
+        found = aligned_segments(utterances, aligner, failures)
+    if not (kept := long_enough(found, min_letters, min_seconds)):
+        raise InputError(f"{manifest}: no word segment is left to write")
+    write_manifest(output, kept)
+    raise typer.Exit(1 if failures else 0)
+
+
+@app.command()
+def audio(
+    manifest: Annotated[Path, Argument(metavar="MANIFEST", help="One stretch of audio a line.")],
+    output: Array,
+    model: Model = None,
+    device: Device = "cpu",
+) -> None:
+    """Embed each line's stretch of audio, heard in its context."""
+    from wordctc.recognition.embedder import load_embedder
+
+    _write_array(output, load_embedder(model, device).audio(manifest))
+
+
+@app.command()
+def text(
+    words: Annotated[Path, Argument(metavar="WORDS", help="One word or phrase a line.")],
+    output: Array,
+    model: Model = None,
+) -> None:
+    """Embed each line's spelling."""
+    from wordctc.recognition.embedder import load_embedder
+
+    _write_array(output, load_embedder(model).text(words))
+
+
+@app.command("eval")
+def evaluate(
+    manifest: Segments,
+    model: Model = None,
+    dtw: Annotated[
+        str | None,
+        Option(metavar="SOURCE", help="Score DTW instead, on mfcc, filterbank or an encoder."),
+    ] = None,
+    seen: Seen = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    device: Device = "cpu",
+) -> None:
+    """Measure word discrimination: average precision, and correlation with edit distance."""
+    from wordctc.recognition.embedder import evaluate_dtw, load_embedder
+
+    if dtw and model:
+        raise UsageError("--model has no effect with --dtw")
+    if dtw:
+        result = evaluate_dtw(manifest, dtw, seen or (), device)
+    else:
+        result = load_embedder(model, device).evaluate(manifest, seen or ())
+    print(json.dumps(result.fields()) if as_json else result)
+
+
+@app.command()
+def plot(
+    manifest: Segments,
+    output: Annotated[Path, Option(metavar="FILE", help="A .png, .svg or .pdf file.")],
+    model: Model = None,
+    seen: Seen = None,
+    words: Annotated[int, Option(min=1, help="How many words the map shows.")] = 30,
+    device: Device = "cpu",
+) -> None:
+    """Draw a t-SNE map of spoken and written words, and precision-recall curves."""
+    from wordctc.recognition.embedder import load_embedder
+
+    load_embedder(model, device).plot(manifest, output, seen or (), words)
+
+
+def _write_array(path: Path, vectors: Any) -> None:
+    import numpy as np
+
+    with replacing(path) as scratch, open(scratch, "wb") as file:
+        np.save(file, vectors, allow_pickle=False)

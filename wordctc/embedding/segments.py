@@ -1,0 +1,67 @@
+"""The spoken view of isolated words: from a segment's frames alone to a unit vector.
+
+Each embedder has a `prepare` that learns nothing, so that training need run it only once.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from wordctc.embedding.dtw import dtw_distances
+from wordctc.embedding.frames import FrameEmbedder, NetworkConfig
+
+BATCH_SEGMENTS = 64  # of similar length, so that little is padding
+TEMPLATE_FRAMES = 100  # a longer reference is thinned to this
+
+
+class SegmentNetwork(nn.Module):
+    """A CNN or an RNN, summed over time."""
+
+    def __init__(self, input_dim: int, dim: int, config: NetworkConfig) -> None:
+        super().__init__()
+        self.frames = FrameEmbedder(input_dim, dim, config)
+
+    def prepare(self, segments: Sequence[Tensor]) -> list[Tensor]:
+        return list(segments)
+
+    def forward(self, segments: Sequence[Tensor]) -> Tensor:
+        """(segments, dim), for segments of shape (T, input_dim)."""
+        lengths = torch.tensor([len(segment) for segment in segments])
+        order, sums = lengths.argsort(stable=True), []
+        for batch in order.split(BATCH_SEGMENTS):
+            padded = nn.utils.rnn.pad_sequence([segments[i] for i in batch.tolist()], True)
+            shares = self.frames(padded.to(self.frames.part.weight), lengths[batch])
+            sums.append(shares.parts.sum(dim=1))
+        return nn.functional.normalize(torch.cat(sums)[order.argsort()], dim=1)
+
+
+class Templates(nn.Module):
+    """DTW distances to reference segments (Levin et al. 2013), reduced if `dim` is not `count`."""
+
+    references: Tensor  # (count, TEMPLATE_FRAMES, input_dim)
+    lengths: Tensor  # (count,)
+
+    def __init__(self, input_dim: int, dim: int, count: int) -> None:
+        super().__init__()
+        self.register_buffer("references", torch.zeros(count, TEMPLATE_FRAMES, input_dim))
+        self.register_buffer("lengths", torch.zeros(count, dtype=torch.long))
+        self.standardise = nn.BatchNorm1d(count)
+        self.reduce = nn.Identity() if dim == count else nn.Linear(count, dim, bias=False)
+
+    def refer_to(self, segments: Sequence[Tensor]) -> None:
+        """Take `count` segments as the references."""
+        for i, segment in enumerate(segments):
+            length = self.lengths[i] = min(len(segment), TEMPLATE_FRAMES)
+            self.references[i, :length] = segment[torch.arange(length) * len(segment) // length]
+
+    def prepare(self, segments: Sequence[Tensor]) -> list[Tensor]:
+        """Each segment's (count,) distances, less their mean: some are far from everything."""
+        references = [r[:n] for r, n in zip(self.references, self.lengths.tolist(), strict=True)]
+        distances = torch.from_numpy(dtw_distances(segments, references))
+        return list(distances - distances.mean(dim=1, keepdim=True))
+
+    def forward(self, distances: Sequence[Tensor]) -> Tensor:
+        """(segments, dim)."""
+        standard = self.standardise(torch.stack(list(distances)).to(self.references))
+        return nn.functional.normalize(self.reduce(standard), dim=1)

@@ -1,0 +1,88 @@
+"""When each word was said, from a CTM or from a table with a heading row."""
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from wordctc.corpus.ctm import CtmWord
+from wordctc.corpus.fields import located_lines, seconds, span
+from wordctc.corpus.spreadsheet import MAX_TITLE_ROWS, csv_rows
+from wordctc.errors import InputError
+
+HEADINGS = {  # what each column may be called, in order of preference
+    "recording": ("recording", "filename", "file", "audiofilepath", "utterance", "id"),
+    "word": ("word", "text", "label"),
+    "start": ("start", "starttime", "begin", "offset"),
+    "end": ("end", "endtime", "stop"),
+    "duration": ("duration",),
+    "channel": ("channel",),
+}
+
+
+@dataclass(frozen=True)
+class TimedWord:
+    """Times are seconds from the start of the recording."""
+
+    where: str
+    recording: str
+    channel: str  # empty where the file does not say
+    word: str
+    start: float
+    end: float
+
+
+def read_word_times(path: Path) -> list[TimedWord]:
+    """The words of a `.ctm` file, or else of a table, in the file's order."""
+    lines = list(located_lines(path))
+    if path.suffix.lower() == ".ctm":
+        return [_from_ctm(where, line) for where, line in lines if not line.startswith(";;")]
+    for number, heading in enumerate(islice(lines, MAX_TITLE_ROWS + 1)):
+        for separator in ",;\t":
+            names = [_plain(cell) for cell in heading[1].split(separator)]
+            if columns := _columns(names):
+                return _from_table(lines[number:], columns)
+    raise InputError(
+        f"{path}: expected a .ctm file, or a table whose heading row names the columns "
+        "recording, word, start, and end or duration"
+    )
+
+
+def _from_ctm(where: str, line: str) -> TimedWord:
+    word = CtmWord.parse(where, line)
+    end = word.start + word.duration
+    return TimedWord(where, word.recording, word.channel, word.word, word.start, end)
+
+
+def _from_table(lines: list[tuple[str, str]], columns: dict[str, int]) -> list[TimedWord]:
+    (_, heading), *rows = csv_rows(lines)
+    words = []
+    for where, cells in rows:
+        if not "".join(cells).strip() or cells == heading:
+            continue
+        if len(cells) <= max(columns.values()) or "".join(cells[len(heading) :]).strip():
+            raise InputError(f"{where}: {len(cells)} cells, but the heading has {len(heading)}")
+        row = {name: cells[column].strip() for name, column in columns.items()}
+        if "end" in row:
+            start, end = span(where, row["start"], row["end"])
+        else:
+            start = seconds(where, "the start", row["start"])
+            end = start + seconds(where, "the duration", row["duration"])
+        channel = row.get("channel", "")
+        words.append(TimedWord(where, row["recording"], channel, row["word"], start, end))
+    return words
+
+
+def _columns(names: list[str]) -> dict[str, int] | None:
+    """Where each column is, if `names` is a heading with all that are needed."""
+    found = {
+        column: places[0]
+        for column, choices in HEADINGS.items()
+        if (places := [names.index(choice) for choice in choices if choice in names])
+    }
+    whole = {"recording", "word", "start"} <= found.keys() and found.keys() & {"end", "duration"}
+    return found if whole else None
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"\((s|sec|seconds)\)|[\W_]", "", heading.lower())
