@@ -1,4 +1,4 @@
-"""Write the manifests that the recipes and benchmarks name: `python recipes/splits.py CORPORA data`.
+"""Write the manifests that recipes and benchmarks name: `python recipes/splits.py CORPORA data`.
 
 CORPORA is the folder that docs/development.md describes.
 """
@@ -39,12 +39,14 @@ def splits(corpora: Path) -> dict[str, list[Utterance]]:
     an4_rest, an4_held = hold_out(an4, str)
     return {
         "train-clean-5": train,
+        "train-clean-half": train[::2],
         "train-other": other,
         "train-noisy": other[::5],
         "train-learners": learners,
         "dev-clean": clean,
         "dev-quarter": clean[::4],
         "dev-tune": clean[2::4],
+        "dev-small": clean[2::12],
         "dev-hard": hard,
         "dev-learners": held_learners,
         "an4-train": an4,

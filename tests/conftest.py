@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -6,8 +8,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, write_audio
 
+import wordctc
 from wordctc.cli.main import main
+from wordctc.files import cache_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -57,3 +62,55 @@ def data():
     if not os.environ.get("WORDCTC_DATA"):
         pytest.skip("set WORDCTC_DATA to a folder of real speech")
     return Path(os.environ["WORDCTC_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _leave_the_users_frames_alone(tmp_path_factory):
+    """A cache of the tests' own, which shares only what is slow to make."""
+    own = tmp_path_factory.mktemp("cache")
+    for shared in ("encoders", "rows"):
+        (cache_folder() / shared).mkdir(parents=True, exist_ok=True)
+        (own / shared).symlink_to(cache_folder() / shared)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WORDCTC_CACHE", str(own))
+        yield
+
+
+@pytest.fixture(scope="session")
+def english():
+    """The shipped model on its real encoder."""
+    from wordctc.encoders.hub import EncoderUnavailableError
+
+    model = wordctc.load()
+    try:
+        model.transcribe(SAMPLE)
+    except EncoderUnavailableError as error:
+        pytest.skip(str(error))
+    return model
+
+
+@pytest.fixture(scope="session")
+def hummed(tmp_path_factory):
+    """A folder with a few hummed sentences, their manifest, and a recipe that learns them."""
+    folder = tmp_path_factory.mktemp("hummed")
+    lines = []
+    for i, text in enumerate(HUMMED):
+        write_audio(folder / f"{i}.wav", hum(text))
+        lines.append(json.dumps({"id": f"u{i}", "audio_filepath": f"{i}.wav", "text": text}))
+    (folder / "train.jsonl").write_text("\n".join(lines))
+    (folder / "recipe.yaml").write_text(
+        f"train: {folder / 'train.jsonl'}\n"
+        "encoder: {source: filterbank}\n"
+        "head: {dim: 16, letter_width: 8, network: {width: 16, layers: 2, stride: 8}}\n"
+        "steps: 150\n"
+        "learning_rate: 1e-2\n"
+    )
+    return folder
+
+
+@pytest.fixture
+def tiny(tmp_path_factory):
+    """A copy of the stored model that understands `HUMMED`, without its added words."""
+    folder = shutil.copytree(STORED_MODEL, tmp_path_factory.mktemp("tiny") / "model")
+    (folder / "added.jsonl").write_text("")
+    return folder

@@ -1,6 +1,7 @@
 """Bytes to samples: any container that FFmpeg knows, as float32 at 16 kHz."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,7 +10,10 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import ArrayLike, NDArray
 
-from wordctc.errors import AudioError, InputError
+from wordctc.errors import AudioError, InputError, TruncatedAudioError
+from wordctc.headers import is_cut_short, refuse_shorten
+
+log = logging.getLogger(__name__)
 
 SAMPLE_RATE = 16_000
 PREROLL_SECONDS = 1.0  # lossy codecs and the resampler need a run-up after a seek
@@ -23,6 +27,7 @@ Samples = NDArray[np.float32]
 def opened(path: Path) -> Iterator[InputContainer]:
     """Open a local file that holds audio, turning every failure into one line that names it."""
     try:
+        refuse_shorten(path)
         # A file object and no protocols: neither the name nor a playlist inside can reach out.
         with (
             open(path, "rb") as file,
@@ -43,7 +48,7 @@ def stream(
     """Yield (samples,) blocks of one channel, or of their mean. Times are in seconds."""
     first = round(offset * SAMPLE_RATE)
     left = np.inf if duration is None else round(duration * SAMPLE_RATE)
-    position = 0
+    position, warned = 0, False
     for position, block in _blocks(path, max(0.0, offset - PREROLL_SECONDS)):
         if channel is not None and channel >= block.shape[1]:
             raise AudioError(f"{path}: no channel {channel}; it has {block.shape[1]}, from 0")
@@ -51,6 +56,9 @@ def stream(
         wanted = wanted[: int(min(left, len(wanted)))]
         left -= len(wanted)
         position += len(block)
+        if channel is None and not warned and _channels_differ(wanted):
+            log.warning("%s: mixing channels that differ; they can be split instead", path)
+            warned = True
         yield wanted.mean(axis=1) if channel is None else wanted[:, channel]
         if left <= 0:
             return
@@ -63,6 +71,16 @@ def read(
 ) -> Samples:
     """The whole of `stream` as one (samples,) array."""
     return np.concatenate([np.zeros(0, np.float32), *stream(path, offset, duration, channel)])
+
+
+def as_far_as_possible(
+    blocks: Iterable[Samples], notify: Callable[[str], None]
+) -> Iterator[Samples]:
+    """End quietly where a recording breaks off, and pass the message to `notify`."""
+    try:
+        yield from blocks
+    except TruncatedAudioError as error:
+        notify(str(error))
 
 
 def from_array(array: ArrayLike, sample_rate: int) -> Samples:
@@ -85,6 +103,14 @@ def from_array(array: ArrayLike, sample_rate: int) -> Samples:
     return np.concatenate([samples[:0], *(out.to_ndarray()[0] for out in frames)])
 
 
+def _channels_differ(block: Samples) -> bool:
+    """Whether (samples, channels) is more like the sides of a call than like stereo."""
+    if block.shape[1] == 1 or not len(block):
+        return False
+    power = np.square(block).mean()
+    return bool(power > 1e-5 and block.var(axis=1).mean() > 0.4 * power)
+
+
 def _blocks(path: Path, start: float) -> Iterator[tuple[int, Samples]]:
     """Yield each (samples, channels) block from `start` seconds or before, with its position."""
     with opened(path) as container:
@@ -93,16 +119,23 @@ def _blocks(path: Path, start: float) -> Iterator[tuple[int, Samples]]:
         if start:
             container.seek(int((origin + start) * av.time_base))
         resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=SAMPLE_RATE)
-        position = None if start else 0
-        for frame in _then_flush(container.decode(track)):
-            if position is None and frame is not None:
-                position = round((frame.time - origin) * SAMPLE_RATE)
+        position, whole = None if start else 0, True
+
+        def frames() -> Iterator[av.AudioFrame | None]:
+            nonlocal whole
+            try:
+                yield from container.decode(track)
+            except av.InvalidDataError:
+                whole = False
+            yield None  # flushes the resampler
+
+        for frame in frames():
+            if position is None:
+                position = round((frame.time - origin if frame else start) * SAMPLE_RATE)
             for out in resampler.resample(frame):
-                block = out.to_ndarray().reshape(out.samples, -1).astype(np.float32)
-                yield position or 0, block
-                position = (position or 0) + len(block)
-
-
-def _then_flush(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
-    yield from frames
-    yield None
+                yield position, np.asarray(out.to_ndarray(), np.float32).reshape(out.samples, -1)
+                position += out.samples
+        seconds = (position or 0) / SAMPLE_RATE
+        if not whole or is_cut_short(path, container, seconds):
+            kind = TruncatedAudioError if seconds else AudioError
+            raise kind(f"{path}: truncated or damaged after {seconds:.1f} s")

@@ -11,3 +11,7 @@ class UsageError(InputError):
 
 class AudioError(InputError):
     """A recording that cannot be read. Whatever else was asked for can still be done."""
+
+
+class TruncatedAudioError(AudioError):
+    """A recording that breaks off. It is raised after all that could be read."""

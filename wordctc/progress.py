@@ -1,5 +1,6 @@
 """Progress bars on standard error, shown only on a terminal."""
 
+import math
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -10,11 +11,12 @@ from rich.progress import Progress
 T = TypeVar("T")
 
 
-def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+def track(items: Iterable[T], description: str, total: float | None = None) -> Iterator[T]:
     """Yield the items under a bar that goes away when they are done."""
     if not sys.stderr.isatty():
         yield from items
         return
     console = Console(stderr=True, soft_wrap=True)
     with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
-        yield from progress.track(items, total, description=description)
+        known = None if total == math.inf else total
+        yield from progress.track(items, known, description=description)

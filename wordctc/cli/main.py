@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from wordctc.cli import prepare, score, train
+from wordctc.cli import embed, prepare, score, train, transcribe, vocab
 from wordctc.cli.console import Notices
 from wordctc.errors import InputError, UsageError
 
@@ -19,9 +19,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(transcribe.transcribe)
+app.add_typer(vocab.app, name="vocab")
 app.add_typer(prepare.app, name="prepare")
 app.command()(train.train)
 app.command()(score.score)
+app.add_typer(embed.app, name="embed")
 
 
 def main() -> None:

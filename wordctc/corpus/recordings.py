@@ -10,8 +10,8 @@ import av
 
 from wordctc import audio
 from wordctc.corpus.ctm import name_key
-from wordctc.corpus.sphere import check_sphere
 from wordctc.errors import InputError
+from wordctc.headers import missing_bytes
 
 # In order of preference: lossless first, and a converted SPHERE file before its original.
 SUFFIXES = (".wav", ".flac", ".sph", ".opus", ".ogg", ".m4a", ".mp3", ".webm", ".mp4")
@@ -28,7 +28,14 @@ class Recording:
 
     @classmethod
     def open(cls, path: Path) -> "Recording":
-        check_sphere(path)
+        """Refuses a truncated file, whose transcript would run on without it."""
+        recording = cls.describe(path)
+        if missing := missing_bytes(path):
+            raise InputError(f"{path}: truncated: {missing:,} bytes short of what its header says")
+        return recording
+
+    @classmethod
+    def describe(cls, path: Path) -> "Recording":
         with audio.opened(path) as container:
             seconds = container.duration / av.time_base if container.duration else math.inf
             return cls(path, container.streams.audio[0].channels, seconds)

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 EXACT_UP_TO = 20_000
-PROBES = 12
+ALWAYS_READ = 1_000  # the first rows: a lexicon's most frequent words, too costly to miss
+PROBES = 16
 ROUNDS = 6
 SAMPLE_PER_CELL = 48
 
@@ -21,7 +22,7 @@ class RowIndex:
     rows: Tensor  # (n, dim), cell after cell
     ids: Tensor  # (n,) each row's place in the list that was given
     centres: Tensor  # (cells, dim)
-    edges: Tensor  # (cells + 1,) where each cell begins in `rows`
+    edges: Tensor  # (cells + 2,) where each cell begins in `rows`; the last is read by every query
 
     @staticmethod
     def build(rows: Tensor) -> "RowIndex":
@@ -30,14 +31,16 @@ class RowIndex:
         if len(rows) <= EXACT_UP_TO:
             return RowIndex(rows, torch.arange(len(rows)), rows[:1], torch.tensor([0, len(rows)]))
         cells = 2 * round(len(rows) ** 0.5)
-        sample = rows[torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))]
-        sample = sample[: cells * SAMPLE_PER_CELL].clone()
+        shuffled = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
+        sample = rows[shuffled[: cells * SAMPLE_PER_CELL]]
         centres = sample[:cells]
         for _ in range(ROUNDS):
             sums = (1e-3 * centres).index_add(0, _cell_of(sample, centres), sample)
             centres = torch.nn.functional.normalize(sums, dim=1)
-        cell, ids = _cell_of(rows, centres).sort(stable=True)
-        return RowIndex(rows[ids], ids, centres, torch.searchsorted(cell, torch.arange(cells + 1)))
+        cell = _cell_of(rows, centres)
+        cell[:ALWAYS_READ] = cells
+        cell, ids = cell.sort(stable=True)
+        return RowIndex(rows[ids], ids, centres, torch.searchsorted(cell, torch.arange(cells + 2)))
 
     def search(self, queries: Tensor, k: int, probes: int = PROBES) -> tuple[Tensor, Tensor]:
         """The cosines (queries, k) and ids (queries, k) of the nearest rows, best first."""
@@ -45,7 +48,8 @@ class RowIndex:
         if len(self.centres) <= 1 or not len(queries):
             cosines, places = (queries @ self.rows.T).topk(k)
             return cosines, self.ids[places]
-        cells = (queries @ self.centres.T).topk(probes).indices  # (queries, probes)
+        cells = (queries @ self.centres.T).topk(probes).indices
+        cells = torch.nn.functional.pad(cells, (0, 1), value=len(self.centres))
         firsts, lasts = self.edges[cells], self.edges[cells + 1]
         found = torch.full((*cells.shape, int((lasts - firsts).max())), -2.0)
         for query, scores, begins, ends in zip(

@@ -51,7 +51,9 @@ def best_path(lattice: Lattice) -> Path:
     t, previous = 0, None
     while t < frames:
         chosen = choice[t]
-        if chosen and chosen.text != previous:  # CTC merges a word held over several frames
+        if chosen and chosen.text == previous:  # CTC merges a word held over several frames
+            arcs[-1] = arcs[-1]._replace(stop=chosen.stop, score=arcs[-1].score + chosen.score)
+        elif chosen:
             arcs.append(chosen)
         t, previous = (chosen.stop, chosen.text) if chosen else (t + 1, None)
     return Path(tuple(arcs), onward[0])

@@ -130,7 +130,7 @@ def with_matches(
     best: dict[tuple[str, int, int], float] = {}  # an entry's readings make one arc
     for match in matches:
         start, stop = match.run[0].start, match.run[-1].stop
-        words = sum(arc.score - lattice.blank[arc.start] for arc in match.run)
+        words = sum(arc.score - (blanks[arc.stop] - blanks[arc.start]) for arc in match.run)
         score = blanks[stop] - blanks[start] + words + match.gain(weights, boost)
         key = match.entry.text, start, stop
         best[key] = max(score, best.get(key, score))

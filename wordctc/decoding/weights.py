@@ -17,11 +17,11 @@ class Weights:
     # An added word against the words that it would replace.
     added_head: float = 1.0
     added_subword: float = 0.0
-    added_rarity: float = 1.0  # of the replaced words
-    added_word: float = 2.0  # the cost of replacing each word
+    added_rarity: float = 0.5  # of the replaced words
+    added_word: float = 1.0  # the cost of replacing each word
     added_letter: float = 0.0  # long words match by chance less often
-    boost: float = 10.0  # for a list of one
-    crowding: float = 1.0  # taken from the boost each time that the list grows e-fold
+    boost: float = 3.0  # for a list of one
+    crowding: float = 0.7  # taken from the boost each time that the list grows e-fold
 
     def default_boost(self, entries: int) -> float:
         """The longer the list, the less likely it is that any one of its entries is said."""

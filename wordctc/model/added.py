@@ -33,7 +33,7 @@ class Spoken(NamedTuple):
 
 
 class AddedWords:
-    """Entries by their text. Where several sound the same, the higher boost wins, then the first."""
+    """Entries by their text. Of several that sound the same, the most boosted or first wins."""
 
     def __init__(self, lexicon: Lexicon, alphabet: str) -> None:
         self.lexicon, self.alphabet = lexicon, alphabet

@@ -57,7 +57,7 @@ def read_model(folder: Path) -> tuple[WordCTC, EncoderConfig]:
 
 
 def save_model(folder: Path, head: WordCTC, encoder: EncoderConfig, overwrite: bool) -> None:
-    """Write a whole model folder or nothing. Only a model is ever overwritten, and only if asked."""
+    """Write a whole model or nothing. Only a model is ever overwritten, and only if asked."""
     check_destination(folder, overwrite)
     if (folder / CONFIG).is_file():
         write_model(folder, head, encoder)  # leaves the user's other files alone

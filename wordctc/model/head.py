@@ -136,9 +136,8 @@ class WordCTC(nn.Module):
                 f"expected frames of shape (N, T, {self.input_dim}); got {frames.shape}"
             )
         if lengths.shape != frames.shape[:1] or ((lengths < 0) | (lengths > frames.shape[1])).any():
-            raise InputError(
-                f"expected {len(frames)} lengths from 0 to {frames.shape[1]}; got {lengths.tolist()}"
-            )
+            count, longest, _ = frames.shape
+            raise InputError(f"expected {count} lengths from 0 to {longest}; got {lengths}")
         return self.spoken(frames, lengths)
 
     def targets(self, text: str) -> list[str]:

@@ -17,23 +17,41 @@ from wordctc.decoding.search import Search
 from wordctc.decoding.transcript import Transcript
 from wordctc.embedding.frames import Shares
 from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.devices import check_device
 from wordctc.encoders.protocol import Encoder, Frames, encode_speech
 from wordctc.errors import UsageError
 from wordctc.model.added import AddedWords, AddReport
 from wordctc.model.folder import DEFAULT_MODEL, read_model, save_model
 from wordctc.model.head import WordCTC
 from wordctc.recognition.timing import Clock
-from wordctc.text.wordlist import Entry
+from wordctc.settings import require
+from wordctc.text.wordlist import MAX_BOOST, Entry
 
 log = logging.getLogger(__name__)
 
 BEAM_WITH_LM = 16
+MAX_BEAM = 1000
 
 
 def load(model: str | os.PathLike[str] | None = None, device: str = "cpu") -> "Recognizer":
     """The default English model, or the one in a folder."""
+    check_device(device)
     head, encoder = read_model(DEFAULT_MODEL if model is None else Path(model))
     return Recognizer(head, encoder, device)
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to search; `Recognizer.transcribe` explains each."""
+
+    rescore: bool = True
+    boost: float | None = None
+    beam: int | None = None
+    lm: NgramModel | None = None
+
+    def __post_init__(self) -> None:
+        require(self.beam is None or 1 <= self.beam <= MAX_BEAM, f"the beam is 1 to {MAX_BEAM}")
+        require(abs(self.boost or 0) <= MAX_BOOST, f"the boost is a number within ±{MAX_BOOST:g}")
 
 
 @dataclass(frozen=True)
@@ -88,32 +106,25 @@ class Recognizer:
             if sample_rate is not None:
                 raise UsageError("sample_rate is for arrays; a file says its own")
             blocks: Iterable[audio.Samples] = audio.stream(Path(source))
+            blocks = audio.as_far_as_possible(blocks, log.warning)
         elif sample_rate is None:
             raise UsageError("an array of samples needs sample_rate=")
         else:
             blocks = [audio.from_array(source, sample_rate)]
-        search = self.search(add_words, rescore, boost, beam, lm)
+        search = self.search(Options(rescore, boost, beam, lm), add_words)
         return self.decode(encode_speech(self.encoder, blocks), search)
 
     # What follows is for the commands, training and benchmarks, which bring their own frames.
 
-    def search(
-        self,
-        add_words: Iterable[str] = (),
-        rescore: bool = True,
-        boost: float | None = None,
-        beam: int | None = None,
-        lm: NgramModel | None = None,
-    ) -> Search:
+    def search(self, options: Options, add_words: Iterable[str] = ()) -> Search:
         """The search that `transcribe` runs for these arguments."""
-        if beam is not None and beam < 1:
-            raise UsageError(f"the beam must be at least 1, not {beam}")
         extra = AddedWords(self.head.lexicon, self.head.rows.spelling.alphabet)
         report = extra.add(add_words)
         for text in report.refused:
-            log.warning("refused %s: %s", text, report.reasons[text])
-        search = self.head.search(rescore and self.encoder.subwords is not None, extra)
-        return replace(search, boost=boost, beam=beam or (lm and BEAM_WITH_LM), lm=lm)
+            log.warning("%s: refused: %s", text, report.reasons[text])
+        search = self.head.search(options.rescore and self.encoder.subwords is not None, extra)
+        beam = options.beam or (options.lm and BEAM_WITH_LM)
+        return replace(search, boost=options.boost, beam=beam, lm=options.lm)
 
     def decode(self, pieces: Iterable[Frames], search: Search, offset: float = 0.0) -> Transcript:
         """The words of consecutive pieces, the first of which starts at `offset` seconds."""

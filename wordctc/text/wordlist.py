@@ -40,7 +40,14 @@ class Entry:
 
     text: str  # as it was typed, and as it will be written out
     sounds_like: tuple[str, ...] = ()
-    boost: float | None = None  # nats
+    boost: float | None = None  # nats, on top of the list's
+
+    def line(self) -> str:
+        """The entry as a word list has it."""
+        line = self.text + (f" = {', '.join(self.sounds_like)}" if self.sounds_like else "")
+        line += "" if self.boost is None else f" :{self.boost:g}"
+        misread = _NEXT_COLUMN.search(self.text) or line[0] in "\"'“‘,;" or line[-1] in ",;"
+        return '"' + line.replace('"', '""') + '"' if misread else line
 
 
 def parse_entry(line: str) -> Entry:

@@ -13,6 +13,7 @@ from wordctc.errors import InputError, UsageError
 from wordctc.metrics.wer import word_errors
 from wordctc.model.folder import write_model
 from wordctc.model.head import frames_needed
+from wordctc.recognition.recognizer import Options
 from wordctc.settings import require
 from wordctc.text.spelling import words_of
 from wordctc.training.distortion import Distortion
@@ -23,6 +24,7 @@ from wordctc.training.start import HeadRecipe, starting_model
 
 log = logging.getLogger(__name__)
 
+REGULARISATION = 0.25
 SHOWN_TRANSCRIPTS = 2
 DEV_FROM_TRAIN = 20  # utterances, when the recipe names no dev set
 
@@ -33,11 +35,13 @@ class CtcRecipe(HeadRecipe):
 
     noisy: tuple[str, ...] = ()
     splice: SpliceConfig | None = None
-    regularisation: float = 0.25  # λ, for regularised rows
+    regularisation: float | None = None  # λ, for regularised rows
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.regularisation < 1, "regularisation must be below 1")
+        require((self.regularisation or 0) < 1, "regularisation must be below 1")
+        used = self.head.rows == "regularised" if self.head else bool(self.init)
+        require(used or self.regularisation is None, "regularisation has no effect on these rows")
 
 
 class CtcTask:
@@ -66,13 +70,15 @@ class CtcTask:
         loss = head.loss(frames.to(self.recipe.device), lengths, texts, rivals)
         if head.rows.mode != "regularised":
             return loss
-        weight = self.recipe.regularisation
+        weight = (
+            REGULARISATION if self.recipe.regularisation is None else self.recipe.regularisation
+        )
         return (1 - weight) * loss + weight * head.rows.drift(said)
 
     def report(self) -> str:
         """The word head's own WER, without rescoring."""
         recognizer = self.recognizer
-        search = recognizer.search(rescore=False)
+        search = recognizer.search(Options(rescore=False))
         if self.rivals:
             self.rivals.refresh()  # free now that the search has computed the rows
         pairs, words, frames = [], 0, 0

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from wordctc.encoders.devices import check_device
 from wordctc.errors import InputError, UsageError
 from wordctc.settings import require, require_positive
 
@@ -32,6 +33,7 @@ class Recipe:
     def __post_init__(self) -> None:
         require_positive(self, "steps", "learning_rate", "checkpoint_every", "report_every")
         require(self.warmup < 1, "warmup is a share of the steps, below 1")
+        check_device(self.device)
 
 
 def read_values(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:

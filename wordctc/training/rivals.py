@@ -1,4 +1,4 @@
-"""Words to train on and against: drawn by frequency, with their neighbours from the whole lexicon."""
+"""Words to train on and against: drawn by frequency, with their neighbours in the lexicon."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,14 @@ from wordctc.decoding.index import RowIndex
 from wordctc.model.head import WordCTC
 
 FREQUENCY_POWER = 0.5  # flattens the frequencies, so that rare words get their turn
+COMMON_WORDS = 1500
 NEAREST = 10
 CHOSEN = 3  # of each word's nearest
 PROBES = 4
 
 
 class Rivals:
-    """Finds hard negatives among rows that are refreshed now and then: computing them all is slow."""
+    """Finds hard negatives among rows refreshed now and then, since computing them is slow."""
 
     def __init__(self, head: WordCTC) -> None:
         self.head = head
@@ -30,7 +31,10 @@ class Rivals:
 
     def draw(self, count: int, random: np.random.Generator) -> list[str]:
         """Up to `count` different words of the lexicon."""
-        drawn = np.searchsorted(self._cumulative[:-1], random.random(count))
+        # Common words are often one subword each, which no other word would teach.
+        common = random.integers(min(COMMON_WORDS, len(self._cumulative)), size=count // 4)
+        by_frequency = np.searchsorted(self._cumulative[:-1], random.random(count - len(common)))
+        drawn = np.concatenate([common, by_frequency])
         return [self.head.lexicon.words[i] for i in np.unique(drawn)]
 
     def around(self, words: Sequence[str], random: np.random.Generator) -> list[str]:

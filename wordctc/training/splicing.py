@@ -8,36 +8,49 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from wordctc.encoders.subwords import WORD_START, Subwords
+from wordctc.files import numbered_lines
 from wordctc.model.head import WordCTC
 from wordctc.settings import require, require_positive
+from wordctc.text.spelling import normalise
 from wordctc.training.alignment import token_starts
 from wordctc.training.respelling import Respeller
 
 CHUNKS_PER_SUBWORD = 300  # bounds the memory, whatever the size of the corpus
 LONGEST_CHUNK = 8  # frames
 SHORTEST_BROKEN = 5  # letters
+# A word must beat the whole lexicon, of which a batch holds little. So it has to win by a margin
+# of cosine, and is also pulled onto its row, where no unseen rival can be nearer.
+MARGIN = 0.1
+PULL = 6.0
 
 
 @dataclass(frozen=True)
 class SpliceConfig:
-    """The `splice` section of a recipe. All but `words` are shares, from 0 to 1."""
+    """The `splice` section of a recipe. Shares run from 0 to 1."""
 
     share: float = 0.8  # of the steps; the rest are CTC on real speech
     words: int = 128  # drawn for a step; their nearest neighbours join them
     resplit: float = 0.25  # of words, split into subwords otherwise than the tokenizer would
     broken: float = 0.1  # of words, heard as two or three
     respelt: float = 0.0  # of words, heard under another spelling of their sound
+    held_out: str | None = None  # a file whose first column names words never to splice
 
     def __post_init__(self) -> None:
         require_positive(self, "words")
         shares = self.share, self.resplit, self.broken, self.respelt
         require(max(shares) <= 1, "splice.share, resplit, broken and respelt are at most 1")
+
+
+def read_held_out(path: Path) -> set[str]:
+    """The words in the first column of a tab-separated file."""
+    return {normalise(line.split("\t")[0]) for _, line in numbered_lines(path)}
 
 
 class Spliced(NamedTuple):
@@ -54,12 +67,13 @@ class Spliced(NamedTuple):
         shares = head.shares(self.frames[None].to(device), torch.tensor([len(self.frames)]))
         rows = head.rows(self.words)
         sums = torch.zeros_like(rows).index_add(0, self.owners.to(device), shares.parts[0])
-        logits = head.log_scale.exp() * nn.functional.normalize(sums, dim=1) @ rows.T
+        cosines = nn.functional.normalize(sums, dim=1) @ rows.T
+        logits = head.log_scale.exp() * (cosines - MARGIN * torch.eye(len(rows), device=device))
         naming = nn.functional.cross_entropy(logits, torch.arange(len(rows), device=device))
         timing = nn.functional.binary_cross_entropy_with_logits(
             shares.start_logits[0], self.starts.to(device), reduction="sum"
         )
-        return naming + timing / len(rows)
+        return naming + PULL * (1 - cosines.diag()).mean() + timing / len(rows)
 
 
 class Splicer:
@@ -68,6 +82,7 @@ class Splicer:
     def __init__(self, subwords: Subwords, config: SpliceConfig, posteriors: bool) -> None:
         self.subwords, self.config = subwords, config
         self.respell = Respeller() if config.respelt else None
+        self.held_out = read_held_out(Path(config.held_out)) if config.held_out else set()
         self.chunks: dict[int, list[Tensor]] = defaultdict(list)
         self._seen: dict[int, int] = defaultdict(int)
         self._chance = random.Random(0)
@@ -95,6 +110,7 @@ class Splicer:
         chunks: list[Tensor] = []
         owners: list[int] = []
         starts: list[float] = []
+        words = [word for word in words if word not in self.held_out]
         for word in chance.sample(words, len(words)):
             tokens = self._tokens(self._as_heard(word, chance), chance)
             for token, following in zip(tokens, [*tokens[1:], None], strict=False):

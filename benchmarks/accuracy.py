@@ -1,0 +1,64 @@
+"""Accuracy beside the encoder's own output: `python -m benchmarks.accuracy CORPORA [MODEL]`."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.lists import Lists, Sample, read_samples
+from benchmarks.systems import MODES, decode, greedy, plain, searches
+from wordctc.corpus.failures import Failures
+from wordctc.corpus.stm import read_stm_corpus
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.cache import cached_frames
+from wordctc.metrics.wer import align, word_errors
+from wordctc.recognition.recognizer import Recognizer, load
+
+
+def read_speech(model: Recognizer, samples: Sequence[Sample], lists: Lists) -> None:
+    print("| dev-quarter | WER | U-WER | B-WER |\n|---|---|---|---|")
+    print(lists.row("the encoder, greedy", samples, [greedy(model, s.frames) for s in samples]))
+    for mode, options in MODES.items():
+        print(lists.row(mode, samples, plain(model, samples, options)), flush=True)
+    for mode, options in MODES.items():
+        texts = decode(model, searches(model, samples, options, lists, 1000))
+        print(lists.row(f"{mode}, N = 1,000", samples, texts), flush=True)
+
+
+def unseen_words(model: Recognizer, samples: Sequence[Sample], lists: Lists) -> None:
+    """Training puts every word that it hears or splices in the lexicon, so the rest are unseen."""
+    unseen = {w for sample in samples for w in sample.words if w not in model.head.lexicon.ids}
+    samples = [sample for sample in samples if unseen.intersection(sample.words)]
+
+    def row(name: str, texts: Sequence[str]) -> str:
+        steps = (s for x, t in zip(samples, texts, strict=True) for s in align(x.words, t.split()))
+        found = [said == heard for said, heard in steps if said in unseen]
+        return f"| {name} | {100 * sum(found) / len(found):.1f} ({sum(found)} of {len(found)}) |"
+
+    print("\n| Words never met | Recall |\n|---|---|")
+    print(row("the encoder, greedy", [greedy(model, sample.frames) for sample in samples]))
+    for mode, options in MODES.items():
+        print(row(f"{mode}, N = 100", decode(model, searches(model, samples, options, lists, 100))))
+
+
+def whole_sides(model: Recognizer, folder: Path) -> None:
+    """Each side of a call is transcribed whole, with no help from the reference's times."""
+    said = defaultdict(list)
+    for segment in read_stm_corpus(folder / "ref.stm", None, Failures()):
+        said[segment.path] += (segment.text or "").split()
+    sides = [(Utterance(path.stem, path), words) for path, words in said.items()]
+    samples = [Sample(side, words, cached_frames(model.encoder, side)) for side, words in sides]
+    print("\n| Whole Harper Valley sides | WER |\n|---|---|")
+    systems = {"the encoder, greedy": [greedy(model, sample.frames) for sample in samples]}
+    systems |= {mode: plain(model, samples, options) for mode, options in MODES.items()}
+    for name, texts in systems.items():
+        errors = word_errors(zip((" ".join(s.words) for s in samples), texts, strict=True))
+        print(f"| {name} | {errors.wer:.2f} |")
+
+
+if __name__ == "__main__":
+    corpora, recognizer = Path(sys.argv[1]), load(*sys.argv[2:])
+    quarter = read_samples(recognizer, Path("data/dev-quarter.jsonl"))
+    read_speech(recognizer, quarter, Lists(corpora))
+    unseen_words(recognizer, quarter, Lists(corpora))
+    whole_sides(recognizer, corpora / "harper-valley")

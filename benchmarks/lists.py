@@ -1,0 +1,60 @@
+"""The word lists of the LibriSpeech biasing benchmark (Le et al. 2021)."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wordctc.corpus.manifest import read_manifest
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.cache import cached_frames
+from wordctc.encoders.protocol import Frames
+from wordctc.metrics.wer import split_errors
+from wordctc.progress import track
+from wordctc.recognition.recognizer import Recognizer
+from wordctc.text.spelling import words_of
+
+
+@dataclass(frozen=True)
+class Sample:
+    """An utterance, ready for any decoder."""
+
+    utterance: Utterance
+    words: list[str]
+    frames: Frames
+
+
+def read_samples(recognizer: Recognizer, manifest: Path) -> list[Sample]:
+    """A manifest's utterances with their frames, from the cache after the first time."""
+    return [
+        Sample(u, words_of(u.text or ""), cached_frames(recognizer.encoder, u))
+        for u in track(read_manifest(manifest), f"encoding {manifest.stem}")
+    ]
+
+
+class Lists:
+    """An utterance's added words are its own rare words, and distractors."""
+
+    def __init__(self, corpora: Path) -> None:
+        self.common = set((corpora / "words/common_words_5k.txt").read_text().split())
+        self.rare = (corpora / "words/all_rare_words.txt").read_text().split()
+
+    def own(self, sample: Sample) -> list[str]:
+        return [word for word in dict.fromkeys(sample.words) if word not in self.common]
+
+    def groups(
+        self, samples: Sequence[Sample], distractors: int
+    ) -> Iterator[tuple[Sequence[Sample], list[str]]]:
+        """Utterances with their distractors. A draw serves one utterance for each 100 words."""
+        size, chance = max(1, distractors // 100), random.Random(distractors)
+        for first in range(0, len(samples), size):
+            group = samples[first : first + size]
+            said = {word for sample in group for word in sample.words}
+            drawn = chance.sample(self.rare, distractors + len(said))
+            yield group, [word for word in drawn if word not in said][:distractors]
+
+    def row(self, name: str, samples: Sequence[Sample], texts: Sequence[str]) -> str:
+        """A table's row: WER, U-WER and B-WER."""
+        pairs = zip((" ".join(sample.words) for sample in samples), texts, strict=True)
+        usual, rare = split_errors(pairs, self.common)
+        return f"| {name} | {(usual + rare).wer:.2f} | {usual.wer:.2f} | {rare.wer:.2f} |"

@@ -1,0 +1,56 @@
+"""The systems that the benchmarks compare, all on the same frames."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from benchmarks.lists import Lists, Sample
+from benchmarks.peer import hotword_decode
+from wordctc.decoding.search import Search
+from wordctc.encoders.protocol import Frames
+from wordctc.recognition.recognizer import Options, Recognizer
+
+OwnWords = Callable[[Sample], list[str]]
+MODES = {"wordctc": Options(), "wordctc `--no-rescore`": Options(rescore=False)}
+
+
+def greedy(recognizer: Recognizer, frames: Frames) -> str:
+    """The encoder's own subword layer."""
+    assert recognizer.encoder.subwords
+    best = frames.log_probs.argmax(dim=1).unique_consecutive().tolist() if len(frames) else []
+    return recognizer.encoder.subwords.spell(best)
+
+
+def plain(recognizer: Recognizer, samples: Sequence[Sample], options: Options) -> list[str]:
+    """wordctc with no list."""
+    search = recognizer.search(options)
+    return [recognizer.decode([sample.frames], search).text for sample in samples]
+
+
+def searches(
+    recognizer: Recognizer,
+    samples: Sequence[Sample],
+    options: Options,
+    lists: Lists,
+    distractors: int,
+    own: OwnWords | None = None,
+) -> Iterator[tuple[Sample, Search]]:
+    """Each utterance with the search over its list, which is ready to run."""
+    for group, drawn in lists.groups(samples, distractors):
+        recognizer.add_words(drawn)
+        for sample in group:
+            yield sample, recognizer.search(options, (own or lists.own)(sample))
+        recognizer.remove_words(drawn)
+
+
+def decode(recognizer: Recognizer, prepared: Iterator[tuple[Sample, Search]]) -> list[str]:
+    """wordctc with the lists of `searches`."""
+    return [recognizer.decode([sample.frames], search).text for sample, search in prepared]
+
+
+def peer(
+    recognizer: Recognizer, samples: Sequence[Sample], hotwords: Sequence[Sequence[str]]
+) -> tuple[list[str], float]:
+    """pyctcdecode's texts, and the seconds that its search took."""
+    subwords = recognizer.encoder.subwords
+    assert subwords
+    log_probs = [sample.frames.log_probs.numpy() for sample in samples]
+    return hotword_decode(subwords.pieces, subwords.blank, log_probs, hotwords)

@@ -1,0 +1,79 @@
+import itertools
+import math
+import random
+
+import pytest
+import torch
+from torch.nn.functional import normalize
+
+from wordctc.decoding.index import RowIndex
+from wordctc.decoding.lattice import Arc, Lattice, best_path, confidences
+from wordctc.decoding.rescoring import Claim, Rescorer
+from wordctc.decoding.transcript import Transcript, Word
+from wordctc.encoders.subwords import Subwords
+
+PIECES = Subwords(["a", "b", "ab", "▁a", "▁ba", "<blank>"], blank=5, tokenizer=None)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_subword_scores_equal_the_sum_over_every_path(seed):
+    log_probs = torch.randn(6, 6, generator=torch.Generator().manual_seed(seed)).log_softmax(1)
+    claims = [Claim("ab", 0, 3), Claim("aab", 1, 5), Claim("ba ab", 2, 6), Claim("b", 5, 6)]
+    expected = []
+    for text, start, stop in claims:
+        total, frames = 0.0, log_probs[start:stop].tolist()
+        for path in itertools.product(range(6), repeat=stop - start):
+            heard = PIECES.spell(unit for unit, _ in itertools.groupby(path))
+            if heard.replace(" ", "") == text.replace(" ", ""):
+                total += math.exp(
+                    sum(frame[unit] for frame, unit in zip(frames, path, strict=True))
+                )
+        expected.append(math.log(total))
+    scores = Rescorer(PIECES, log_probs, torch.arange(6)).scores(claims)
+    assert scores == pytest.approx(expected, abs=1e-4)
+
+
+def every_path(lattice, t=0):
+    if t == len(lattice.blank):
+        yield (), 0.0
+        return
+    for arcs, score in every_path(lattice, t + 1):
+        yield arcs, score + lattice.blank[t]
+    for arc in lattice.arcs[t]:
+        for arcs, score in every_path(lattice, arc.stop):
+            yield (arc, *arcs), score + arc.score
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_best_path_and_its_confidences_equal_exhaustive_search(seed):
+    chance = random.Random(seed)
+    arcs = [
+        [Arc(f"{w}{t}", t, chance.randint(t + 1, 5), chance.uniform(-3, 0)) for w in "xy"]
+        for t in range(5)
+    ]
+    lattice = Lattice([chance.uniform(-3, 0) for _ in arcs], arcs)
+    paths = list(every_path(lattice))
+    best, score = max(paths, key=lambda path: path[1])
+    assert best_path(lattice) == (best, pytest.approx(score))
+    total = sum(math.exp(score) for _, score in paths)
+    shares = [sum(math.exp(s) for arcs, s in paths if arc in arcs) / total for arc in best]
+    assert confidences(lattice, best) == pytest.approx(shares)
+
+
+def test_a_large_index_finds_what_exact_search_finds():
+    torch.manual_seed(0)
+    rows = normalize(torch.randn(30_000, 16), dim=1)
+    queries = normalize(rows[:200] + 0.08 * torch.randn(200, 16), dim=1)
+    cosines, ids = RowIndex.build(rows).search(queries, 3)
+    torch.testing.assert_close(cosines, (queries[:, None] * rows[ids]).sum(2))
+    assert (ids[:, 0] == (queries @ rows.T).argmax(1)).float().mean() >= 0.99
+
+
+def test_joined_pieces_keep_the_best_combinations():
+    def piece(**scores):
+        options = tuple(Transcript((Word(w, 0, 1, 1),), score) for w, score in scores.items())
+        return Transcript(options[0].words, options[0].score, options)
+
+    joined = Transcript.join([piece(a=0, b=-3), piece(c=-1, d=-2)], nbest=3)
+    assert joined.text == "a c"
+    assert [(t.text, t.score) for t in joined.nbest] == [("a c", -1), ("a d", -2), ("b c", -4)]

@@ -1,0 +1,147 @@
+import json
+import shutil
+import time
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from sounds import HUMMED, hum, write_audio
+
+from wordctc.training.ctc import CtcTask
+
+
+def test_a_tiny_model_reaches_zero_errors(cli, hummed, tmp_path):
+    trained = cli("train", hummed / "recipe.yaml", "--output", tmp_path / "model")
+    assert trained.status == 0
+    assert "WER 0.00%, blank" in trained.err
+    assert "heard: red fox runs" in trained.err
+
+    manifest, hypotheses = hummed / "train.jsonl", tmp_path / "heard.txt"
+    cli("transcribe", manifest, "--model", tmp_path / "model", "--output", hypotheses)
+    score = json.loads(cli("score", manifest, hypotheses, "--json").out)
+    assert (score["words"], score["wer"]) == (15, 0)
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, spawn, hummed, tmp_path):
+    def arguments(name):
+        # Stored rows: tied ones mine their rivals afresh on resuming.
+        return "train", hummed / "recipe.yaml", "--output", tmp_path / name, "head.rows=random"
+
+    process = spawn(*arguments("killed"), "checkpoint_every=5")
+    while not (tmp_path / "killed/checkpoint.safetensors").exists():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.01)
+    process.kill()
+    process.wait()
+    assert not (tmp_path / "killed/config.json").exists()
+
+    assert "resuming after step" in cli(*arguments("killed")).err
+    cli(*arguments("unbroken"))
+    resumed, unbroken = (
+        load_file(tmp_path / n / "head.safetensors") for n in ("killed", "unbroken")
+    )
+    torch.testing.assert_close(resumed, unbroken)
+
+
+def test_a_stored_checkpoint_resumes(cli, hummed, tiny, tmp_path, monkeypatch):
+    shutil.copytree(tiny, tmp_path / "run")
+    monkeypatch.chdir(hummed)
+    resumed = cli("train", tiny / "recipe.yaml", "--output", tmp_path / "run", "steps=155")
+    assert "resuming after step 150 of 155" in resumed.err
+    assert "WER 0.00%" in resumed.err
+
+
+def test_adapting_keeps_the_old_words_and_learns_a_new_one(cli, hummed, tiny, tmp_path):
+    write_audio(tmp_path / "new.wav", hum("red owl sings"))
+    (tmp_path / "new.jsonl").write_text('{"audio_filepath": "new.wav", "text": "Red owl sings."}')
+    (tmp_path / "r.yaml").write_text(f"train: [{tmp_path / 'new.jsonl'}, {hummed / 'train.jsonl'}]")
+    options = f"init={tiny}", "steps=80", "learning_rate=1e-2"
+    assert cli("train", tmp_path / "r.yaml", "--output", tmp_path / "m", *options).status == 0
+    heard = cli("transcribe", tmp_path / "new.wav", hummed / "1.wav", "--model", tmp_path / "m")
+    assert [line.split("\t")[1] for line in heard.out.splitlines()] == ["red owl sings", HUMMED[1]]
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("learnig_rate=1", "the nearest is learning_rate"),
+        ("head.network.widht=3", "the nearest is head.network.width"),
+        ("dim=3", "the nearest is head.dim"),
+        ("steps=many", "steps must be a whole number"),
+        ("steps=0", "steps must be above 0"),
+        ("learning_rate=.nan", "must be finite"),
+        ("head.rows=free", "must be one of tied"),
+        ("steps", "expected key=value"),
+        ("device=tpu", "the device is cpu"),
+        ("splice.words=4", "an encoder with a CTC layer"),
+        ("regularisation=0.5", "no effect"),
+    ],
+)
+def test_a_wrong_recipe_is_refused_before_any_work(cli, hummed, tmp_path, override, message):
+    outcome = cli("train", hummed / "recipe.yaml", "--output", tmp_path / "model", override)
+    assert outcome.status == 2
+    assert message in outcome.err
+    assert outcome.err.count("\n") == 1
+    assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("steps: 1\nsteps: 2", "r.yaml:2: steps is given twice"),
+        ("train: [a\nsteps: 1", "r.yaml:2:"),
+        ("steps: 1", "the key train is required"),
+        ("a: " + "[" * 5000, "nested more than"),
+        ("a: &x [1]\nb: *x", "aliases"),
+        ("train: !!python/name:os.getcwd", "r.yaml:1:"),
+    ],
+)
+def test_a_broken_recipe_names_its_fault(cli, tmp_path, text, message):
+    (tmp_path / "r.yaml").write_text(text)
+    outcome = cli("train", tmp_path / "r.yaml", "--output", tmp_path / "model")
+    assert (outcome.status, message in outcome.err) == (2, True), outcome.err
+
+
+def test_unusable_utterances_are_counted_and_named(cli, hummed, tmp_path):
+    lines = [
+        {"id": "rushed", "audio_filepath": str(hummed / "0.wav"), "text": "a b " * 30},
+        {"id": "lost", "audio_filepath": "lost.wav", "text": "fox"},
+    ]
+    (tmp_path / "more.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    manifests = f"train=[{hummed / 'train.jsonl'}, {tmp_path / 'more.jsonl'}]"
+    outcome = cli("train", hummed / "recipe.yaml", "--output", tmp_path / "m", manifests, "steps=8")
+    assert "left out 1 utterance(s) too short for their words: rushed" in outcome.err
+    assert "lost.wav" in outcome.err
+
+
+def test_blank_output_is_warned_of(cli, hummed, tmp_path, monkeypatch):
+    def only_blanks(task, step, random):
+        return task.module.spoken.start.bias.sum()
+
+    monkeypatch.setattr(CtcTask, "loss", only_blanks)
+    options = "steps=20", "learning_rate=1"
+    outcome = cli("train", hummed / "recipe.yaml", "--output", tmp_path / "m", *options)
+    assert "the output is all blank" in outcome.err
+    assert "blank 100%" in outcome.err
+
+
+def test_a_lasting_non_finite_loss_stops_at_a_good_checkpoint(cli, hummed, tmp_path, monkeypatch):
+    loss = CtcTask.loss
+    monkeypatch.setattr(
+        CtcTask, "loss", lambda task, step, rng: loss(task, step, rng) * (step < 12 or torch.nan)
+    )
+    arguments = "train", hummed / "recipe.yaml", "--output", tmp_path, "checkpoint_every=5"
+    outcome = cli(*arguments)
+    assert outcome.status == 1
+    assert "not been finite since step 13" in outcome.err
+    assert all(t.isfinite().all() for t in load_file(tmp_path / "checkpoint.safetensors").values())
+    monkeypatch.setattr(CtcTask, "loss", loss)
+    assert "resuming after step 10" in cli(*arguments, "steps=12").err
+
+
+def test_another_run_or_other_files_are_never_overwritten(cli, hummed, tiny, tmp_path):
+    shutil.copytree(tiny, tmp_path / "run")
+    outcome = cli("train", hummed / "recipe.yaml", "--output", tmp_path / "run", "seed=1")
+    assert (outcome.status, "holds a run with another seed" in outcome.err) == (2, True)
+    assert cli("train", hummed / "recipe.yaml", "--output", tmp_path).status == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]

@@ -1,0 +1,80 @@
+"""`wordctc transcribe`."""
+
+import logging
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from wordctc.cli.console import results
+from wordctc.cli.vocab import Model, summarise
+from wordctc.settings import require
+
+log = logging.getLogger(__name__)
+
+Format = StrEnum("Format", "txt jsonl ctm srt vtt")
+Channels = StrEnum("Channels", "mix split")
+
+
+def transcribe(
+    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Audio, folders or manifests.")],
+    words: Annotated[Path | None, Option(metavar="FILE", help="A list of words to add.")] = None,
+    boost: Annotated[
+        float | None, Option(metavar="X", help="For added words; by default, from their number.")
+    ] = None,
+    model: Model = None,
+    no_rescore: Annotated[bool, Option("--no-rescore", help="Use the word head alone.")] = False,
+    beam: Annotated[
+        int | None, Option(metavar="N", min=1, help="Search a beam; jsonl lists the N best.")
+    ] = None,
+    lm: Annotated[Path | None, Option(metavar="FILE", help="An ARPA or KenLM model.")] = None,
+    lm_weight: Annotated[float | None, Option(metavar="X", help="Its weight.")] = None,
+    word_bonus: Annotated[float | None, Option(metavar="X", help="Its bonus a word.")] = None,
+    format: Annotated[Format, Option(case_sensitive=False)] = Format.txt,
+    channels: Annotated[Channels, Option(case_sensitive=False)] = Channels.mix,
+    output: Annotated[Path | None, Option(metavar="FILE", help="Write the results here.")] = None,
+    device: Annotated[str, Option(metavar="D", help="cpu, cuda or cuda:1.")] = "cpu",
+) -> None:
+    """Turn speech into text."""
+    from wordctc.corpus.failures import Failures
+    from wordctc.recognition.inputs import gather, is_audio_file
+    from wordctc.text.wordlist import read_word_list
+
+    tuning = {"weight": lm_weight, "word_bonus": word_bonus}
+    given = {name: value for name, value in tuning.items() if value is not None}
+    require(bool(lm) or not given, "--lm-weight and --word-bonus have no effect without --lm")
+    entries = read_word_list(words) if words else []
+    utterances = gather(inputs, failures := Failures())
+    one_at_most = format not in ("srt", "vtt") or len(utterances) <= 1
+    require(one_at_most, f"{format} holds one recording, and the inputs have {len(utterances)}")
+    if output:
+        read = [*map(Path, inputs), *(u.path for u in utterances), words, lm]
+        clash = output.exists() and any(p and p.exists() and p.samefile(output) for p in read)
+        require(not (clash or output.is_dir()), f"--output {output} is an input or a folder")
+
+    from wordctc.decoding.ngram import NgramModel
+    from wordctc.recognition.batch import transcribe_all
+    from wordctc.recognition.recognizer import Options, load
+
+    options = Options(not no_rescore, boost, beam, lm and NgramModel(lm, **given))
+    recognizer = load(model, device)
+    if words:
+        summarise(words, recognizer.add_words(entries))
+    any_added = recognizer.head.added.entries or any(u.add_words for u in utterances)
+    require(boost is None or bool(any_added), "--boost has no effect without added words")
+    rescores = not no_rescore or recognizer.encoder.subwords is not None
+    require(rescores, "--no-rescore has no effect: this model's encoder has no subword layer")
+
+    with_id = len(inputs) > 1 or not is_audio_file(inputs[0])
+    with results(output) as file:
+        done = 0
+        for result in transcribe_all(
+            recognizer, utterances, options, channels == "split", failures
+        ):
+            print(result.render(format, with_id), end="", file=file, flush=True)
+            done += 1
+        if failures and not done:
+            raise Exit(1)  # from inside, so that an earlier output file stays as it was
+    if failures:
+        raise Exit(1)

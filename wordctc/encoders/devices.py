@@ -1,0 +1,16 @@
+"""The devices that wordctc runs on."""
+
+import re
+
+import torch
+
+from wordctc.settings import require
+
+
+def check_device(device: str) -> None:
+    """Refuse a device that this machine lacks, before any work."""
+    gpu = re.fullmatch(r"cuda(?::(\d+))?", device)
+    require(device == "cpu" or bool(gpu), f"the device is cpu, cuda or cuda:N, not {device!r}")
+    if gpu:
+        count = torch.cuda.device_count()
+        require(int(gpu[1] or 0) < count, f"no device {device}: PyTorch finds {count} GPUs here")
