@@ -1,7 +1,7 @@
 # Grounds the default head's spellings in sound. A ctc recipe starts from it with `init`.
 task: multiview
-train: [data/train-other.jsonl, data/train-clean-5.jsonl]
-steps: 700
+train: data/train-other.jsonl
+steps: 400
 batch_size: 12
 learning_rate: 3e-3
 report_every: 200

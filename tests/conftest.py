@@ -114,3 +114,19 @@ def tiny(tmp_path_factory):
     folder = shutil.copytree(STORED_MODEL, tmp_path_factory.mktemp("tiny") / "model")
     (folder / "added.jsonl").write_text("")
     return folder
+
+
+@pytest.fixture(scope="session")
+def hummed_words(hummed):
+    """A manifest of the hummed sentences' words, beside a CTM of their times."""
+    lines, ctm = [], []
+    for i, text in enumerate(HUMMED):
+        end = 0.0
+        for word in text.split():
+            start, duration = round(end + 0.16, 2), round(0.08 * len(word), 2)
+            end, place = start + duration, {"offset": start, "duration": duration}
+            lines.append(json.dumps({"audio_filepath": f"{i}.wav", "text": word} | place))
+            ctm.append(f"{i} 1 {start} {duration} {word}")
+    (hummed / "words.ctm").write_text("\n".join(ctm))
+    (hummed / "words.jsonl").write_text("\n".join(lines))
+    return hummed / "words.jsonl"

@@ -9,31 +9,39 @@ import torch
 from torch import Tensor, nn
 
 from wordctc.embedding.dtw import dtw_distances
-from wordctc.embedding.frames import FrameEmbedder, NetworkConfig
+from wordctc.embedding.frames import FrameEmbedder, NetworkConfig, Shares
 
 BATCH_SEGMENTS = 64  # of similar length, so that little is padding
+WAVES = 4  # over a segment's length: a plain sum would forget the order of its sounds
+TEMPO_RANGE = 1.25  # training hears each segment up to so many times faster or slower
 TEMPLATE_FRAMES = 100  # a longer reference is thinned to this
 
 
 class SegmentNetwork(nn.Module):
-    """A CNN or an RNN, summed over time."""
+    """A CNN or an RNN, whose outputs are pooled by their first few cosine coefficients in time."""
 
     def __init__(self, input_dim: int, dim: int, config: NetworkConfig) -> None:
         super().__init__()
-        self.frames = FrameEmbedder(input_dim, dim, config)
+        self.frames = FrameEmbedder(input_dim, config.width, config)
+        self.output = nn.Linear(WAVES * config.width, dim, bias=False)
+        # Without centring, hard negatives drive every word onto one point.
+        self.centre = nn.BatchNorm1d(dim, affine=False)
 
     def prepare(self, segments: Sequence[Tensor]) -> list[Tensor]:
         return list(segments)
 
     def forward(self, segments: Sequence[Tensor]) -> Tensor:
         """(segments, dim), for segments of shape (T, input_dim)."""
+        if self.training:
+            segments = _at_random_tempo(segments)
         lengths = torch.tensor([len(segment) for segment in segments])
-        order, sums = lengths.argsort(stable=True), []
+        order, pooled = lengths.argsort(stable=True), []
         for batch in order.split(BATCH_SEGMENTS):
             padded = nn.utils.rnn.pad_sequence([segments[i] for i in batch.tolist()], True)
             shares = self.frames(padded.to(self.frames.part.weight), lengths[batch])
-            sums.append(shares.parts.sum(dim=1))
-        return nn.functional.normalize(torch.cat(sums)[order.argsort()], dim=1)
+            pooled.append(_cosine_coefficients(shares).flatten(1))
+        vectors = self.centre(self.output(torch.cat(pooled)[order.argsort()]))
+        return nn.functional.normalize(vectors, dim=1)
 
 
 class Templates(nn.Module):
@@ -53,7 +61,7 @@ class Templates(nn.Module):
         """Take `count` segments as the references."""
         for i, segment in enumerate(segments):
             length = self.lengths[i] = min(len(segment), TEMPLATE_FRAMES)
-            self.references[i, :length] = segment[torch.arange(length) * len(segment) // length]
+            self.references[i, :length] = _resampled(segment, length)
 
     def prepare(self, segments: Sequence[Tensor]) -> list[Tensor]:
         """Each segment's (count,) distances, less their mean: some are far from everything."""
@@ -65,3 +73,22 @@ class Templates(nn.Module):
         """(segments, dim)."""
         standard = self.standardise(torch.stack(list(distances)).to(self.references))
         return nn.functional.normalize(self.reduce(standard), dim=1)
+
+
+def _at_random_tempo(segments: Sequence[Tensor]) -> list[Tensor]:
+    tempos = (TEMPO_RANGE ** (2 * torch.rand(len(segments)) - 1)).tolist()
+    lengths = [max(1, round(len(s) / tempo)) for s, tempo in zip(segments, tempos, strict=True)]
+    return list(map(_resampled, segments, lengths))
+
+
+def _resampled(segment: Tensor, length: int) -> Tensor:
+    """Frames repeated or dropped at even steps."""
+    return segment[torch.arange(length) * len(segment) // length]
+
+
+def _cosine_coefficients(shares: Shares) -> Tensor:
+    """(N, WAVES, dim): the start of each segment's discrete cosine transform."""
+    lengths = shares.lengths[:, None, None]
+    places = (torch.arange(shares.parts.shape[1]) + 0.5) / lengths  # (N, 1, T), from 0 to 1
+    waves = torch.cos(torch.pi * torch.arange(WAVES)[:, None] * places) / lengths
+    return waves.to(shares.parts) @ shares.parts

@@ -6,9 +6,9 @@ from torch import Tensor
 from wordctc.encoders.protocol import Frames
 from wordctc.recognition.recognizer import Recognizer
 
-LAG_SECONDS = 0.04  # of an encoder's CTC spikes behind the sound
-PULL = 0.75  # how far each frame moves towards the middle of its word
-REACH_SECONDS = 0.3
+# Where a word's frames fall, in seconds after its true start and end. Tuned on dev-hard.
+LAGS = (0.04, 0.0)
+PULL = 0.75  # of the way from each frame to the middle of its word
 
 
 @torch.no_grad()
@@ -26,11 +26,12 @@ def pooled(recognizer: Recognizer, frames: Frames, bounds: Tensor) -> Tensor:
     (shares,) = head.shares(inputs, torch.tensor([len(kept)])).apart()
     times = frames.times[kept[:: head.spoken.stride]]
     words = (shares.start_logits[0] > 0).cumsum(dim=0)
-    middles = times.new_zeros(len(times) + 1).scatter_reduce(
-        0, words, times, "mean", include_self=False
-    )
-    places = (
-        times + (PULL * (middles[words] - times)).clamp(-REACH_SECONDS, REACH_SECONDS) - LAG_SECONDS
-    )
-    inside = (bounds[:, :1] <= places) & (places < bounds[:, 1:])
+    middles = words.bincount(times) / words.bincount()
+    inside = _inside(times.lerp(middles[words], PULL), bounds + torch.tensor(LAGS))
+    # A stretch that is only part of a word may be left with nothing, and takes the plain cut.
+    inside = inside.where(inside.any(dim=1, keepdim=True), _inside(times, bounds))
     return torch.nn.functional.normalize(inside.float() @ shares.parts[0], dim=1)
+
+
+def _inside(times: Tensor, bounds: Tensor) -> Tensor:
+    return (bounds[:, :1] <= times) & (times < bounds[:, 1:])

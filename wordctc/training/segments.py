@@ -27,8 +27,8 @@ from wordctc.training.word_times import TimedWord, read_word_times
 log = logging.getLogger(__name__)
 
 # Against the start of a word's first subword, and of its last, as CTC emits them.
-LEAD_SECONDS = 0.12
-TAIL_SECONDS = 0.16
+LEAD_SECONDS = 0.1
+TAIL_SECONDS = 0.2
 
 Segments = Iterator[tuple[Utterance, Utterance]]  # an utterance, and one of its words
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wordctc.encoders.config import EncoderConfig
-from wordctc.errors import InputError
+from wordctc.errors import InputError, UsageError
 from wordctc.files import numbered_lines
 from wordctc.model.folder import DEFAULT_MODEL, LEXICON, read_model
 from wordctc.model.head import HeadConfig, WordCTC
+from wordctc.model.isolated import EmbedderConfig, is_isolated, read_isolated
 from wordctc.model.lexicon import Lexicon
+from wordctc.model.rows import Rows
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.settings import require, require_positive
 from wordctc.text.spelling import words_of
@@ -45,24 +47,50 @@ def starting_model(recipe: HeadRecipe, examples: Sequence[Example]) -> Recognize
     if not said:
         raise InputError(f"no words to train on in {', '.join(recipe.train)}")
     lexicon = _read_lexicon(recipe.lexicon) if recipe.lexicon else None
-    if recipe.init is None:
+    if recipe.init is None or is_isolated(Path(recipe.init)):
         config = recipe.encoder or EncoderConfig()
-        lexicon = (lexicon or Lexicon.from_counts(said)).extended(said)
-        head = WordCTC(config.input_dim(config.open(recipe.device)), lexicon, recipe.head)
+        lexicon = _stored_first((lexicon or Lexicon.from_counts(said)).extended(said), said, recipe)
+        head = _new(config.input_dim(config.open(recipe.device)), lexicon, recipe)
     else:
         saved, config = read_model(DEFAULT_MODEL if recipe.init == DEFAULT else Path(recipe.init))
         require(recipe.encoder in (None, config), f"{recipe.init} is for another encoder: {config}")
         spellable = filter(saved.rows.spelling.can_spell, said)
-        head = _adapted(saved, (lexicon or saved.lexicon).extended(spellable), recipe)
+        lexicon = _stored_first((lexicon or saved.lexicon).extended(spellable), said, recipe)
+        head = _adapted(saved, lexicon, recipe)
     return Recognizer(head.to(recipe.device), config, recipe.device)
+
+
+def _stored_first(lexicon: Lexicon, said: Counter[str], recipe: HeadRecipe) -> Lexicon:
+    """Stored rows go to a lexicon's first words, which should be those that training says most."""
+    if not (recipe.head and recipe.head.trained_words):
+        return lexicon
+    ranked = sorted(lexicon.words, key=lambda word: -said[word])
+    words = list(dict.fromkeys([*ranked[: recipe.head.trained_words], *lexicon.words]))
+    return Lexicon(words, [lexicon.zipf_of(word) for word in words])
+
+
+def _new(input_dim: int, lexicon: Lexicon, recipe: HeadRecipe) -> WordCTC:
+    """An untrained head. An embedder of isolated words can give it only its character RNN."""
+    config = recipe.head or HeadConfig()
+    if recipe.init is None:
+        return WordCTC(input_dim, lexicon, config)
+    saved = read_isolated(Path(recipe.init))
+    if saved.written is None:
+        raise UsageError(f"{recipe.init} has no written view; init needs a multi-view model")
+    _require_same_sizes(config, saved.config.embedder, recipe.init)
+    head = WordCTC(input_dim, lexicon, replace(config, alphabet=saved.written.alphabet))
+    head.rows.start_from(Rows(saved.written, "tied", ()))
+    return head
 
 
 def _adapted(saved: WordCTC, lexicon: Lexicon, recipe: HeadRecipe) -> WordCTC:
     """A head for `lexicon`, with the saved weights."""
     config = replace(recipe.head or saved.config, alphabet=saved.config.alphabet)
-    for key in ("dim", "letter_width"):
-        ours, theirs = getattr(config, key), getattr(saved.config, key)
-        require(ours == theirs, f"head.{key} is {ours}, but that of {recipe.init} is {theirs}")
+    _require_same_sizes(config, saved.config, recipe.init)
+    require(
+        saved.rows.mode != "random" or config.rows == "random",
+        f"{recipe.init} has random rows, so no embeddings to start {config.rows} rows from",
+    )
     head = WordCTC(saved.input_dim, lexicon, config)
     shapes = [{k: v.shape for k, v in h.spoken.state_dict().items()} for h in (head, saved)]
     require(
@@ -73,6 +101,14 @@ def _adapted(saved: WordCTC, lexicon: Lexicon, recipe: HeadRecipe) -> WordCTC:
     head.rows.start_from(saved.rows)
     head.added.add(saved.added.entries.values())
     return head
+
+
+def _require_same_sizes(
+    config: HeadConfig, saved: HeadConfig | EmbedderConfig, name: str | None
+) -> None:
+    for key in ("dim", "letter_width"):
+        ours, theirs = getattr(config, key), getattr(saved, key)
+        require(ours == theirs, f"head.{key} is {ours}, but that of {name} is {theirs}")
 
 
 def _read_lexicon(name: str) -> Lexicon:

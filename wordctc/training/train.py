@@ -12,7 +12,7 @@ import yaml
 from wordctc.errors import UsageError
 from wordctc.files import write_text
 from wordctc.settings import build, require
-from wordctc.training import checkpoint, loop
+from wordctc.training import checkpoint, loop, team
 from wordctc.training.ctc import CtcRecipe, CtcTask
 from wordctc.training.isolated import IsolatedRecipe, IsolatedTask
 from wordctc.training.multiview import MultiviewRecipe, MultiviewTask
@@ -41,10 +41,13 @@ def train(recipe_file: Path, folder: Path, overrides: Sequence[str] = ()) -> Non
     resolved = json.loads(json.dumps(asdict(recipe)))  # tuples become lists, as they are read back
     _check_folder(folder, resolved)
 
-    torch.manual_seed(recipe.seed)
-    task = make_task(recipe)
-    write_text(folder / RECIPE, yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True))
-    loop.run(task, recipe, folder)
+    with team.joined(recipe.device):
+        torch.manual_seed(recipe.seed)
+        task = make_task(recipe)
+        if team.rank() == 0:
+            text = yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True)
+            write_text(folder / RECIPE, text)
+        loop.run(task, recipe, folder)
 
 
 def _check_folder(folder: Path, resolved: dict[str, Any]) -> None:
