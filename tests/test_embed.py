@@ -64,7 +64,9 @@ def test_eval_scores_the_rows_that_audio_and_text_give(cli, hummed_words, tmp_pa
     same, cosines = SAID[:, None] == words, spoken @ written.T
     expected = average_precision_score(same[unseen].ravel(), cosines[unseen].ravel())
     assert report["cross_view"]["ap"]["unseen"] == pytest.approx(expected)
-    assert report["acoustic"]["ap"]["all"] > 0.6
+    i, j = np.triu_indices(len(SAID), 1)
+    expected = average_precision_score(SAID[i] == SAID[j], (spoken @ spoken.T)[i, j])
+    assert report["acoustic"]["ap"]["all"] == pytest.approx(expected, abs=0.01)
 
 
 def test_dtw_needs_no_model(cli, hummed_words):
