@@ -1,17 +1,14 @@
-"""Fit a model's decoding weights on dev-tune, and print them as a recipe's `head.decoding`.
-
-python -m benchmarks.tune CORPORA [MODEL]
-"""
+"""Fit the search's weights on dev-tune: `python -m benchmarks.tune CORPORA MODEL OUTPUT`."""
 
 import itertools
 import math
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import yaml
+from numpy.typing import NDArray
 from rapidfuzz.distance.Levenshtein import distance
 from sklearn.linear_model import LogisticRegression
 
@@ -19,11 +16,13 @@ from benchmarks.lists import Lists, Sample, read_samples
 from benchmarks.systems import searches
 from wordctc.decoding.candidates import build_lattice, find_candidates
 from wordctc.decoding.lattice import best_path
-from wordctc.decoding.spans import find_matches
-from wordctc.decoding.weights import Weights
+from wordctc.decoding.search import Search
+from wordctc.decoding.spans import Match, find_matches, rescore_matches
+from wordctc.decoding.weights import DecodingConfig, Weights
 from wordctc.recognition.recognizer import Options, Recognizer, load
 
-DISTRACTORS = (100, 2_000, 10_000)
+# Distractors, and what is said beside them: the utterance's rare words, or no entry at all.
+CONDITIONS = [(100, None), (2_000, None), (10_000, None), (10_000, lambda _: [])]
 
 
 class Tuner:
@@ -44,8 +43,8 @@ class Tuner:
         """The point of a grid with the fewest errors, each averaged with those beside it."""
         if self.options.rescore:
             axes = [
-                (0.0, 0.25, 0.5, 1.0, 1.5, 2.5),
-                (0.0, 0.5, 1.0, 1.5, 2.0, 3.0),
+                (0.25, 0.5, 1.0, 1.5),
+                (0.5, 1.0, 1.5, 2.0),
                 (0.0, 2.0, 4.0),
             ]
         else:
@@ -60,10 +59,15 @@ class Tuner:
 
     def added_weights(self, weights: Weights, lists: Lists) -> Weights:
         """A logistic regression on whether taking a match removes errors or adds them."""
-        features, helps = zip(*self._matches(weights, lists), strict=True)
-        fit = LogisticRegression(C=10, solver="newton-cholesky").fit(features, helps)
+        cases = []
+        for size, own in CONDITIONS:
+            for sample, search in searches(
+                self.recognizer, self.samples, self.options, lists, size, own
+            ):
+                cases += self._cases(sample, replace(search, weights=weights), size)
+        fit = LogisticRegression(C=3, fit_intercept=False, solver="newton-cholesky")
+        values = fit.fit(*zip(*cases, strict=True)).coef_[0].round(3).tolist()
         names = ["added_head", "added_subword", "added_rarity", "added_word", "added_letter"]
-        values = (round(float(value), 3) for value in [*fit.coef_[0], *fit.intercept_])
         return replace(weights, **dict(zip([*names, "crowding", "boost"], values, strict=True)))
 
     def _errors(self, weights: Weights) -> int:
@@ -74,34 +78,38 @@ class Tuner:
             total += distance(sample.words, " ".join(arc.text for arc in arcs).split())
         return total
 
-    def _matches(self, weights: Weights, lists: Lists) -> Iterator[tuple[list[float], bool]]:
-        for size in DISTRACTORS:
-            for sample, search in searches(
-                self.recognizer, self.samples, self.options, lists, size
-            ):
-                shares, found, rescorer = self.evidence[sample.utterance.id]
-                lattice = build_lattice(shares, found, weights)
-                arcs = best_path(lattice).arcs
-                before = distance(sample.words, " ".join(arc.text for arc in arcs).split())
-                for match in find_matches(shares, lattice, search.added, self.vocabulary, rescorer):
-                    texts = [
-                        match.reading if arc is match.run[0] else arc.text
-                        for arc in arcs
-                        if arc not in match.run[1:]
-                    ]
-                    after = distance(sample.words, " ".join(texts).split())
-                    right = match.reading in sample.words
-                    if after > before or (after < before and right):
-                        evidence = [match.head, match.subword, match.rarity, -len(match.run)]
-                        yield [*evidence, len(match.reading), -math.log(size)], after < before
+    def _cases(self, sample: Sample, search: Search, size: int) -> Iterator[tuple[NDArray, bool]]:
+        """The evidence for each match that would change the errors, and whether it lowers them."""
+        shares, found, rescorer = self.evidence[sample.utterance.id]
+        lattice = build_lattice(shares, found, search.weights)
+        matches = find_matches(shares, lattice, found, search.added, self.vocabulary.scale)
+        plausible = DecodingConfig().rescored
+        matches = [m for m in matches if m.gain(plausible, plausible.default_boost(size)) > -4]
+        matches = rescore_matches(matches, rescorer) if rescorer else matches
+
+        def evidence(match: Match) -> NDArray:
+            return np.array([*match.evidence(), -math.log(size), 1.0])
+
+        arcs = best_path(lattice).arcs
+        before = distance(sample.words, " ".join(arc.text for arc in arcs).split())
+        exact = [match for match in matches if match.reading == match.run.heard.text]
+        for match in matches:
+            run = match.run.arcs
+            texts = [match.reading if a == run[0] else a.text for a in arcs if a not in run[1:]]
+            after = distance(sample.words, " ".join(texts).split())
+            if after > before or (after < before and match.reading in sample.words):
+                # To be taken, it must also beat the listed words that were heard in its place.
+                rivals = (evidence(other) for other in exact if other.run.arcs[0] in run)
+                yield evidence(match) - sum(rivals), after < before
 
 
 if __name__ == "__main__":
-    model = load(*sys.argv[2:])
-    speech, fitted = read_samples(model, Path("data/dev-tune.jsonl")), {}
-    for name, rescore in (("alone", False), ("rescored", True)):
+    corpora, source, destination = map(Path, sys.argv[1:])
+    model, fitted = load(source), []
+    speech = read_samples(model, Path("data/dev-tune.jsonl"))
+    for rescore in (False, True):
         tuner = Tuner(model, speech, rescore)
-        fitted[name] = asdict(
-            tuner.added_weights(tuner.lexicon_weights(), Lists(Path(sys.argv[1])))
-        )
-    print(yaml.safe_dump(fitted, sort_keys=False))
+        fitted.append(tuner.added_weights(tuner.lexicon_weights(), Lists(corpora)))
+        print(fitted[-1], flush=True)
+    model.head.config = replace(model.head.config, decoding=DecodingConfig(*fitted))
+    model.save(destination, overwrite=True)

@@ -18,7 +18,9 @@ from wordctc.text.spelling import UNKNOWN
 
 START_ABOVE = math.log(0.1 / 0.9)  # as a logit; at other frames there is only the blank
 BEST_ROWS = 8
-WITHIN_NATS = 16.0  # of the best row; no prior or second opinion makes up for more
+WITHIN_NATS = 7.0  # of the best row; no prior or second opinion makes up for more
+SO_FAR = Weights(head=0.5, rarity=1.0, unlisted=2.0)  # a rough score, before rescoring
+BEHIND_NATS = 2.0
 
 
 class Listed(NamedTuple):
@@ -39,9 +41,11 @@ class Vocabulary:
     can_spell: Callable[[str], bool]
     scale: float  # nats for a unit of cosine
 
-    def rarity(self, text: str) -> float:
-        """−log10 of how often these words are said."""
-        return sum(9 - self.zipf(word) for word in text.split())
+    def candidate(self, text: str, cosine: float) -> "Candidate":
+        """One or more words, whose row has this cosine with what was heard."""
+        zipfs = [self.zipf(word) for word in text.split()]
+        rarity = sum(9 - zipf for zipf in zipfs)
+        return Candidate(text, self.scale * cosine, cosine, rarity, listed=all(zipfs))
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class Candidate:
 
     text: str
     head: float  # nats
-    rarity: float
+    cosine: float  # with its own row
+    rarity: float  # −log10 of how often it is said
     subword: float = 0.0  # nats
     listed: bool = True
 
@@ -63,49 +68,53 @@ def find_candidates(
     shares: Shares, vocabulary: Vocabulary, rescorer: Rescorer | None
 ) -> dict[int, list[Candidate]]:
     """The candidates by frame, for a batch of one."""
-    logits = shares.start_logits[0]
-    frames = (logits > START_ABOVE).nonzero()[:, 0].tolist()
+    frames = (shares.start_logits[0] > START_ABOVE).nonzero()[:, 0].tolist()
     vectors = shares.word_vectors()[0]
     cosines, ids = vocabulary.listed.index.search(vectors[frames], BEST_ROWS)
-    found: dict[int, list[Candidate]] = {}
-    for t, scores, rows in zip(
-        frames, (vocabulary.scale * cosines).tolist(), ids.tolist(), strict=True
-    ):
-        found[t] = []
-        for score, row in zip(scores, rows, strict=True):
-            word = vocabulary.listed.words[row]
-            rarity = vocabulary.rarity(word)
-            if word == UNKNOWN and vocabulary.spare and vocabulary.spare.words:
-                word = vocabulary.spare.words[vocabulary.spare.index.search(vectors[[t]], 1)[1]]
-            if score > scores[0] - WITHIN_NATS:
-                found[t].append(Candidate(word, score, rarity))
-    if rescorer is None:
-        return found
+    found: dict[int, list[Candidate]] = {t: [] for t in frames}
+    for t, nearest, rows in zip(frames, cosines.tolist(), ids.tolist(), strict=True):
+        for cosine, row in zip(nearest, rows, strict=True):
+            if vocabulary.scale * (nearest[0] - cosine) < WITHIN_NATS:
+                candidate = vocabulary.candidate(vocabulary.listed.words[row], cosine)
+                if candidate.text == UNKNOWN and vocabulary.spare:
+                    candidate = _looked_up(candidate, vectors[t], vocabulary.spare)
+                found[t].append(candidate)
+    return _rescored(found, shares, vectors, vocabulary, rescorer) if rescorer else found
 
-    bounds = [*word_starts(shares), len(logits)]
+
+def _rescored(
+    found: dict[int, list[Candidate]],
+    shares: Shares,
+    vectors: Tensor,
+    vocabulary: Vocabulary,
+    rescorer: Rescorer,
+) -> dict[int, list[Candidate]]:
+    """With the subword layer's own spellings among the candidates, and its opinion of each."""
+    bounds = [*(shares.start_logits[0] > 0).nonzero()[:, 0].tolist(), len(vectors)]
     # A word lasts until the next one starts, and the first also takes what comes before it.
-    reach = {t: (t if t != bounds[0] else 0, bounds[bisect.bisect(bounds, t)]) for t in frames}
-    own = {t: rescorer.own_spelling(*reach[t]) for t in frames}
-    new = [
-        t
-        for t in frames
-        if vocabulary.can_spell(own[t]) and all(c.text != own[t] for c in found[t])
-    ]
-    own_cosines = torch.linalg.vecdot(vocabulary.rows([own[t] for t in new]), vectors[new])
-    for t, score in zip(new, (vocabulary.scale * own_cosines).tolist(), strict=True):
-        listed = all(map(vocabulary.zipf, own[t].split()))
-        found[t].append(Candidate(own[t], score, vocabulary.rarity(own[t]), listed=listed))
+    reach = {t: (t if t != bounds[0] else 0, bounds[bisect.bisect(bounds, t)]) for t in found}
+    own = {t: text for t in found if vocabulary.can_spell(text := rescorer.own_spelling(*reach[t]))}
+    new = [t for t, text in own.items() if all(c.text != text for c in found[t])]
+    cosines = torch.linalg.vecdot(vocabulary.rows([own[t] for t in new]), vectors[new])
+    for t, cosine in zip(new, cosines.tolist(), strict=True):
+        found[t].append(vocabulary.candidate(own[t], cosine))
 
-    contested = [t for t in frames if len(found[t]) > 1]
-    opinions = iter(
-        rescorer.scores([Claim(c.text, *reach[t]) for t in contested for c in found[t]])
-    )
+    # The layer will favour its own spelling, so a word that is well behind that already has lost.
+    for t, text in own.items():
+        bar = next(c for c in found[t] if c.text == text).score(SO_FAR) - BEHIND_NATS
+        found[t] = [candidate for candidate in found[t] if candidate.score(SO_FAR) > bar]
+    contested = [t for t in found if len(found[t]) > 1]
+    claims = [Claim(candidate.text, *reach[t]) for t in contested for candidate in found[t]]
+    opinions = iter(rescorer.scores(claims))
     return found | {t: [replace(c, subword=next(opinions)) for c in found[t]] for t in contested}
 
 
-def word_starts(shares: Shares) -> list[int]:
-    """The frames at which a word more likely starts than not, for a batch of one."""
-    return (shares.start_logits[0] > 0).nonzero()[:, 0].tolist()
+def _looked_up(unknown: Candidate, vector: Tensor, spare: Listed) -> Candidate:
+    """`<unk>` as the nearest spare word. With none, it gives way to any added word."""
+    if not spare.words:
+        return replace(unknown, cosine=-1.0)
+    cosine, row = spare.index.search(vector[None], 1)
+    return replace(unknown, text=spare.words[int(row)], cosine=float(cosine))
 
 
 def build_lattice(shares: Shares, found: dict[int, list[Candidate]], weights: Weights) -> Lattice:

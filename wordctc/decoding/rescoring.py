@@ -1,8 +1,8 @@
 """A second opinion on a few words, from the encoder's own subword layer."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from wordctc.encoders.subwords import WORD_START, Subwords
+
+# A sure frame gives the other subwords hundreds of nats less, however alike they sound.
+FLOOR_NATS = -16.0
 
 Ints = NDArray[np.int64]
 
@@ -28,7 +31,7 @@ class Rescorer:
     def __init__(self, subwords: Subwords, log_probs: Tensor, frames: Tensor) -> None:
         """`log_probs` is (F, subwords); `frames` (T,) says which of them the head's frames are."""
         self.subwords = subwords
-        self.log_probs = log_probs.numpy()
+        self.log_probs = log_probs.clamp(min=FLOOR_NATS).numpy()
         # The frames that the head skipped are shared between its two frames around them.
         self.edges = [0, *((frames[:-1] + frames[1:] + 1) // 2).tolist(), len(log_probs)]
 
@@ -80,19 +83,15 @@ class _Graph(NamedTuple):
 def _graph(subwords: Subwords, text: str) -> _Graph:
     letters, ids = text.replace(" ", ""), subwords.ids
     states = [(i, i, subwords.blank) for i in range(len(letters) + 1)]  # from, to, unit
-    word_starts = np.cumsum([0, *map(len, text.split())])[:-1].tolist()
+    word_starts = accumulate(map(len, text.split()[:-1]), initial=0)
     states += [(i, i, ids[WORD_START]) for i in word_starts if WORD_START in ids]
     for i in range(len(letters)):
         for j in range(i + 1, min(len(letters), i + subwords.longest) + 1):
-            pieces = letters[i:j], WORD_START + letters[i:j]
-            states += [(i, j, ids[piece]) for piece in pieces if piece in ids]
+            if fitting := subwords.by_letters.get(letters[i:j]):
+                states += [(i, j, unit) for unit in fitting]
 
-    starting_at = defaultdict(list)
-    for state, (i, _, unit) in enumerate(states):
-        starting_at[i].append((state, unit))
-    moves = [(state, state) for state in range(len(states))]
-    for state, (_, j, unit) in enumerate(states):
-        moves += [(state, after) for after, other in starting_at[j] if other != unit]
-    _, ends, units = np.array(states).T
-    sources, targets = np.array(moves).T
-    return _Graph(units, ends == len(letters), sources, targets)
+    firsts, lasts, units = np.array(states).T
+    # A state repeats, or gives way to another unit that begins where it ends.
+    follows = (lasts[:, None] == firsts) & (units[:, None] != units)
+    np.fill_diagonal(follows, True)
+    return _Graph(units, lasts == len(letters), *follows.nonzero())

@@ -7,10 +7,12 @@ from wordctc.decoding.beam import LanguageModel, beam_search
 from wordctc.decoding.candidates import Vocabulary, build_lattice, find_candidates
 from wordctc.decoding.lattice import Lattice, Path, best_path, confidences
 from wordctc.decoding.rescoring import Rescorer
-from wordctc.decoding.spans import AddedRows, find_matches, with_matches
+from wordctc.decoding.spans import AddedRows, find_matches, rescore_matches, with_matches
 from wordctc.decoding.transcript import Transcript, Word
 from wordctc.decoding.weights import Weights
 from wordctc.embedding.frames import Shares
+
+HOPELESS_NATS = -1.0
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,12 @@ class Search:
         found = find_candidates(shares, self.vocabulary, rescorer)
         lattice = build_lattice(shares, found, self.weights)
         if self.added:
-            matches = find_matches(shares, lattice, self.added, self.vocabulary, rescorer)
             boost = self.weights.default_boost(sum(added.count for added in self.added))
             boost = boost if self.boost is None else self.boost
+            matches = find_matches(shares, lattice, found, self.added, self.vocabulary.scale)
+            # The subword layer seldom prefers another spelling to the one that it heard.
+            matches = [m for m in matches if m.gain(self.weights, boost) > HOPELESS_NATS]
+            matches = rescore_matches(matches, rescorer) if rescorer else matches
             lattice = with_matches(lattice, matches, self.weights, boost)
         if self.beam is None:
             return _transcript(best_path(lattice), lattice)

@@ -1,25 +1,27 @@
 """Added words against runs of the words that were heard, so "a pixavan" can become "apixaban"."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from operator import mul
 from typing import NamedTuple
 
 import torch
 
-from wordctc.decoding.candidates import Listed, Vocabulary
+from wordctc.decoding.candidates import Candidate, Listed
 from wordctc.decoding.lattice import Arc, Lattice, best_path
 from wordctc.decoding.rescoring import Claim, Rescorer
 from wordctc.decoding.weights import Weights
 from wordctc.embedding.frames import Shares
-from wordctc.text.spelling import UNKNOWN
 from wordctc.text.wordlist import Entry
 
 EXTRA_WORDS = 2  # how many more words than it has an entry may be heard as
 LONGEST_RUN = 12
 NEAREST_ROWS = 3
-COSINE_ABOVE = 0.6  # for a run of several words, whose own row would have to be computed
-WITHIN_NATS = 30.0
+FURTHEST_COSINE = 0.5  # below the run's own words
+# Further than this, a subword score says only that the spelling does not fit the frames.
+SUBWORD_NATS = (-50.0, 20.0)
 
 
 @dataclass(frozen=True)
@@ -32,92 +34,86 @@ class AddedRows:
     most_words: int  # in any reading
 
 
+class Run(NamedTuple):
+    """Consecutive words of the best path."""
+
+    arcs: Sequence[Arc]
+    heard: Claim  # their text, and all their frames
+    cosine: float  # the mean of their own, each with its row
+    rarity: float
+
+
 class Match(NamedTuple):
-    """An entry that resembles a run of heard words. Scores are nats more than the run's own."""
+    """An entry that resembles a run. Its scores are nats more than the run's own words get."""
 
     entry: Entry
     reading: str
-    run: Sequence[Arc]
-    rarity: float  # of the run
+    run: Run
     head: float
-    subword: float
+    subword: float = 0.0
+
+    def evidence(self) -> tuple[float, ...]:
+        """What `Weights.added` weighs, in its order."""
+        run, letters = self.run, len(self.reading)
+        return self.head, self.subword, run.rarity, -len(run.arcs), math.log(letters)
 
     def gain(self, weights: Weights, boost: float) -> float:
         """How much better the entry is than the run, all told."""
         own_boost = self.entry.boost or 0.0
-        gain = (
-            weights.added_head * self.head
-            + weights.added_subword * self.subword
-            + weights.added_rarity * self.rarity
-            - weights.added_word * len(self.run)
-            + weights.added_letter * len(self.reading)
-            + boost
-            + own_boost
-        )
+        gain = sum(map(mul, weights.added, self.evidence())) + boost + own_boost
         # Heard to the letter, an entry is written as it was typed however long the list is.
-        return max(gain, 1.0) if own_boost >= 0 and self.reading == _text(self.run) else gain
+        return max(gain, 1.0) if own_boost >= 0 and self.reading == self.run.heard.text else gain
 
 
 def find_matches(
     shares: Shares,
     lattice: Lattice,
+    found: dict[int, list[Candidate]],
     lists: Sequence[AddedRows],
-    vocabulary: Vocabulary,
-    rescorer: Rescorer | None,
+    scale: float,
 ) -> list[Match]:
-    """Compare every short run of the best path with the added rows nearest to its sound."""
-    words, parts = best_path(lattice).arcs, shares.parts[0].float()
-    edges = [0, *(arc.start for arc in words[1:]), len(parts)]
-    longest = min(LONGEST_RUN, max(added.most_words for added in lists) + EXTRA_WORDS)
-    runs = [
-        (i, j) for i in range(len(words)) for j in range(i + 1, min(i + longest, len(words)) + 1)
-    ]
-    if not runs:
+    """Pair every short run of the best path with the added rows nearest to its sound."""
+    arcs, parts = best_path(lattice).arcs, shares.parts[0]
+    if not arcs:
         return []
+    words = [next(c for c in found[arc.start] if c.text == arc.text) for arc in arcs]
+    edges = [0, *(arc.start for arc in arcs[1:]), len(parts)]
+    longest = min(LONGEST_RUN, max(added.most_words for added in lists) + EXTRA_WORDS)
+    bounds = [(i, j) for j in range(1, len(arcs) + 1) for i in range(max(0, j - longest), j)]
+    runs = [
+        Run(
+            arcs[i:j],
+            Claim(" ".join(word.text for word in words[i:j]), edges[i], edges[j]),
+            sum(word.cosine for word in words[i:j]) / (j - i),
+            sum(word.rarity for word in words[i:j]),
+        )
+        for i, j in bounds
+    ]
     sums = torch.nn.functional.pad(parts.cumsum(dim=0), (0, 0, 1, 0))[edges]
-    firsts, lasts = torch.tensor(runs).T
+    firsts, lasts = torch.tensor(bounds).T
     vectors = torch.nn.functional.normalize(sums[lasts] - sums[firsts], dim=1)  # (runs, dim)
 
-    near: list[tuple[int, Entry, str, float]] = []  # run, entry, reading, cosine
+    matches = []
     for added in lists:
         cosines, ids = added.readings.index.search(vectors, NEAREST_ROWS)
-        close = (cosines > COSINE_ABOVE) | (lasts - firsts == 1)[:, None]
-        for run, row, cosine in zip(
-            close.nonzero()[:, 0].tolist(),
-            ids[close].tolist(),
-            cosines[close].tolist(),
-            strict=True,
-        ):
-            near.append((run, added.entries[row], added.readings.words[row], cosine))
+        matches += [
+            Match(added.entries[row], added.readings.words[row], run, scale * (cosine - run.cosine))
+            for run, nearest, rows in zip(runs, cosines.tolist(), ids.tolist(), strict=True)
+            for cosine, row in zip(nearest, rows, strict=True)
+            if cosine > run.cosine - FURTHEST_COSINE
+        ]
+    return matches
 
-    heard = {run: _text(words[slice(*runs[run])]) for run, *_ in near}
-    heard = {run: text for run, text in heard.items() if _has_row(text, runs[run], vocabulary)}
-    own = torch.linalg.vecdot(vocabulary.rows(list(heard.values())), vectors[list(heard)])
-    own_cosine = dict(zip(heard, own.tolist(), strict=True))
-    if vocabulary.spare is not None:  # `<unk>` then gives way to any word
-        own_cosine |= {run: -1.0 for run, text in heard.items() if text == UNKNOWN}
-    margin = WITHIN_NATS / vocabulary.scale
-    near = [m for m in near if m[0] in heard and m[3] > own_cosine[m[0]] - margin]
 
-    def claim(run: int, text: str) -> Claim:
-        return Claim(text, edges[runs[run][0]], edges[runs[run][1]])
-
-    claims = list(
-        {claim(run, text): None for run, _, reading, _ in near for text in (reading, heard[run])}
-    )
-    scores = dict(
-        zip(claims, rescorer.scores(claims) if rescorer else [0.0] * len(claims), strict=True)
-    )
+def rescore_matches(matches: Sequence[Match], rescorer: Rescorer) -> list[Match]:
+    """With the subword layer's opinion of each entry against its run."""
+    pairs = [(m.run.heard._replace(text=m.reading), m.run.heard) for m in matches]
+    claims = list(dict.fromkeys(claim for pair in pairs for claim in pair))
+    scores = dict(zip(claims, rescorer.scores(claims), strict=True))
+    lowest, highest = SUBWORD_NATS
     return [
-        Match(
-            entry,
-            reading,
-            words[slice(*runs[run])],
-            vocabulary.rarity(heard[run]),
-            head=vocabulary.scale * (cosine - own_cosine[run]),
-            subword=scores[claim(run, reading)] - scores[claim(run, heard[run])],
-        )
-        for run, entry, reading, cosine in near
+        match._replace(subword=min(highest, max(lowest, scores[entry] - scores[heard])))
+        for match, (entry, heard) in zip(matches, pairs, strict=True)
     ]
 
 
@@ -129,20 +125,11 @@ def with_matches(
     blanks = [0.0, *accumulate(lattice.blank)]
     best: dict[tuple[str, int, int], float] = {}  # an entry's readings make one arc
     for match in matches:
-        start, stop = match.run[0].start, match.run[-1].stop
-        words = sum(arc.score - (blanks[arc.stop] - blanks[arc.start]) for arc in match.run)
+        start, stop = match.run.arcs[0].start, match.run.arcs[-1].stop
+        words = sum(arc.score - (blanks[arc.stop] - blanks[arc.start]) for arc in match.run.arcs)
         score = blanks[stop] - blanks[start] + words + match.gain(weights, boost)
         key = match.entry.text, start, stop
         best[key] = max(score, best.get(key, score))
     for (text, start, stop), score in best.items():
         arcs[start].append(Arc(text, start, stop, score, added=True))
     return Lattice(lattice.blank, arcs)
-
-
-def _text(run: Sequence[Arc]) -> str:
-    return " ".join(arc.text for arc in run)
-
-
-def _has_row(text: str, run: tuple[int, int], vocabulary: Vocabulary) -> bool:
-    """`<unk>` has a row of its own, but no letters to join with its neighbours'."""
-    return run[1] - run[0] == 1 or vocabulary.can_spell(text)

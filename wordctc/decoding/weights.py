@@ -19,9 +19,20 @@ class Weights:
     added_subword: float = 0.0
     added_rarity: float = 0.5  # of the replaced words
     added_word: float = 1.0  # the cost of replacing each word
-    added_letter: float = 0.0  # long words match by chance less often
+    added_letter: float = 0.0  # of the log of their number: long words seldom match by chance
     boost: float = 3.0  # for a list of one
     crowding: float = 0.7  # taken from the boost each time that the list grows e-fold
+
+    @property
+    def added(self) -> tuple[float, ...]:
+        """The weights of a match's evidence."""
+        return (
+            self.added_head,
+            self.added_subword,
+            self.added_rarity,
+            self.added_word,
+            self.added_letter,
+        )
 
     def default_boost(self, entries: int) -> float:
         """The longer the list, the less likely it is that any one of its entries is said."""
@@ -35,6 +46,15 @@ class DecodingConfig:
     alone: Weights = field(default_factory=Weights)
     rescored: Weights = field(
         default_factory=lambda: Weights(
-            head=0.2, subword=1.0, rarity=0.5, added_head=0.5, added_subword=0.5
+            head=0.5,
+            subword=1.0,
+            unlisted=2.0,
+            added_head=0.25,
+            added_subword=0.2,
+            added_rarity=0.75,
+            added_word=3.2,
+            added_letter=1.6,
+            boost=5.5,
+            crowding=1.0,
         )
     )

@@ -23,6 +23,14 @@ class Subwords:
         return {piece: i for i, piece in enumerate(self.pieces) if not piece.startswith("<")}
 
     @cached_property
+    def by_letters(self) -> dict[str, list[int]]:
+        """The columns that spell the same letters, at the start of a word or inside one."""
+        columns: dict[str, list[int]] = {}
+        for piece, column in self.ids.items():
+            columns.setdefault(piece.removeprefix(WORD_START), []).append(column)
+        return columns
+
+    @cached_property
     def longest(self) -> int:
         """How many characters the longest piece has."""
         return max(map(len, self.ids))

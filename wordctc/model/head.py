@@ -39,7 +39,7 @@ class HeadConfig:
     letter_width: int = 128
     alphabet: str | None = None  # by default English, and whatever else the lexicon uses
     rows: Mode = "tied"
-    trained_words: int | None = None  # how many of the lexicon's words get stored rows
+    trained_words: int | None = None  # how many of the lexicon's words have rows; by default, all
     network: NetworkConfig = field(default_factory=NetworkConfig)
     decoding: DecodingConfig = field(default_factory=DecodingConfig)
 
@@ -69,7 +69,7 @@ class WordCTC(nn.Module):
         self.config = replace(config, alphabet=alphabet)
 
         trained = self.lexicon.words[: config.trained_words]
-        self.listed_words = self.lexicon.words if config.rows == "tied" else [*trained, UNKNOWN]
+        self.listed_words = trained if config.rows == "tied" else [*trained, UNKNOWN]
         self.spoken = FrameEmbedder(input_dim, config.dim, config.network)
         self.rows = Rows(CharRNN(alphabet, config.dim, config.letter_width), config.rows, trained)
         self.log_scale = nn.Parameter(torch.tensor(math.log(FIRST_SCALE)))

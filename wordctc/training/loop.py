@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from wordctc.errors import InputError
 from wordctc.progress import track
-from wordctc.training import checkpoint
+from wordctc.training import checkpoint, team
 from wordctc.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class Task(Protocol):
 
 def run(task: Task, recipe: Recipe, folder: Path) -> None:
     """Train to the recipe's last step, going on from the folder's checkpoint if it has one."""
-    module = task.module
+    module, leads = task.module, team.rank() == 0
     trained = [weights for weights in module.parameters() if weights.requires_grad]
     groups = [  # biases, norms and scales are not decayed
         {"params": [w for w in trained if w.ndim > 1], "weight_decay": recipe.weight_decay},
@@ -46,22 +46,15 @@ def run(task: Task, recipe: Recipe, folder: Path) -> None:
     ]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
     first, seconds = checkpoint.restore(folder, module, optimiser)
-    if first:
+    if first and leads:
         log.info("resuming after step %d of %d", first, recipe.steps)
 
     losses: list[float] = []
     failures, started = 0, time.monotonic() - seconds
     for step in track(range(first, recipe.steps), "training"):
-        # Seeded by the step, so that a resumed run draws the batches that it would have drawn.
-        random = np.random.default_rng([recipe.seed, step])
-        torch.manual_seed(int(random.integers(2**32)))
-        for group in optimiser.param_groups:
-            group["lr"] = _rate(recipe, step)
-        module.train().zero_grad()
-        loss = task.loss(step, random)
-        loss.backward()
-        norm = nn.utils.clip_grad_norm_(trained, recipe.clip_norm)
         done = step + 1
+        loss = team.add_up(_backward(task, recipe, step), trained)
+        norm = nn.utils.clip_grad_norm_(trained, recipe.clip_norm)
         if not (loss.isfinite() and norm.isfinite()):
             failures += 1
             if failures >= PATIENCE_STEPS or (done == recipe.steps and failures > 1):
@@ -70,22 +63,42 @@ def run(task: Task, recipe: Recipe, folder: Path) -> None:
                     f"{folder} keeps its last good checkpoint. Try a lower learning_rate"
                 )
             continue
-        if step % recipe.checkpoint_every == 0 and step > first:
+        if leads and step > first and step % recipe.checkpoint_every == 0:
             # Only now, with a finite loss, are the last step's weights known to be good.
             checkpoint.store(folder, module, optimiser, step, time.monotonic() - started)
+        for group in optimiser.param_groups:
+            group["lr"] = _rate(recipe, step)
         optimiser.step()
         failures = 0
         losses.append(loss.item())
         if done % recipe.report_every == 0 or done == recipe.steps:
             module.eval()
+            report = task.report()  # in every process, since a task may learn from it
             minutes = (time.monotonic() - started) / 60
             progress = f"step {done}/{recipe.steps}, {minutes:.1f} min, loss {np.mean(losses):.3f}"
-            log.info("%s, %s", progress, task.report())
+            log.log(logging.INFO if leads else logging.DEBUG, "%s, %s", progress, report)
             losses.clear()
-    if first < recipe.steps:
-        checkpoint.store(folder, module, optimiser, recipe.steps, time.monotonic() - started)
     module.eval()
-    task.save(folder)
+    if leads:
+        if first < recipe.steps:
+            checkpoint.store(folder, module, optimiser, recipe.steps, time.monotonic() - started)
+        task.save(folder)
+    team.wait()
+
+
+def _backward(task: Task, recipe: Recipe, step: int) -> Tensor:
+    """Leave the gradients of this process's share of the step's batches, and return its loss."""
+    task.module.train().zero_grad()
+    batches, total = recipe.batches_per_step or team.size(), torch.zeros((), device=recipe.device)
+    for batch in range(team.rank(), batches, team.size()):
+        # Seeded by its number, a batch is the same whichever process draws it, and on resuming.
+        random = np.random.default_rng([recipe.seed, step, batch])
+        torch.manual_seed(int(random.integers(2**32)))
+        with torch.autocast("cuda", torch.bfloat16, enabled=recipe.device != "cpu"):
+            loss = task.loss(step, random).float() / batches
+        loss.backward()
+        total += loss.detach()
+    return total
 
 
 def _rate(recipe: Recipe, step: int) -> float:

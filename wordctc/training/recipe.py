@@ -22,6 +22,7 @@ class Recipe:
     task: str = "ctc"
     seed: int = 0
     steps: int = 1000
+    batches_per_step: int | None = None  # by default, one for each process
     learning_rate: float = 3e-3
     warmup: float = 0.03  # the share of the steps over which the rate rises; then it falls to zero
     weight_decay: float = 0.01
@@ -32,6 +33,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         require_positive(self, "steps", "learning_rate", "checkpoint_every", "report_every")
+        require(self.batches_per_step != 0, "batches_per_step must be above 0")
         require(self.warmup < 1, "warmup is a share of the steps, below 1")
         check_device(self.device)
 

@@ -20,7 +20,7 @@ class Rivals:
 
     def __init__(self, head: WordCTC) -> None:
         self.head = head
-        weights = 10 ** (FREQUENCY_POWER * np.array(head.lexicon.zipf))
+        weights = 10 ** (FREQUENCY_POWER * np.array(head.lexicon.zipf[: len(head.listed_words)]))
         self._cumulative = np.cumsum(weights / weights.sum())
         self._index: RowIndex | None = None
 
@@ -44,6 +44,7 @@ class Rivals:
         assert self._index is not None
         lexicon = self.head.lexicon
         ids = torch.tensor([lexicon.ids[word] for word in dict.fromkeys(words)], dtype=torch.long)
+        ids = ids[ids < len(self._places)]  # words past `trained_words` have no place in the index
         _, nearest = self._index.search(self._index.rows[self._places[ids]], NEAREST + 1, PROBES)
         chosen = random.permuted(nearest[:, 1:].numpy(), axis=1)[:, :CHOSEN]
         return list(dict.fromkeys([*words, *(lexicon.words[i] for i in chosen.flat)]))

@@ -3,6 +3,7 @@
 import bisect
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.errors import AudioError, InputError
 from wordctc.progress import track
+from wordctc.training import team
 from wordctc.training.distortion import Distortion
 
 log = logging.getLogger(__name__)
@@ -49,6 +51,11 @@ def read_examples(manifests: Sequence[str], distortion: Distortion | None = None
 
 def encoded(examples: Sequence[Example], encoder: Encoder) -> Iterator[tuple[Example, Frames]]:
     """Each example with its frames. One whose audio cannot be read is named and left out."""
+    if team.size() > 1:  # each process fills the cache with its share first
+        for example in track(examples[team.rank() :: team.size()], "encoding"):
+            with suppress(AudioError):
+                example.frames(encoder)
+        team.wait()
     failures = []
     for example in track(examples, "encoding"):
         try:

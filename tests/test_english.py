@@ -1,0 +1,99 @@
+"""The shipped model on its real encoder."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import wordctc
+from sounds import SAMPLE
+from wordctc import audio
+from wordctc.corpus.failures import Failures
+from wordctc.corpus.librispeech import read_librispeech
+from wordctc.encoders.filterbank import log_mel
+from wordctc.encoders.hub import locate
+from wordctc.metrics.wer import word_errors
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def speech(data):
+    return read_librispeech(data / "LibriSpeech/dev-clean/1272", Failures())[1::8]
+
+
+def test_the_readme_shows_what_its_commands_print(english, cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    commands = re.findall(r"\.venv/bin/wordctc (transcribe [^&\n]*)", readme)
+    without, added = (cli(*command.split()).out for command in commands)
+    assert without + added in readme
+    assert "apixaban" in added.split()
+    assert "apixaban" not in without.split()
+
+
+def test_the_python_page_runs(english, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(block, {})
+    assert "to apixaban last week" in capsys.readouterr().out
+
+
+def test_the_int8_encoder_agrees_with_the_published_one(english):
+    from transformers import AutoFeatureExtractor, ParakeetForCTC
+
+    samples, config = audio.read(SAMPLE), english.encoder_config
+    folder = locate(config.source, config.revision)
+    inputs = AutoFeatureExtractor.from_pretrained(folder)(samples, sampling_rate=16_000, return_tensors="pt")
+    features = log_mel(torch.from_numpy(samples))
+    torch.testing.assert_close(features, inputs.input_features[0, : len(features)], atol=2e-3, rtol=0)
+
+    network = ParakeetForCTC.from_pretrained(folder, dtype=torch.float32).eval()
+    with torch.no_grad():
+        exact = network.encoder(features[None]).last_hidden_state[0]
+    hidden, _ = english.encoder.encode(samples)
+    assert torch.cosine_similarity(hidden, exact).median() > 0.98
+
+
+@pytest.mark.parametrize("rescore", [True, False])
+def test_real_speech_is_transcribed(english, speech, rescore):
+    pairs = [(u.text, english.transcribe(u.path, rescore=rescore).text) for u in speech]
+    assert word_errors(pairs).wer < 8
+
+
+def test_long_audio_with_silences_loses_nothing(english, speech):
+    silence = np.zeros(12 * 16_000, np.float32)
+    samples = np.concatenate([part for u in speech for part in (silence, u.read())])
+    result = english.transcribe(samples, 16_000)
+    assert word_errors([(" ".join(u.text for u in speech), result.text)]).wer < 8
+    assert 12 < result.words[0].start < 13
+    assert 0 <= len(samples) / 16_000 - result.words[-1].end < 1
+
+
+@pytest.mark.parametrize("rescore", [True, False])
+def test_entries_come_out_as_typed_however_they_were_heard(english, rescore):
+    entries = ["ApiXaban", "Last-Week", "Dr. = doctor :1", "Her", "Zojirushi"]
+    text = english.transcribe(SAMPLE, add_words=entries, rescore=rescore).text
+    assert text.startswith("the Dr. switched her from ")
+    assert text.endswith(" to ApiXaban Last-Week")
+
+
+@pytest.mark.parametrize("samples", [np.zeros(80_000), np.full(80_000, np.nan), np.ones(100)])
+def test_what_holds_no_speech_gives_no_words(english, samples):
+    assert english.transcribe(samples, 16_000).text == ""
+
+
+def test_an_encoder_that_cannot_be_had_says_what_to_download(tmp_path, spawn, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    process = spawn("transcribe", SAMPLE)
+    _, error = process.communicate()
+    assert (process.returncode, error.count("\n")) == (1, 1)
+    assert "hf download nvidia/parakeet-ctc-0.6b" in error
+
+
+def test_every_public_name_can_be_imported():
+    assert all(getattr(wordctc, name).__doc__ for name in wordctc.__all__)
