@@ -1,8 +1,9 @@
-"""Accuracy beside the encoder's own output: `python -m benchmarks.accuracy CORPORA [MODEL]`."""
+"""Accuracy beside the encoder's own output: `python -m benchmarks.accuracy CORPORA`."""
 
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.lists import Lists, Sample, read_samples
@@ -10,9 +11,12 @@ from benchmarks.systems import MODES, decode, greedy, plain, searches
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.stm import read_stm_corpus
 from wordctc.corpus.utterance import Utterance
+from wordctc.decoding.ngram import NgramModel
 from wordctc.encoders.cache import cached_frames
 from wordctc.metrics.wer import align, word_errors
 from wordctc.recognition.recognizer import Recognizer, load
+
+TRIGRAM = Path("data/trigram.arpa")
 
 
 def read_speech(model: Recognizer, samples: Sequence[Sample], lists: Lists) -> None:
@@ -56,9 +60,18 @@ def whole_sides(model: Recognizer, folder: Path) -> None:
         print(f"| {name} | {errors.wer:.2f} |")
 
 
+def with_language_model(model: Recognizer, samples: Sequence[Sample], lists: Lists) -> None:
+    lm = NgramModel(TRIGRAM)
+    for mode, options in MODES.items():
+        texts = plain(model, samples, replace(options, lm=lm))
+        print(lists.row(f"{mode}, trigram", samples, texts), flush=True)
+
+
 if __name__ == "__main__":
-    corpora, recognizer = Path(sys.argv[1]), load(*sys.argv[2:])
+    corpora, recognizer = Path(sys.argv[1]), load()
     quarter = read_samples(recognizer, Path("data/dev-quarter.jsonl"))
     read_speech(recognizer, quarter, Lists(corpora))
+    if TRIGRAM.exists():
+        with_language_model(recognizer, quarter, Lists(corpora))
     unseen_words(recognizer, quarter, Lists(corpora))
     whole_sides(recognizer, corpora / "harper-valley")

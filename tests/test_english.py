@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from sounds import SAMPLE
 
 import wordctc
-from sounds import SAMPLE
 from wordctc import audio
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.librispeech import read_librispeech
@@ -47,9 +47,13 @@ def test_the_int8_encoder_agrees_with_the_published_one(english):
 
     samples, config = audio.read(SAMPLE), english.encoder_config
     folder = locate(config.source, config.revision)
-    inputs = AutoFeatureExtractor.from_pretrained(folder)(samples, sampling_rate=16_000, return_tensors="pt")
+    inputs = AutoFeatureExtractor.from_pretrained(folder)(
+        samples, sampling_rate=16_000, return_tensors="pt"
+    )
     features = log_mel(torch.from_numpy(samples))
-    torch.testing.assert_close(features, inputs.input_features[0, : len(features)], atol=2e-3, rtol=0)
+    torch.testing.assert_close(
+        features, inputs.input_features[0, : len(features)], atol=2e-3, rtol=0
+    )
 
     network = ParakeetForCTC.from_pretrained(folder, dtype=torch.float32).eval()
     with torch.no_grad():

@@ -1,6 +1,6 @@
 import pytest
-
 from miniatures import write_eval2000, write_switchboard
+
 from recipes.switchboard import run
 from wordctc.metrics.sctk import find
 
@@ -16,7 +16,7 @@ def test_one_command_writes_the_table_and_then_has_nothing_left_to_do(
         write_eval2000(tmp_path / "hub5"),
         tmp_path / "out",
     )
-    # The shipped head would spend a minute on its lexicon's rows; a small one on its encoder will do.
+    # The shipped head would spend a minute on its lexicon's rows, so a small one stands in.
     train = run.train
 
     def small(recipe, folder, overrides):

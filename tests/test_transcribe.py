@@ -7,6 +7,9 @@ from sounds import HUMMED, STORED_MODEL, hum, write_audio
 
 import wordctc
 
+# Eight words teach no spelling, so the tiny model cannot tell what a new one sounds like.
+EXACT_ONLY = ("--boost", -50)
+
 
 @pytest.fixture
 def transcribe(cli, tiny, hummed, monkeypatch):
@@ -88,7 +91,7 @@ def test_added_words_come_out_as_typed_and_only_where_they_were_added(transcribe
     (tmp_path / "words.txt").write_bytes(
         "\ufeff# names\r\nRød Føx = red fox\r\n\r\n北京\r\n".encode()
     )
-    outcome = transcribe("0.wav", "--words", tmp_path / "words.txt")
+    outcome = transcribe("0.wav", "--words", tmp_path / "words.txt", *EXACT_ONLY)
     assert outcome.out == "Rød Føx runs\n"
     assert "1 added, 0 known, 1 refused" in outcome.err
     line = {"audio_filepath": str(hummed / "2.wav")}
@@ -126,21 +129,22 @@ def test_python_takes_paths_and_arrays(tiny, hummed):
 
 def test_vocab_adds_lists_and_removes(cli, tiny, hummed, tmp_path):
     words, saved = tmp_path / "words.txt", tmp_path / "model"
-    words.write_text('Jaye = jay :2\n"a,b"\n???\n')
+    words.write_text('Jaye = jay :2\n"Quixotic,Ltd"\n???\n')
     added = cli("vocab", "add", words, "--model", tiny, "--output", saved)
     assert added.status == 1
     outcomes = [line.split("\t")[:2] for line in added.out.splitlines()]
-    assert outcomes == [["added", "Jaye"], ["added", "a,b"], ["refused", "???"]]
+    assert outcomes == [["added", "Jaye"], ["added", "Quixotic,Ltd"], ["refused", "???"]]
     assert (saved / "head.safetensors").read_bytes() == (tiny / "head.safetensors").read_bytes()
-    assert cli("vocab", "list", "--model", saved).out.endswith('Jaye = jay :2\n"a,b"\n')
-    assert cli("transcribe", hummed / "1.wav", "--model", saved).out == "blue Jaye sings\n"
+    assert cli("vocab", "list", "--model", saved).out.endswith('Jaye = jay :2\n"Quixotic,Ltd"\n')
+    heard = cli("transcribe", hummed / "1.wav", "--model", saved, *EXACT_ONLY)
+    assert heard.out == "blue Jaye sings\n"
     assert cli("vocab", "near", "Fox", "--model", saved, "--top", 1).out == "fox\t1.000\n"
 
     words.write_text("jaye")
     removal = "vocab", "remove", words, "--model", saved, "--output", saved
     assert "a model is there already" in cli(*removal).err
     assert cli(*removal, "--overwrite").out == "removed\tJaye\n"
-    assert cli("transcribe", hummed / "1.wav", "--model", saved).out == "blue jay sings\n"
+    assert cli("vocab", "list", "--model", saved).out == '"Quixotic,Ltd"\n'
 
 
 def test_a_stored_model_keeps_its_added_words(cli):

@@ -1,7 +1,7 @@
 """Added words against runs of the words that were heard, so "a pixavan" can become "apixaban"."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from operator import mul
@@ -30,6 +30,7 @@ class AddedRows:
 
     readings: Listed
     entries: Sequence[Entry]  # one for each reading
+    by_letters: Mapping[str, int]  # each reading's place, by its letters without spaces
     count: int  # of different entries
     most_words: int  # in any reading
 
@@ -73,11 +74,11 @@ def find_matches(
     scale: float,
 ) -> list[Match]:
     """Pair every short run of the best path with the added rows nearest to its sound."""
-    arcs, parts = best_path(lattice).arcs, shares.parts[0]
+    arcs = best_path(lattice).arcs
     if not arcs:
         return []
     words = [next(c for c in found[arc.start] if c.text == arc.text) for arc in arcs]
-    edges = [0, *(arc.start for arc in arcs[1:]), len(parts)]
+    edges = [0, *(arc.start for arc in arcs[1:]), len(lattice.blank)]
     longest = min(LONGEST_RUN, max(added.most_words for added in lists) + EXTRA_WORDS)
     bounds = [(i, j) for j in range(1, len(arcs) + 1) for i in range(max(0, j - longest), j)]
     runs = [
@@ -89,19 +90,23 @@ def find_matches(
         )
         for i, j in bounds
     ]
-    sums = torch.nn.functional.pad(parts.cumsum(dim=0), (0, 0, 1, 0))[edges]
+    sums = shares.word_sums()[0, [arc.start for arc in arcs]]
+    totals = torch.nn.functional.pad(sums.cumsum(dim=0), (0, 0, 1, 0))
     firsts, lasts = torch.tensor(bounds).T
-    vectors = torch.nn.functional.normalize(sums[lasts] - sums[firsts], dim=1)  # (runs, dim)
+    vectors = torch.nn.functional.normalize(totals[lasts] - totals[firsts], dim=1)  # (runs, dim)
 
     matches = []
     for added in lists:
         cosines, ids = added.readings.index.search(vectors, NEAREST_ROWS)
-        matches += [
-            Match(added.entries[row], added.readings.words[row], run, scale * (cosine - run.cosine))
-            for run, nearest, rows in zip(runs, cosines.tolist(), ids.tolist(), strict=True)
-            for cosine, row in zip(nearest, rows, strict=True)
-            if cosine > run.cosine - FURTHEST_COSINE
-        ]
+        for run, nearest, rows in zip(runs, cosines.tolist(), ids.tolist(), strict=True):
+            gaps = {row: cosine - run.cosine for row, cosine in zip(rows, nearest, strict=True)}
+            if (same := added.by_letters.get(run.heard.text.replace(" ", ""))) is not None:
+                gaps[same] = 0.0  # heard to the letter, it fits as well as the run does
+            matches += [
+                Match(added.entries[row], added.readings.words[row], run, scale * gap)
+                for row, gap in gaps.items()
+                if gap > -FURTHEST_COSINE
+            ]
     return matches
 
 

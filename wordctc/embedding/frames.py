@@ -44,11 +44,15 @@ class Shares(NamedTuple):
         ]
 
     def word_vectors(self) -> Tensor:
-        """(N, T, dim): for each frame, the unit sum of the parts until the next word starts."""
+        """(N, T, dim): `word_sums` at unit length."""
+        return nn.functional.normalize(self.word_sums(), dim=2).float()
+
+    def word_sums(self) -> Tensor:
+        """(N, T, dim): for each frame, the sum of the parts until the next word starts."""
         goes_on = nn.functional.logsigmoid(-self.start_logits.float()).cumsum(dim=1)
         # reach[n, t, s]: the chance that no word starts after frame t, up to and including s.
         reach = (goes_on[:, None, :] - goes_on[:, :, None]).clamp(-30, 0).exp().triu()
-        return nn.functional.normalize(reach @ self.parts.float(), dim=2).float()
+        return reach @ self.parts.float()
 
 
 class FrameEmbedder(nn.Module):

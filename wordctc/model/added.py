@@ -29,6 +29,7 @@ class Spoken(NamedTuple):
 
     readings: list[str]
     entries: list[Entry]
+    by_letters: dict[str, int]
     most_words: int  # in any reading
 
 
@@ -39,7 +40,7 @@ class AddedWords:
         self.lexicon, self.alphabet = lexicon, alphabet
         self.entries: dict[str, Entry] = {}
         self._readings: dict[str, tuple[str, ...]] = {}
-        self.spoken = Spoken([], [], 0)
+        self.spoken = Spoken([], [], {}, 0)
 
     def add(self, entries: Iterable[str | Entry]) -> AddReport:
         """Take lines of a word list. An entry with the text of an earlier one replaces it."""
@@ -99,5 +100,6 @@ class AddedWords:
                     clashes.append((winner.text, entry.text, reading))
         spoken = [reading for reading, _ in winners.values()]
         most_words = max((reading.count(" ") + 1 for reading in spoken), default=0)
-        self.spoken = Spoken(spoken, [entry for _, entry in winners.values()], most_words)
+        places = {letters: place for place, letters in enumerate(winners)}
+        self.spoken = Spoken(spoken, [entry for _, entry in winners.values()], places, most_words)
         return clashes

@@ -159,6 +159,7 @@ class WordCTC(nn.Module):
             AddedRows(
                 self.cache.listed(purpose, self.rows, words.spoken.readings),
                 words.spoken.entries,
+                words.spoken.by_letters,
                 len(words.entries),
                 words.spoken.most_words,
             )
