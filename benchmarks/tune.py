@@ -4,7 +4,7 @@ import itertools
 import math
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +67,7 @@ class Tuner:
                 cases += self._cases(sample, replace(search, weights=weights), size)
         fit = LogisticRegression(C=3, fit_intercept=False, solver="newton-cholesky")
         values = fit.fit(*zip(*cases, strict=True)).coef_[0].round(3).tolist()
-        names = ["added_head", "added_subword", "added_rarity", "added_word", "added_letter"]
+        names = [field.name for field in fields(Weights) if field.name.startswith("added_")]
         return replace(weights, **dict(zip([*names, "crowding", "boost"], values, strict=True)))
 
     def _errors(self, weights: Weights) -> int:

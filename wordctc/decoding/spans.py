@@ -19,6 +19,7 @@ from wordctc.text.wordlist import Entry
 EXTRA_WORDS = 2  # how many more words than it has an entry may be heard as
 LONGEST_RUN = 12
 NEAREST_ROWS = 3
+SHORT_LIST = 200  # entries
 FURTHEST_COSINE = 0.5  # below the run's own words
 # Further than this, a subword score says only that the spelling does not fit the frames.
 SUBWORD_NATS = (-50.0, 20.0)
@@ -42,6 +43,7 @@ class Run(NamedTuple):
     heard: Claim  # their text, and all their frames
     cosine: float  # the mean of their own, each with its row
     rarity: float
+    relevance: float  # of a long list, to judge by the words around the run
 
 
 class Match(NamedTuple):
@@ -56,7 +58,7 @@ class Match(NamedTuple):
     def evidence(self) -> tuple[float, ...]:
         """What `Weights.added` weighs, in its order."""
         run, letters = self.run, len(self.reading)
-        return self.head, self.subword, run.rarity, -len(run.arcs), math.log(letters)
+        return self.head, self.subword, run.rarity, -len(run.arcs), math.log(letters), run.relevance
 
     def gain(self, weights: Weights, boost: float) -> float:
         """How much better the entry is than the run, all told."""
@@ -81,12 +83,17 @@ def find_matches(
     edges = [0, *(arc.start for arc in arcs[1:]), len(lattice.blank)]
     longest = min(LONGEST_RUN, max(added.most_words for added in lists) + EXTRA_WORDS)
     bounds = [(i, j) for j in range(1, len(arcs) + 1) for i in range(max(0, j - longest), j)]
+    # A long list is boosted little, since most of it is beside the point. But where some of its
+    # entries are plainly heard, others are likelier too.
+    hits = [any(word.text in added.by_letters for added in lists) for word in words]
+    length = math.log(max(1, sum(added.count for added in lists) / SHORT_LIST))
     runs = [
         Run(
             arcs[i:j],
             Claim(" ".join(word.text for word in words[i:j]), edges[i], edges[j]),
             sum(word.cosine for word in words[i:j]) / (j - i),
             sum(word.rarity for word in words[i:j]),
+            length * min(2, sum(hits) - sum(hits[i:j])),
         )
         for i, j in bounds
     ]

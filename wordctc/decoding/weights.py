@@ -20,6 +20,7 @@ class Weights:
     added_rarity: float = 0.5  # of the replaced words
     added_word: float = 1.0  # the cost of replacing each word
     added_letter: float = 0.0  # of the log of their number: long words seldom match by chance
+    added_relevance: float = 0.0  # of a long list whose other entries are heard nearby
     boost: float = 3.0  # for a list of one
     crowding: float = 0.7  # taken from the boost each time that the list grows e-fold
 
@@ -32,6 +33,7 @@ class Weights:
             self.added_rarity,
             self.added_word,
             self.added_letter,
+            self.added_relevance,
         )
 
     def default_boost(self, entries: int) -> float:
@@ -54,6 +56,7 @@ class DecodingConfig:
             added_rarity=0.75,
             added_word=3.2,
             added_letter=1.6,
+            added_relevance=0.3,
             boost=5.5,
             crowding=1.0,
         )
