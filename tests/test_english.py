@@ -43,13 +43,11 @@ def test_the_python_page_runs(english, monkeypatch, capsys):
 
 
 def test_the_int8_encoder_agrees_with_the_published_one(english):
-    from transformers import AutoFeatureExtractor, ParakeetForCTC
+    from transformers import ParakeetFeatureExtractor, ParakeetForCTC
 
     samples, config = audio.read(SAMPLE), english.encoder_config
     folder = locate(config.source, config.revision)
-    inputs = AutoFeatureExtractor.from_pretrained(folder)(
-        samples, sampling_rate=16_000, return_tensors="pt"
-    )
+    inputs = ParakeetFeatureExtractor()(samples, sampling_rate=16_000, return_tensors="pt")
     features = log_mel(torch.from_numpy(samples))
     torch.testing.assert_close(
         features, inputs.input_features[0, : len(features)], atol=2e-3, rtol=0

@@ -131,7 +131,8 @@ def _blocks(path: Path, start: float) -> Iterator[tuple[int, Samples]]:
 
         for frame in frames():
             if position is None:
-                position = round((frame.time - origin if frame else start) * SAMPLE_RATE)
+                reached = frame.time - origin if frame and frame.time is not None else start
+                position = round(reached * SAMPLE_RATE)
             for out in resampler.resample(frame):
                 yield position, np.asarray(out.to_ndarray(), np.float32).reshape(out.samples, -1)
                 position += out.samples

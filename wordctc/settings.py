@@ -67,7 +67,7 @@ def _check(hint: Any, value: object, key: str) -> object:
 
 def _nearest(key: object, kind: type) -> str:
     """The most similar key of `kind`, or of a section inside it."""
-    names = {}
+    names: dict[str, str] = {}
     for name, hint in get_type_hints(kind).items():
         for section in filter(dataclasses.is_dataclass, (hint, *get_args(hint))):
             names |= {inner: f"{name}.{inner}" for inner in get_type_hints(section)}

@@ -23,6 +23,9 @@ def results(output: Path | None) -> Iterator[TextIO]:
     """Standard output, or a file that takes its name only once it is whole."""
     if output is None:
         yield sys.stdout
-        return
-    with replacing(output) as scratch, open(scratch, "w", encoding="utf-8") as file:
-        yield file
+    elif output.exists() and not output.is_file():  # a device or a pipe must not be replaced
+        with open(output, "w", encoding="utf-8") as file:
+            yield file
+    else:
+        with replacing(output) as scratch, open(scratch, "w", encoding="utf-8") as file:
+            yield file

@@ -57,7 +57,7 @@ def transcribe(
     from wordctc.recognition.batch import transcribe_all
     from wordctc.recognition.recognizer import Options, load
 
-    options = Options(not no_rescore, boost, beam, lm and NgramModel(lm, **given))
+    options = Options(not no_rescore, boost, beam, NgramModel(lm, **given) if lm else None)
     recognizer = load(model, device)
     if words:
         summarise(words, recognizer.add_words(entries))

@@ -4,7 +4,6 @@ import bisect
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -23,7 +22,8 @@ SO_FAR = Weights(head=0.5, rarity=1.0, unlisted=2.0)  # a rough score, before re
 BEHIND_NATS = 2.0
 
 
-class Listed(NamedTuple):
+@dataclass(frozen=True)
+class Listed:
     """Words, and their rows."""
 
     words: Sequence[str]

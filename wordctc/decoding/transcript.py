@@ -37,7 +37,7 @@ class Transcript:
         # Each is a score and a linked list of choices, so that hours of pieces take linear time.
         best: list[tuple[float, _Choices]] = [(0.0, None)]
         for part in parts:
-            longer = [
+            longer: list[tuple[float, _Choices]] = [
                 (score + option.score, (option, choices))
                 for score, choices in best
                 for option in part.nbest[:nbest] or [part]

@@ -1,5 +1,6 @@
 """A small writer of ONNX graphs whose matrix products run in int8."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -42,7 +43,7 @@ class Graph:
         )
         return self("Add", self("Mul", product, peak), bias)
 
-    def save(self, path: Path, inputs: dict[str, int], outputs: dict[str, str]) -> None:
+    def save(self, path: Path, inputs: Mapping[str, int], outputs: dict[str, str]) -> None:
         """Write the graph. `inputs` maps names to ONNX types, `outputs` names to values."""
         named = [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
         graph = helper.make_graph(

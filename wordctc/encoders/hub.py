@@ -7,7 +7,7 @@ from wordctc.errors import InputError
 
 log = logging.getLogger(__name__)
 
-SETTINGS = ["*.json"]
+SETTINGS = ["config.json", "tokenizer.json"]
 WEIGHTS = ["model.safetensors"]  # never a pickle
 
 
@@ -22,11 +22,11 @@ def locate(source: str, revision: str | None, weights: bool = True) -> Path:
     # Imported here: it takes half a second, and a prepared encoder does not need it.
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-    needed = WEIGHTS[0] if weights else "config.json"
+    needed = SETTINGS + WEIGHTS * weights
     try:
-        cached = try_to_load_from_cache(source, needed, revision=revision)
-        if isinstance(cached, str):
-            return Path(cached).parent
+        cached = [try_to_load_from_cache(source, name, revision=revision) for name in needed]
+        if all(isinstance(path, str) for path in cached):
+            return Path(str(cached[0])).parent
         folder = snapshot_download(source, revision=revision, allow_patterns=SETTINGS)
         if weights:
             plan = snapshot_download(
@@ -40,6 +40,6 @@ def locate(source: str, revision: str | None, weights: bool = True) -> Path:
         version = f" --revision {revision}" if revision else ""
         raise EncoderUnavailableError(
             f"the encoder {source} is not a folder and could not be downloaded "
-            f"({type(error).__name__}); with a network, run: hf download {source}{version} "
-            "--include '*.json' --include model.safetensors"
+            f"({type(error).__name__}); with a network, run: hf download {source} "
+            f"{' '.join(SETTINGS + WEIGHTS)}{version}"
         ) from error

@@ -35,7 +35,7 @@ class Parakeet:
         settings = locate(source, revision, weights=False)
         config = json.loads((settings / "config.json").read_bytes())
         tokenizer = Tokenizer.from_file(str(settings / "tokenizer.json"))
-        pieces = [tokenizer.id_to_token(i) for i in range(config["vocab_size"])]
+        pieces = [tokenizer.id_to_token(i) or "<blank>" for i in range(config["vocab_size"])]
         self.subwords: Subwords | None = Subwords(pieces, config["pad_token_id"], tokenizer)
         self.dim: int = config["encoder_config"]["hidden_size"]
         self.mels: int = config["encoder_config"]["num_mel_bins"]

@@ -123,7 +123,7 @@ class Recognizer:
         for text in report.refused:
             log.warning("%s: refused: %s", text, report.reasons[text])
         search = self.head.search(options.rescore and self.encoder.subwords is not None, extra)
-        beam = options.beam or (options.lm and BEAM_WITH_LM)
+        beam = options.beam or (BEAM_WITH_LM if options.lm else None)
         return replace(search, boost=options.boost, beam=beam, lm=options.lm)
 
     def decode(self, pieces: Iterable[Frames], search: Search, offset: float = 0.0) -> Transcript:
@@ -145,4 +145,5 @@ class Recognizer:
         seconds = self.encoder.frame_seconds
         limits = float(times[0]), float(times[-1]) + seconds
         clock = Clock(times[kept].tolist(), (times[kept] + stride * seconds).tolist(), limits)
-        return Hearing(shares, subwords and Rescorer(subwords, frames.log_probs, kept), clock)
+        rescorer = Rescorer(subwords, frames.log_probs, kept) if subwords else None
+        return Hearing(shares, rescorer, clock)

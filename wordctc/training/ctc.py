@@ -81,7 +81,7 @@ class CtcTask:
         search = recognizer.search(Options(rescore=False))
         if self.rivals:
             self.rivals.refresh()  # free now that the search has computed the rows
-        pairs, words, frames = [], 0, 0
+        pairs, words, frames = [], 0, 0.0
         for example, heard in encoded(self.dev, recognizer.encoder):
             result = recognizer.decode([heard], search)
             pairs.append((" ".join(words_of(example.text)), result.text))
