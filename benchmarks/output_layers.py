@@ -10,7 +10,7 @@ from benchmarks.lists import Lists, Sample, read_samples
 from wordctc.metrics.wer import split_errors
 from wordctc.model.rows import Mode
 from wordctc.recognition.recognizer import Options, load
-from wordctc.training.train import train
+from wordctc.tasks import train
 
 DISTRACTORS = 100
 

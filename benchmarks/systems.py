@@ -15,8 +15,7 @@ MODES = {"wordctc": Options(), "wordctc `--no-rescore`": Options(rescore=False)}
 def greedy(recognizer: Recognizer, frames: Frames) -> str:
     """The encoder's own subword layer."""
     assert recognizer.encoder.subwords
-    best = frames.log_probs.argmax(dim=1).unique_consecutive().tolist() if len(frames) else []
-    return recognizer.encoder.subwords.spell(best)
+    return recognizer.encoder.subwords.greedy(frames.log_probs)
 
 
 def plain(recognizer: Recognizer, samples: Sequence[Sample], options: Options) -> list[str]:

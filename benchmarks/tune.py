@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from benchmarks.systems import searches
 from wordctc.decoding.candidates import build_lattice, find_candidates
 from wordctc.decoding.lattice import best_path
 from wordctc.decoding.search import Search
-from wordctc.decoding.spans import Match, find_matches, rescore_matches
+from wordctc.decoding.spans import Heard, Match, find_matches, rescore_matches, summed
 from wordctc.decoding.weights import DecodingConfig, Weights
 from wordctc.recognition.recognizer import Options, Recognizer, load
 
@@ -82,7 +83,8 @@ class Tuner:
         """The evidence for each match that would change the errors, and whether it lowers them."""
         shares, found, rescorer = self.evidence[sample.utterance.id]
         lattice = build_lattice(shares, found, search.weights)
-        matches = find_matches(shares, lattice, found, search.added, self.vocabulary.scale)
+        heard = Heard(lattice, found, partial(summed, shares), self.vocabulary.scale, rescorer)
+        matches = find_matches(heard, search.added)
         plausible = DecodingConfig().rescored
         matches = [m for m in matches if m.gain(plausible, plausible.default_boost(size)) > -4]
         matches = rescore_matches(matches, rescorer) if rescorer else matches

@@ -42,7 +42,7 @@ def splits(corpora: Path) -> dict[str, list[Utterance]]:
         "train-clean-half": train[::2],
         "train-other": other,
         "train-noisy": other[::5],
-        "train-learners": learners[::2],
+        "train-learners": learners[::3],
         "dev-clean": clean,
         "dev-quarter": clean[::4],
         "dev-tune": clean[2::4],

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import wordctc
+from wordctc.embedding.frames import Shares
 from wordctc.model.head import HeadConfig
 from wordctc.model.lexicon import Lexicon
 
@@ -105,3 +106,49 @@ def test_entries_that_sound_the_same_are_both_reported(head):
     report = head.add_words(["Wynn = win", "Nguyễn = win :1"])
     assert report.reasons["Wynn"] == "sounds the same as Nguyễn ('win'), which wins"
     assert report.reasons["Nguyễn"] == "sounds the same as Wynn ('win'), and wins"
+
+
+def test_it_saves_and_loads_by_itself(head, tmp_path):
+    head.add_words(["Traefik"])
+    head.save(tmp_path / "head")
+    loaded, batch = wordctc.WordCTC.load(tmp_path / "head"), (torch.randn(1, 6, 12), [6])
+    assert loaded.labels == head.labels
+    torch.testing.assert_close(loaded(*batch), head(*batch))
+
+
+def test_it_starts_from_the_shipped_character_rnn_whatever_its_alphabet():
+    head = wordctc.WordCTC(12, ["one", "año"], pretrained=True)
+    torch.testing.assert_close(head.rows(["traefik"]), wordctc.WordCTC.load().rows(["traefik"]))
+    assert head.rows(["año"]).isfinite().all()
+
+
+def test_autocast_keeps_the_loss_in_float32_and_close(head):
+    batch = torch.randn(2, 9, 12), torch.tensor([9, 5]), ["one two", "three"]
+    with torch.autocast("cpu", torch.bfloat16):
+        loss = head.loss(*batch)
+        assert len(head.decode(*batch[:2])) == 2
+    loss.backward()
+    assert loss.dtype == torch.float32
+    assert loss.item() == pytest.approx(head.loss(*batch).item(), rel=0.05)
+
+
+def test_distributed_data_parallel_gives_every_weight_its_gradient(head, tmp_path):
+    batch, alone = (torch.randn(1, 9, 12), torch.tensor([9]), ["one two"]), copy.deepcopy(head)
+    torch.distributed.init_process_group("gloo", f"file://{tmp_path}/team", world_size=1, rank=0)
+    try:
+        wrapped = torch.nn.parallel.DistributedDataParallel(head)
+        for _ in range(2):  # the second step is where an unused weight would raise
+            wrapped(*batch).backward()
+            alone.loss(*batch).backward()
+    finally:
+        torch.distributed.destroy_process_group()
+    torch.testing.assert_close(*([w.grad for w in h.parameters()] for h in (head, alone)))
+
+
+def test_word_sums_over_many_frames_follow_their_recurrence():
+    parts, logits = torch.randn(2, 600, 3), torch.randn(2, 600) - 3
+    expected = parts.clone()
+    for t in reversed(range(599)):
+        expected[:, t] += (-logits[:, t + 1, None]).sigmoid() * expected[:, t + 1]
+    sums = Shares(parts, logits, torch.tensor([600, 600])).word_sums()
+    torch.testing.assert_close(sums, expected, atol=1e-3, rtol=0)

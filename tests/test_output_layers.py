@@ -8,7 +8,7 @@ from sounds import STORED_MODEL, hum, write_audio
 
 import wordctc
 from wordctc.model.rows import Rows
-from wordctc.training.train import train
+from wordctc.tasks import train
 
 STORED_EMBEDDER = STORED_MODEL.parent / "embedder-1"
 NETWORK = "head.network={kind: bilstm, width: 16, layers: 1, stride: 8}"

@@ -73,7 +73,7 @@ def test_adapting_keeps_the_old_words_and_learns_a_new_one(cli, hummed, tiny, tm
         ("head.rows=free", "must be one of tied"),
         ("steps", "expected key=value"),
         ("device=tpu", "the device is cpu"),
-        ("splice.words=4", "an encoder with a CTC layer"),
+        ("splice.words=4", "stride of 1"),
         ("regularisation=0.5", "no effect"),
     ],
 )

@@ -7,39 +7,62 @@ if TYPE_CHECKING:
     from wordctc.decoding.ctcdecode import CTCBeamDecoder
     from wordctc.decoding.ngram import NgramModel
     from wordctc.decoding.transcript import Transcript, Word
+    from wordctc.encoders.plugins import OwnEncoder
     from wordctc.errors import InputError
+    from wordctc.grounding.model import KeywordModel
     from wordctc.model.added import AddReport
     from wordctc.model.head import WordCTC
     from wordctc.recognition.embedder import Embedder, load_embedder
+    from wordctc.recognition.hotwords import Hotwords
     from wordctc.recognition.recognizer import Recognizer, load
+    from wordctc.search.discovery import Cluster
+    from wordctc.search.index import Index, build_index
+    from wordctc.search.spans import Hit
+    from wordctc.tasks import train
 
 __all__ = [
     "AddReport",
     "CTCBeamDecoder",
+    "Cluster",
     "Embedder",
+    "Hit",
+    "Hotwords",
+    "Index",
     "InputError",
+    "KeywordModel",
     "NgramModel",
+    "OwnEncoder",
     "Recognizer",
     "Transcript",
     "Word",
     "WordCTC",
+    "build_index",
     "load",
     "load_embedder",
+    "train",
 ]
 
 # Imported on first use, so that `wordctc --help` does not wait for torch.
 _MODULES = {
     "AddReport": "model.added",
     "CTCBeamDecoder": "decoding.ctcdecode",
+    "Cluster": "search.discovery",
     "Embedder": "recognition.embedder",
+    "Hit": "search.spans",
+    "Hotwords": "recognition.hotwords",
+    "Index": "search.index",
     "InputError": "errors",
+    "KeywordModel": "grounding.model",
     "NgramModel": "decoding.ngram",
+    "OwnEncoder": "encoders.plugins",
     "Recognizer": "recognition.recognizer",
     "Transcript": "decoding.transcript",
     "Word": "decoding.transcript",
     "WordCTC": "model.head",
+    "build_index": "search.index",
     "load": "recognition.recognizer",
     "load_embedder": "recognition.embedder",
+    "train": "tasks",
 }
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from wordctc.errors import InputError
 
+AnyPath = str | os.PathLike[str]
+
 MAX_LINE_CHARACTERS = 10_000_000  # room for the transcript of a day, or a line's million words
 
 
@@ -53,6 +55,11 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text, all of it or none."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def one_cell(text: str) -> str:
+    """An id is a path as typed, and a tab or a line break in it would shift the columns."""
+    return text.translate(str.maketrans("\t\r\n", "   "))
 
 
 def cache_folder() -> Path:

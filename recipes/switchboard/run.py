@@ -22,7 +22,7 @@ from wordctc.metrics.sctk import require_sclite
 from wordctc.progress import track
 from wordctc.recognition.outputs import Result
 from wordctc.recognition.recognizer import Options, load
-from wordctc.training.train import train
+from wordctc.tasks import train
 
 HERE = Path(__file__).parent
 LAYERS = ("random", "initialised", "regularised", "frozen", "tied")

@@ -2,12 +2,13 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from wordctc.files import replacing
+from wordctc.settings import require
 
 
 class Notices(logging.Handler):
@@ -18,9 +19,17 @@ class Notices(logging.Handler):
         print(prefix + record.getMessage(), file=sys.stderr, flush=True)
 
 
+def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    """Refuse to write over a folder, or over what is being read."""
+    if output and output.exists():
+        clash = any(path and path.exists() and path.samefile(output) for path in inputs)
+        require(not (clash or output.is_dir()), f"the output {output} is an input or a folder")
+
+
 @contextmanager
-def results(output: Path | None) -> Iterator[TextIO]:
+def results(output: Path | None, inputs: Iterable[Path | None] = ()) -> Iterator[TextIO]:
     """Standard output, or a file that takes its name only once it is whole."""
+    check_output(output, inputs)
     if output is None:
         yield sys.stdout
     elif output.exists() and not output.is_file():  # a device or a pipe must not be replaced

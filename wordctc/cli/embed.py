@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -10,6 +10,10 @@ from typer import Argument, Option
 from wordctc.corpus.failures import Failures
 from wordctc.errors import InputError, UsageError
 from wordctc.files import replacing
+from wordctc.settings import require
+
+if TYPE_CHECKING:
+    from wordctc.grounding.model import KeywordModel
 
 app = typer.Typer(help="Turn spoken and written words into vectors.", no_args_is_help=True)
 
@@ -66,7 +70,8 @@ def audio(
     """Embed each line's stretch of audio, heard in its context."""
     from wordctc.recognition.embedder import load_embedder
 
-    _write_array(output, load_embedder(model, device).audio(manifest))
+    embedder = _keyword_model(model, device) or load_embedder(model, device)
+    _write_array(output, embedder.audio(manifest))
 
 
 @app.command()
@@ -117,7 +122,18 @@ def plot(
     """Draw a t-SNE map of spoken and written words, and precision-recall curves."""
     from wordctc.recognition.embedder import load_embedder
 
-    load_embedder(model, device).plot(manifest, output, seen or (), words)
+    if by_utterance := _keyword_model(model, device):
+        require(not seen, "--seen has no effect on a keyword model")
+        by_utterance.plot(manifest, output, words)
+    else:
+        load_embedder(model, device).plot(manifest, output, seen or (), words)
+
+
+def _keyword_model(folder: Path | None, device: str) -> "KeywordModel | None":
+    from wordctc.grounding.model import KeywordModel
+    from wordctc.grounding.network import KEYWORDS
+
+    return KeywordModel(folder, device) if folder and KEYWORDS.is_in(folder) else None
 
 
 def _write_array(path: Path, vectors: Any) -> None:

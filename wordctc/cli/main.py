@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from wordctc.cli import embed, prepare, score, train, transcribe, vocab
+from wordctc.cli import embed, ground, prepare, score, search, train, transcribe, vocab
 from wordctc.cli.console import Notices
 from wordctc.errors import InputError, UsageError
 
@@ -25,6 +25,10 @@ app.add_typer(prepare.app, name="prepare")
 app.command()(train.train)
 app.command()(score.score)
 app.add_typer(embed.app, name="embed")
+app.command()(search.index)
+app.command()(search.search)
+app.command()(search.discover)
+app.add_typer(ground.app, name="ground")
 
 
 def main() -> None:

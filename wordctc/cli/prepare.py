@@ -93,6 +93,29 @@ def eval2000(source: Source, out: Folder, transcripts: Transcripts = None) -> No
     _finish(f"eval2000.jsonl, eval2000.stm and eval2000.glm to {out}", failures)
 
 
+@app.command()
+def flickr8k(
+    source: Source,
+    out: Folder,
+    images: Annotated[
+        Path | None, Option(metavar="DIR", help="Where the photos are, if not under SOURCE.")
+    ] = None,
+    text: Annotated[
+        Path | None, Option(metavar="DIR", help="The same for the captions and split lists.")
+    ] = None,
+    tagger_share: Annotated[
+        float, Option(metavar="X", min=0, max=1, help="Of the training photos, for the tagger.")
+    ] = 0.5,
+) -> None:
+    """From Flickr8k's photos, captions and spoken captions."""
+    from wordctc.corpus.flickr8k import prepare_flickr8k
+
+    _check_folder(out)
+    folders = [folder for folder in (source, images, text) if folder]
+    prepare_flickr8k(folders, out, failures := Failures(), tagger_share)
+    _finish(f"train.jsonl, dev.jsonl, test.jsonl and tagger.jsonl to {out}", failures)
+
+
 def _write_manifest(source: Path, out: Path, read: Callable[[Failures], list["Utterance"]]) -> None:
     from wordctc.corpus.manifest import write_manifest
 
@@ -107,7 +130,7 @@ def _write_manifest(source: Path, out: Path, read: Callable[[Failures], list["Ut
 
 def _check_folder(out: Path) -> None:
     if out.is_file() or out.suffix == ".jsonl":
-        raise UsageError(f"{out}: OUT must be a folder, since this corpus makes three files")
+        raise UsageError(f"{out}: OUT must be a folder, since this corpus makes several files")
 
 
 def _finish(written: str, failures: Failures) -> None:

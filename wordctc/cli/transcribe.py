@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from wordctc.cli.console import results
+from wordctc.cli.console import check_output, results
 from wordctc.cli.vocab import Model, summarise
 from wordctc.settings import require
 
@@ -48,10 +48,7 @@ def transcribe(
     utterances = gather(inputs, failures := Failures())
     one_at_most = format not in ("srt", "vtt") or len(utterances) <= 1
     require(one_at_most, f"{format} holds one recording, and the inputs have {len(utterances)}")
-    if output:
-        read = [*map(Path, inputs), *(u.path for u in utterances), words, lm]
-        clash = output.exists() and any(p and p.exists() and p.samefile(output) for p in read)
-        require(not (clash or output.is_dir()), f"--output {output} is an input or a folder")
+    check_output(output, [*map(Path, inputs), *(u.path for u in utterances), words, lm])
 
     from wordctc.decoding.ngram import NgramModel
     from wordctc.recognition.batch import transcribe_all

@@ -48,6 +48,7 @@ def _utterance(record: Record, folder: Path) -> Utterance:
         recording=record.name("recording"),
         channel_name=record.name("channel_name"),
         add_words=tuple(record.items("add_words", str)),
+        image=folder / image if (image := record.get("image", str)) else None,
     )
 
 
@@ -63,6 +64,7 @@ def _line(utterance: Utterance) -> str:
         "recording": utterance.recording,
         "channel_name": utterance.channel_name,
         "add_words": utterance.add_words or None,
+        "image": utterance.image and str(utterance.image.absolute()),
     }
     present = {key: value for key, value in fields.items() if value is not None}
     return json.dumps(present, ensure_ascii=False)

@@ -21,6 +21,7 @@ class Utterance:
     recording: str | None = None  # what a CTM calls the file
     channel_name: str | None = None  # what a CTM calls the channel
     add_words: tuple[str, ...] = ()
+    image: Path | None = None  # a photo of what it is about
 
     def stream(self) -> Iterator[audio.Samples]:
         """Yield the samples, block by block."""

@@ -44,8 +44,7 @@ class Vocabulary:
     def candidate(self, text: str, cosine: float) -> "Candidate":
         """One or more words, whose row has this cosine with what was heard."""
         zipfs = [self.zipf(word) for word in text.split()]
-        rarity = sum(9 - zipf for zipf in zipfs)
-        return Candidate(text, self.scale * cosine, cosine, rarity, listed=all(zipfs))
+        return Candidate(text, self.scale * cosine, cosine, rarity_of(zipfs), listed=all(zipfs))
 
 
 @dataclass(frozen=True)
@@ -62,6 +61,11 @@ class Candidate:
     def score(self, weights: Weights) -> float:
         heard = weights.head * self.head + weights.subword * self.subword
         return heard - weights.rarity * self.rarity - (0.0 if self.listed else weights.unlisted)
+
+
+def rarity_of(zipfs: Sequence[float]) -> float:
+    """−log10 of how often words of these Zipf frequencies are said, one after another."""
+    return sum(9 - zipf for zipf in zipfs)
 
 
 def find_candidates(

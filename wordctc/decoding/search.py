@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from wordctc.decoding.beam import LanguageModel, beam_search
 from wordctc.decoding.candidates import Vocabulary, build_lattice, find_candidates
 from wordctc.decoding.lattice import Lattice, Path, best_path, confidences
 from wordctc.decoding.rescoring import Rescorer
-from wordctc.decoding.spans import AddedRows, find_matches, rescore_matches, with_matches
+from wordctc.decoding.spans import AddedRows, Heard, summed, with_added
 from wordctc.decoding.transcript import Transcript, Word
 from wordctc.decoding.weights import Weights
 from wordctc.embedding.frames import Shares
-
-HOPELESS_NATS = -1.0
 
 
 @dataclass(frozen=True)
@@ -31,14 +30,8 @@ class Search:
         rescorer = rescorer if self.weights.subword else None
         found = find_candidates(shares, self.vocabulary, rescorer)
         lattice = build_lattice(shares, found, self.weights)
-        if self.added:
-            boost = self.weights.default_boost(sum(added.count for added in self.added))
-            boost = boost if self.boost is None else self.boost
-            matches = find_matches(shares, lattice, found, self.added, self.vocabulary.scale)
-            # The subword layer seldom prefers another spelling to the one that it heard.
-            matches = [m for m in matches if m.gain(self.weights, boost) > HOPELESS_NATS]
-            matches = rescore_matches(matches, rescorer) if rescorer else matches
-            lattice = with_matches(lattice, matches, self.weights, boost)
+        heard = Heard(lattice, found, partial(summed, shares), self.vocabulary.scale, rescorer)
+        lattice = with_added(heard, self.added, self.weights, self.boost)
         if self.beam is None:
             return _transcript(best_path(lattice), lattice)
         nbest = tuple(_transcript(p, lattice) for p in beam_search(lattice, self.beam, self.lm))

@@ -1,13 +1,14 @@
 """Added words against runs of the words that were heard, so "a pixavan" can become "apixaban"."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from operator import mul
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from wordctc.decoding.candidates import Candidate, Listed
 from wordctc.decoding.lattice import Arc, Lattice, best_path
@@ -23,6 +24,7 @@ SHORT_LIST = 200  # entries
 FURTHEST_COSINE = 0.5  # below the run's own words
 # Further than this, a subword score says only that the spelling does not fit the frames.
 SUBWORD_NATS = (-50.0, 20.0)
+HOPELESS_NATS = -1.0
 
 
 @dataclass(frozen=True)
@@ -68,14 +70,41 @@ class Match(NamedTuple):
         return max(gain, 1.0) if own_boost >= 0 and self.reading == self.run.heard.text else gain
 
 
-def find_matches(
-    shares: Shares,
-    lattice: Lattice,
-    found: dict[int, list[Candidate]],
-    lists: Sequence[AddedRows],
-    scale: float,
-) -> list[Match]:
+class Heard(NamedTuple):
+    """A stretch of speech, as it was recognised without any added word."""
+
+    lattice: Lattice
+    found: Mapping[int, Sequence[Candidate]]  # what lies behind each frame's arcs
+    embed: Callable[[Sequence[Run]], Tensor]  # → (runs, dim) unit vectors
+    scale: float  # nats for a unit of cosine
+    rescorer: Rescorer | None
+
+
+def with_added(
+    heard: Heard, lists: Sequence[AddedRows], weights: Weights, boost: float | None = None
+) -> Lattice:
+    """The lattice, with arcs for the added words that may have been said."""
+    if not lists:
+        return heard.lattice
+    if boost is None:
+        boost = weights.default_boost(sum(added.count for added in lists))
+    # The subword layer seldom prefers another spelling to the one that it heard.
+    matches = [m for m in find_matches(heard, lists) if m.gain(weights, boost) > HOPELESS_NATS]
+    matches = rescore_matches(matches, heard.rescorer) if heard.rescorer else matches
+    return _with_matches(heard.lattice, matches, weights, boost)
+
+
+def summed(shares: Shares, runs: Sequence[Run]) -> Tensor:
+    """(runs, dim): the acoustic embedding of each run, from a batch of one."""
+    frames = torch.tensor([arc.start for run in runs for arc in run.arcs])
+    offsets = torch.tensor([0, *accumulate(len(run.arcs) for run in runs[:-1])])
+    sums = torch.nn.functional.embedding_bag(frames, shares.word_sums()[0], offsets, mode="sum")
+    return torch.nn.functional.normalize(sums, dim=1)
+
+
+def find_matches(heard: Heard, lists: Sequence[AddedRows]) -> list[Match]:
     """Pair every short run of the best path with the added rows nearest to its sound."""
+    lattice, found, embed, scale, _ = heard
     arcs = best_path(lattice).arcs
     if not arcs:
         return []
@@ -97,12 +126,7 @@ def find_matches(
         )
         for i, j in bounds
     ]
-    sums = shares.word_sums()[0, [arc.start for arc in arcs]]
-    totals = torch.nn.functional.pad(sums.cumsum(dim=0), (0, 0, 1, 0))
-    firsts, lasts = torch.tensor(bounds).T
-    vectors = torch.nn.functional.normalize(totals[lasts] - totals[firsts], dim=1)  # (runs, dim)
-
-    matches = []
+    vectors, matches = embed(runs), []
     for added in lists:
         cosines, ids = added.readings.index.search(vectors, NEAREST_ROWS)
         for run, nearest, rows in zip(runs, cosines.tolist(), ids.tolist(), strict=True):
@@ -129,7 +153,7 @@ def rescore_matches(matches: Sequence[Match], rescorer: Rescorer) -> list[Match]
     ]
 
 
-def with_matches(
+def _with_matches(
     lattice: Lattice, matches: Sequence[Match], weights: Weights, boost: float
 ) -> Lattice:
     """The lattice with an arc for each match, scoring its gain more than the run that it spans."""

@@ -44,6 +44,18 @@ class CharRNN(nn.Module):
                 vectors[batch] = nn.functional.normalize(summed, dim=1).to(vectors.dtype)
         return vectors
 
+    @torch.no_grad()
+    def start_from(self, other: "CharRNN") -> None:
+        """Take another's weights. A letter that it lacks keeps its own embedding."""
+        ours, theirs = ((rnn.dim, rnn.rnn.hidden_size) for rnn in (self, other))
+        if ours != theirs:
+            raise InputError(f"expected the dim and letter_width {theirs}; got {ours}")
+        self.rnn.load_state_dict(other.rnn.state_dict())
+        self.output.load_state_dict(other.output.state_dict())
+        for row, letter in zip(self.letters.weight, self.alphabet, strict=True):
+            if letter in other.alphabet:
+                row.copy_(other.letters.weight[other.alphabet.index(letter)])
+
     def can_spell(self, word: str) -> bool:
         """Whether `word` has letters, all of them in the alphabet."""
         letters = set(word) - {" "}

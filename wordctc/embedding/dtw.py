@@ -1,6 +1,6 @@
 """Dynamic time warping, vectorised over thousands of pairs of segments at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from wordctc.progress import track
 
 GROUP = 48  # segments; a row of cells for all the pairs of two groups fits the processor's cache
+BLOCK_FRAMES = 20_000  # of a haystack, for the same reason
 
 
 class _Group(NamedTuple):
@@ -68,3 +69,34 @@ def _warp(ours: _Group, theirs: _Group) -> NDArray[np.float32]:
         result[ended] = row[theirs.lengths, np.arange(others)].T[ended]
     result /= ours.lengths[:, None] + theirs.lengths
     return result
+
+
+class Haystack:
+    """Subsequence DTW: how well a query fits somewhere inside each of many utterances."""
+
+    def __init__(self, utterances: Iterable[Tensor]) -> None:
+        """Each utterance is (T, dim)."""
+        self._blocks: list[tuple[Tensor, Tensor]] = []  # frames (T, dim), and their owners (T,)
+        frames, owners, self._count = [], [], 0
+        for self._count, utterance in enumerate(utterances, 1):
+            if len(utterance):  # two frames that nobody owns keep a path from crossing over
+                frames.append(nn.functional.pad(nn.functional.normalize(utterance), (0, 0, 2, 0)))
+                owners += [0, 0, *[self._count] * len(utterance)]
+            if len(owners) > BLOCK_FRAMES:
+                self._blocks.append((torch.cat(frames), torch.tensor(owners)))
+                frames, owners = [], []
+        self._blocks += [(torch.cat(frames), torch.tensor(owners))] if frames else []
+
+    def distances(self, query: Tensor) -> Tensor:
+        """(utterances,): the mean cosine distance along the best path of the query (T, dim).
+
+        Each of its frames moves 0, 1 or 2 frames on, so a whole row of the table is one step.
+        """
+        query, best = nn.functional.normalize(query), torch.full([1 + self._count], torch.inf)
+        for frames, owners in self._blocks:
+            totals = np.zeros(2 + len(owners), np.float32)
+            for costs in torch.addmm(torch.where(owners > 0, 1.0, torch.inf), -query, frames.T):
+                before = np.minimum(totals[2:], totals[1:-1])
+                np.add(np.minimum(before, totals[:-2], out=before), costs.numpy(), out=totals[2:])
+            best.scatter_reduce_(0, owners, torch.from_numpy(totals[2:]), "amin")
+        return best[1:] / len(query)

@@ -10,6 +10,8 @@ from wordctc.embedding.masking import spec_augment
 from wordctc.embedding.recurrent import BiLSTM
 from wordctc.settings import require, require_positive
 
+BLOCK_FRAMES = 256  # keeps the memory of `word_sums` in proportion to the length
+
 
 @dataclass(frozen=True)
 class NetworkConfig:
@@ -49,10 +51,17 @@ class Shares(NamedTuple):
 
     def word_sums(self) -> Tensor:
         """(N, T, dim): for each frame, the sum of the parts until the next word starts."""
-        goes_on = nn.functional.logsigmoid(-self.start_logits.float()).cumsum(dim=1)
-        # reach[n, t, s]: the chance that no word starts after frame t, up to and including s.
-        reach = (goes_on[:, None, :] - goes_on[:, :, None]).clamp(-30, 0).exp().triu()
-        return reach @ self.parts.float()
+        blanks = nn.functional.logsigmoid(-self.start_logits.float())
+        blocks: list[Tensor] = []
+        for first in reversed(range(0, max(1, blanks.shape[1]), BLOCK_FRAMES)):
+            parts = self.parts[:, first : first + BLOCK_FRAMES].float()
+            if blocks:  # the next block's first sum stands for all that follows
+                parts = torch.cat([parts, blocks[-1][:, :1]], dim=1)
+            goes_on = blanks[:, first : first + parts.shape[1]].cumsum(dim=1)
+            # reach[n, t, s]: the chance that no word starts after frame t, up to and including s.
+            reach = (goes_on[:, None, :] - goes_on[:, :BLOCK_FRAMES, None]).clamp(-30, 0).exp()
+            blocks.append((reach.triu() @ parts).float())
+        return torch.cat(blocks[::-1], dim=1)
 
 
 class FrameEmbedder(nn.Module):

@@ -7,7 +7,7 @@ from safetensors.torch import load, save_file
 
 from wordctc.audio import Samples
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.protocol import Encoder, Frames, encode_speech
+from wordctc.encoders.protocol import Encoder, Frames, Stacked, encode_speech
 from wordctc.errors import AudioError
 from wordctc.files import cache_folder, fingerprint, replacing
 
@@ -20,8 +20,11 @@ def cached_frames(
     """The utterance's frames, after `distort`, whose `repr` must say all that it does."""
     path = _place(encoder, utterance, distort)
     if not path.exists():
-        blocks = utterance.stream() if distort is None else [distort(utterance.read())]
-        frames = Frames.join(list(encode_speech(encoder, blocks)))
+        if isinstance(encoder, Stacked):
+            frames = encoder.on(cached_frames(encoder.base, utterance, distort))
+        else:
+            blocks = utterance.stream() if distort is None else [distort(utterance.read())]
+            frames = Frames.join(list(encode_speech(encoder, blocks)))
         tensors = {"hidden": frames.hidden.half(), "log_probs": frames.log_probs.half()}
         with replacing(path) as scratch:
             save_file(tensors | {"times": frames.times}, scratch)

@@ -1,20 +1,27 @@
 """An encoder as a recipe or a model folder names it, and what the word head reads from it."""
 
-import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import torch
 from torch import Tensor
 
+from wordctc.encoders import plugins, wav2vec2
 from wordctc.encoders.filterbank import FEATURES, Features
-from wordctc.encoders.hub import locate
+from wordctc.encoders.hub import pin, read_settings
 from wordctc.encoders.parakeet import Parakeet
 from wordctc.encoders.protocol import Encoder, Frames
+from wordctc.encoders.whisper import Whisper
 from wordctc.errors import InputError
 
 PARAKEET = "nvidia/parakeet-ctc-0.6b"
 PINNED = {PARAKEET: "ad09ba1cc62743fbc9814de5d2016fca9096485a"}
+ARCHITECTURES: dict[str, Callable[[str, str | None, str], Encoder]] = {
+    "parakeet_ctc": Parakeet,
+    "whisper": Whisper,
+    **dict.fromkeys(wav2vec2.KINDS, wav2vec2.Wav2Vec2),
+}
 
 TEMPERATURE = 2.0  # lets the runners-up show: they say what else the frame sounded like
 BEST_SUBWORDS = 8
@@ -23,7 +30,7 @@ BLANK_ABOVE = 0.97
 
 @dataclass(frozen=True)
 class EncoderConfig:
-    """`source` is a hub id, a folder, `filterbank` or `mfcc`. It never names code."""
+    """`source` is a hub id, a folder, `filterbank`, `mfcc` or `plugin:NAME`, and never code."""
 
     source: str = PARAKEET
     revision: str | None = None
@@ -38,11 +45,19 @@ class EncoderConfig:
         """The encoder itself."""
         if self.source in FEATURES:
             return Features(self.source)
-        settings = locate(self.source, self.revision, weights=False) / "config.json"
-        kind = json.loads(settings.read_bytes()).get("model_type")
-        if kind != "parakeet_ctc":
-            raise InputError(f"the encoder {self.source} is a {kind}; expected a parakeet_ctc")
-        return Parakeet(self.source, self.revision, device)
+        if self.source.startswith(plugins.PREFIX):
+            return plugins.Plugin(self.source, device)
+        kind = str(read_settings(self.source, self.revision).get("model_type"))
+        if kind not in ARCHITECTURES:
+            known = ", ".join(ARCHITECTURES)
+            raise InputError(f"the encoder {self.source} is a {kind}; expected one of {known}")
+        return ARCHITECTURES[kind](self.source, self.revision, device)
+
+    def pinned(self) -> "EncoderConfig":
+        """With a hub model's revision, or a folder's whole path."""
+        if self.source in FEATURES or self.source.startswith(plugins.PREFIX):
+            return self
+        return EncoderConfig(*pin(self.source, self.revision), self.input)
 
     def input_dim(self, encoder: Encoder) -> int:
         """The size of the frames that `head_input` gives."""

@@ -44,6 +44,14 @@ def mfcc(samples: Tensor, coefficients: int = 13) -> Tensor:
     return _standardise(torch.cat([static, deltas, compute_deltas(deltas)]).T)
 
 
+def whisper_log_mel(samples: Tensor, mels: int) -> Tensor:
+    """(samples,) → (time, mels) as Whisper computes them."""
+    window = torch.hann_window(WINDOW)
+    spectrum = torch.stft(samples, WINDOW, HOP, window=window, return_complex=True)[:, :-1]
+    bels = (spectrum.abs().square().T @ _filters(mels, WINDOW)).clamp(min=1e-10).log10()
+    return bels.clamp(min=bels.max() - 8) / 4 + 1
+
+
 def _log_energies(samples: Tensor, mels: int) -> Tensor:
     emphasised = torch.cat([samples[:1], samples[1:] - 0.97 * samples[:-1]])
     window = torch.hann_window(WINDOW, periodic=False)
@@ -59,8 +67,8 @@ def _standardise(features: Tensor) -> Tensor:
 
 
 @cache
-def _filters(mels: int) -> Tensor:
+def _filters(mels: int, fft: int = FFT) -> Tensor:
     filters: Tensor = melscale_fbanks(
-        FFT // 2 + 1, 0.0, SAMPLE_RATE / 2, mels, SAMPLE_RATE, norm="slaney", mel_scale="slaney"
+        fft // 2 + 1, 0.0, SAMPLE_RATE / 2, mels, SAMPLE_RATE, norm="slaney", mel_scale="slaney"
     )
     return filters

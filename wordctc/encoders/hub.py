@@ -1,34 +1,79 @@
-"""Finding a pretrained encoder's files: in a folder, in the hub's cache, or by download."""
+"""Finding a pretrained network's files: in a folder, in the hub's cache, or by download."""
 
+import json
 import logging
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from wordctc.errors import InputError
+from wordctc.files import fingerprint
 
 log = logging.getLogger(__name__)
 
-SETTINGS = ["config.json", "tokenizer.json"]
-WEIGHTS = ["model.safetensors"]  # never a pickle
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"  # never a pickle
 
 
 class EncoderUnavailableError(InputError):
     """The encoder is not on this machine, and the hub did not give it."""
 
 
-def locate(source: str, revision: str | None, weights: bool = True) -> Path:
-    """The folder of an encoder named by folder or hub id, downloading what it lacks."""
+def locate(source: str, revision: str | None, needed: Sequence[str] = (CONFIG, WEIGHTS)) -> Path:
+    """The folder of a network named by folder or hub id, once it has the files that are needed."""
+    folder = Path(source) if Path(source).is_dir() else _from_hub(source, revision, needed)
+    for name in needed:
+        if not (folder / name).is_file():
+            raise InputError(f"{source} has no {name}; expected a `transformers` model with one")
+    return folder
+
+
+def read_settings(source: str, revision: str | None, name: str = CONFIG) -> dict[str, Any]:
+    """One of a network's JSON files."""
+    try:
+        return dict(json.loads((locate(source, revision, [name]) / name).read_bytes()))
+    except (json.JSONDecodeError, UnicodeDecodeError, TypeError) as error:
+        raise InputError(f"{source}: its {name} is damaged") from error
+
+
+def pin(source: str, revision: str | None) -> tuple[str, str | None]:
+    """As a model folder should name a network, to get the same weights anywhere at any time."""
     if Path(source).is_dir():
-        return Path(source)
-    # Imported here: it takes half a second, and a prepared encoder does not need it.
+        return str(Path(source).resolve()), None
+    return source, locate(source, revision, [CONFIG]).name
+
+
+def weights_key(source: str, revision: str | None, *more: object) -> str:
+    """A hub snapshot is named for its commit; a user's folder can change under the same name."""
+    if Path(source).is_dir():
+        return fingerprint(locate(source, revision) / WEIGHTS, *more)
+    return fingerprint(locate(source, revision, [CONFIG]).name, *more)
+
+
+def load_network(kind: str, source: str, revision: str | None, device: str) -> Any:
+    """The `transformers` class `kind` with its weights: in bfloat16 on a GPU, or else float32."""
+    import torch
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()  # it lists the weights that only training uses
+    dtype = torch.float32 if device == "cpu" else torch.bfloat16
+    network = getattr(transformers, kind).from_pretrained(
+        locate(source, revision), use_safetensors=True, trust_remote_code=False, dtype=dtype
+    )
+    return network.to(device).eval()
+
+
+def _from_hub(source: str, revision: str | None, needed: Sequence[str]) -> Path:
+    # Imported here: it takes half a second, and a folder does not need it.
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-    needed = SETTINGS + WEIGHTS * weights
     try:
         cached = [try_to_load_from_cache(source, name, revision=revision) for name in needed]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
-        folder = snapshot_download(source, revision=revision, allow_patterns=SETTINGS)
-        if weights:
+        folder = snapshot_download(source, revision=revision, allow_patterns="*.json")
+        if WEIGHTS in needed:
             plan = snapshot_download(
                 source, revision=revision, allow_patterns=WEIGHTS, dry_run=True
             )
@@ -41,5 +86,5 @@ def locate(source: str, revision: str | None, weights: bool = True) -> Path:
         raise EncoderUnavailableError(
             f"the encoder {source} is not a folder and could not be downloaded "
             f"({type(error).__name__}); with a network, run: hf download {source} "
-            f"{' '.join(SETTINGS + WEIGHTS)}{version}"
+            f"--include '*.json' --include {WEIGHTS}{version}"
         ) from error

@@ -1,6 +1,5 @@
 """NVIDIA's Parakeet CTC encoders: int8 on a CPU, half precision on a GPU."""
 
-import json
 import logging
 import shutil
 from functools import cached_property
@@ -15,14 +14,15 @@ from torch import Tensor
 
 from wordctc.audio import Samples
 from wordctc.encoders.filterbank import log_mel
-from wordctc.encoders.hub import locate
+from wordctc.encoders.hub import load_network, locate, read_settings, weights_key
 from wordctc.encoders.subwords import Subwords
-from wordctc.files import cache_folder, fingerprint
+from wordctc.files import cache_folder
 
 log = logging.getLogger(__name__)
 
 GRAPH_VERSION = 1  # raise it whenever `conformer.write_graph` gives other frames
 SUBSAMPLING = 8
+TOKENIZER = "tokenizer.json"
 
 
 class Parakeet:
@@ -32,16 +32,13 @@ class Parakeet:
 
     def __init__(self, source: str, revision: str | None = None, device: str = "cpu") -> None:
         self.source, self.revision, self.device = source, revision, torch.device(device)
-        settings = locate(source, revision, weights=False)
-        config = json.loads((settings / "config.json").read_bytes())
-        tokenizer = Tokenizer.from_file(str(settings / "tokenizer.json"))
+        config = read_settings(source, revision)
+        tokenizer = Tokenizer.from_file(str(locate(source, revision, [TOKENIZER]) / TOKENIZER))
         pieces = [tokenizer.id_to_token(i) or "<blank>" for i in range(config["vocab_size"])]
         self.subwords: Subwords | None = Subwords(pieces, config["pad_token_id"], tokenizer)
         self.dim: int = config["encoder_config"]["hidden_size"]
         self.mels: int = config["encoder_config"]["num_mel_bins"]
-        # A hub snapshot is named for its commit; a user's folder can change under the same name.
-        origin = settings / "model.safetensors" if Path(source).is_dir() else settings.name
-        self.name = f"parakeet-{fingerprint(origin, self.device.type, GRAPH_VERSION)}"
+        self.name = f"parakeet-{weights_key(source, revision, self.device.type, GRAPH_VERSION)}"
 
     @torch.no_grad()
     def encode(self, samples: Samples) -> tuple[Tensor, Tensor]:
@@ -87,9 +84,4 @@ class Parakeet:
 
     @cached_property
     def _network(self) -> Any:
-        from transformers import ParakeetForCTC
-
-        source = locate(self.source, self.revision)
-        network: Any = ParakeetForCTC.from_pretrained(source, use_safetensors=True)
-        # The half precision that its config names.
-        return network.to(self.device, torch.bfloat16).eval()
+        return load_network("ParakeetForCTC", self.source, self.revision, str(self.device))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import torch
 from torch import Tensor
@@ -49,6 +49,15 @@ class Frames:
             torch.cat([part.log_probs for part in parts]),
             torch.cat([part.times for part in parts]),
         )
+
+
+@runtime_checkable
+class Stacked(Protocol):
+    """An encoder on top of another, whose cached frames it can start from."""
+
+    base: Encoder
+
+    def on(self, frames: Frames) -> Frames: ...
 
 
 def encode_speech(encoder: Encoder, blocks: Iterable[Samples]) -> Iterator[Frames]:

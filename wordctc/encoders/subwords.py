@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tokenizers import Tokenizer
+from torch import Tensor
 
 WORD_START = "▁"
 
@@ -15,7 +16,7 @@ class Subwords:
 
     pieces: Sequence[str]
     blank: int
-    tokenizer: Tokenizer
+    tokenizer: Tokenizer | None = None  # without one, the longest piece that fits comes first
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -26,8 +27,9 @@ class Subwords:
     def by_letters(self) -> dict[str, list[int]]:
         """The columns that spell the same letters, at the start of a word or inside one."""
         columns: dict[str, list[int]] = {}
-        for piece, column in self.ids.items():
-            columns.setdefault(piece.removeprefix(WORD_START), []).append(column)
+        for column, piece in enumerate(self.pieces):
+            if piece in self.ids:
+                columns.setdefault(piece.removeprefix(WORD_START), []).append(column)
         return columns
 
     @cached_property
@@ -37,8 +39,20 @@ class Subwords:
 
     def split(self, text: str) -> list[int]:
         """The split that the encoder was trained to give."""
-        ids: list[int] = self.tokenizer.encode(text, add_special_tokens=False).ids
+        if self.tokenizer:
+            return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
+        ids, rest, place = [], "".join(WORD_START + word for word in text.split()), 0
+        while place < len(rest):
+            prefixes = (rest[place : place + n] for n in range(self.longest, 0, -1))
+            piece = next((prefix for prefix in prefixes if prefix in self.ids), None)
+            ids += [self.ids[piece]] if piece else []
+            place += len(piece) if piece else 1
         return ids
+
+    def greedy(self, log_probs: Tensor) -> str:
+        """The words that the best piece of each frame (T, pieces) makes."""
+        best = log_probs.argmax(dim=1).unique_consecutive().tolist() if len(log_probs) else []
+        return self.spell(best)
 
     def spell(self, ids: Iterable[int]) -> str:
         """The words that these pieces make."""

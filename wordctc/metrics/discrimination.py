@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
+from wordctc.metrics.retrieval import Flags, spearman
+
 Floats = NDArray[np.floating[Any]]
-Flags = NDArray[np.bool_]
 
 BLOCK_PAIRS = 2_000_000  # bounds the memory that counting takes
 
@@ -58,10 +59,9 @@ class Pairs:
         """
         step = -(-self.distances.size // most_pairs)
         edits = cdist(self.rows[::step], self.columns or self.rows, scorer=Levenshtein.distance)
-        ranks = [_ranks(values[edits > 0]) for values in (self.distances[::step], edits)]
-        if any(len(np.unique(values)) < 2 for values in ranks):
-            return None
-        return float(np.corrcoef(np.array(ranks, np.float64))[0, 1])
+        ours, theirs = (values[edits > 0] for values in (self.distances[::step], edits))
+        varies = len(ours) and np.ptp(ours) and np.ptp(theirs)
+        return spearman(ours, theirs) if varies else None
 
     def _blocks(self, wanted: Flags | None) -> Iterator[tuple[Floats, Flags]]:
         """The distances of some pairs at a time, and which of those are one word."""
@@ -79,10 +79,3 @@ def cosine_distances(rows: Floats, columns: Floats) -> Floats:
     """(N, M) for unit vectors (N, dim) and (M, dim). A zero vector is at 1 from everything."""
     similarities: Floats = rows @ columns.T
     return np.subtract(1, similarities, out=similarities)
-
-
-def _ranks(values: NDArray[Any]) -> Floats:
-    """Equal values share the mean of their ranks."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: Floats = (counts.cumsum() - (counts - 1) / 2)[places]
-    return ranks

@@ -1,5 +1,6 @@
 """The words that a user has added: which are taken, how they are spoken, and the report."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from wordctc.model.lexicon import Lexicon
 from wordctc.text.readings import readings
 from wordctc.text.spelling import normalise
 from wordctc.text.wordlist import Entry, parse_entry
+
+log = logging.getLogger(__name__)
 
 EVERYDAY = "an everyday word, so neither boosted nor respelt; give it a boost, such as ':2'"
 LISTED = "in the lexicon already; boosted, and written as typed"
@@ -22,6 +25,11 @@ class AddReport:
     known: list[str] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)  # wherever there is more to say
+
+    def log_refusals(self) -> None:
+        """For a caller that has no way to return the report."""
+        for text in self.refused:
+            log.warning("%s: refused: %s", text, self.reasons[text])
 
 
 class Spoken(NamedTuple):
@@ -70,6 +78,12 @@ class AddedWords:
                 report.reasons[loser] = f"sounds the same as {winner} ({reading!r}), which wins"
                 report.reasons[winner] = f"sounds the same as {loser} ({reading!r}), and wins"
         return report
+
+    def extra(self, entries: Iterable[str]) -> "AddedWords":
+        """Another list for the same model, such as one call's own."""
+        extra = AddedWords(self.lexicon, self.alphabet)
+        extra.add(entries).log_refusals()
+        return extra
 
     def remove(self, texts: Iterable[str]) -> list[str]:
         """Drop entries, whatever their case, and return those that were there."""

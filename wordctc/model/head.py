@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from pathlib import Path
+from typing import overload
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +18,7 @@ from wordctc.decoding.weights import DecodingConfig
 from wordctc.embedding.characters import CharRNN
 from wordctc.embedding.frames import FrameEmbedder, NetworkConfig, Shares
 from wordctc.errors import InputError
+from wordctc.files import AnyPath
 from wordctc.model.added import AddedWords, AddReport
 from wordctc.model.lexicon import Lexicon
 from wordctc.model.row_cache import RowCache
@@ -52,19 +55,29 @@ class WordCTC(nn.Module):
 
     Blank has a sigmoid of its own and the words share the rest, so adding words never moves it.
     Throughout, `frames` is (N, T, input_dim) and `lengths` is (N,).
+
+    Without `words` it has the shipped lexicon. `pretrained` starts from the shipped character RNN.
     """
 
     blank = 0
+    lexicon: Lexicon
 
     def __init__(
-        self, input_dim: int, words: Iterable[str] | Lexicon, config: HeadConfig | None = None
+        self,
+        input_dim: int,
+        words: Iterable[str] | Lexicon | None = None,
+        config: HeadConfig | None = None,
+        *,
+        pretrained: bool = False,
     ) -> None:
         super().__init__()
-        self.input_dim = input_dim
+        self.input_dim, config = input_dim, config or HeadConfig()
+        words = WordCTC.load().lexicon if words is None else words
+        if isinstance(words, str) or not isinstance(words, Lexicon | Iterable):
+            raise InputError(f"expected a list of words; got a {type(words).__name__}")
         self.lexicon = words if isinstance(words, Lexicon) else Lexicon.of(words)
         if not self.lexicon.words:
             raise InputError("expected at least one word")
-        config = config or HeadConfig()
         alphabet = config.alphabet or "".join(sorted(set(ENGLISH).union(*self.lexicon.words)))
         self.config = replace(config, alphabet=alphabet)
 
@@ -75,14 +88,45 @@ class WordCTC(nn.Module):
         self.log_scale = nn.Parameter(torch.tensor(math.log(FIRST_SCALE)))
         self.added = AddedWords(self.lexicon, alphabet)
         self.cache = RowCache()
+        if pretrained:
+            self.rows.start_from(Rows(WordCTC.load().rows.spelling, "tied", ()))
+
+    @staticmethod
+    def load(folder: AnyPath | None = None) -> "WordCTC":
+        """What `save` wrote, or the head of any model folder; by default, the shipped one."""
+        from wordctc.model.folder import DEFAULT_MODEL, read_model  # which imports this module
+
+        return read_model(DEFAULT_MODEL if folder is None else Path(folder)).head
+
+    def save(self, folder: AnyPath, overwrite: bool = False) -> None:
+        """Write the weights, the lexicon and the added words: a model folder with no encoder."""
+        from wordctc.model.folder import Model, save_model
+
+        save_model(Path(folder), Model(self, None), overwrite)
+
+    @property
+    def scale(self) -> float:
+        """Nats for a unit of cosine."""
+        return math.exp(self.log_scale.item())
 
     @property
     def labels(self) -> list[str]:
         """What each column of `forward` stands for: blank, the lexicon, then the added words."""
         return [BLANK, *self._columns().values()]
 
-    def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """Dense log-probabilities (N, T, len(labels)), and their lengths."""
+    @overload
+    def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]: ...
+    @overload
+    def forward(self, frames: Tensor, lengths: Tensor, texts: Sequence[str]) -> Tensor: ...
+    def forward(
+        self, frames: Tensor, lengths: Tensor, texts: Sequence[str] | None = None
+    ) -> tuple[Tensor, Tensor] | Tensor:
+        """Dense log-probabilities (N, T, len(labels)), and their lengths.
+
+        With `texts` it is `loss`, since DistributedDataParallel sees only calls of the module.
+        """
+        if texts is not None:
+            return self.loss(frames, lengths, texts)
         shares = self.shares(frames, lengths)
         return self._log_probs(shares, list(self._columns())), shares.lengths
 
@@ -132,13 +176,16 @@ class WordCTC(nn.Module):
         """The spoken view of a batch."""
         lengths = torch.as_tensor(lengths, device=frames.device)
         if frames.ndim != 3 or frames.shape[2] != self.input_dim:
-            raise InputError(
-                f"expected frames of shape (N, T, {self.input_dim}); got {frames.shape}"
-            )
+            shape = tuple(frames.shape)
+            raise InputError(f"expected frames of shape (N, T, {self.input_dim}); got {shape}")
         if lengths.shape != frames.shape[:1] or ((lengths < 0) | (lengths > frames.shape[1])).any():
             count, longest, _ = frames.shape
             raise InputError(f"expected {count} lengths from 0 to {longest}; got {lengths}")
         return self.spoken(frames, lengths)
+
+    def knows(self, word: str) -> bool:
+        """Whether the lexicon or an added word has this spelling."""
+        return word in self.lexicon.ids or word in self.added.spoken.by_letters
 
     def targets(self, text: str) -> list[str]:
         """The words that training teaches for a transcript."""
@@ -153,9 +200,15 @@ class WordCTC(nn.Module):
             zipf=self._zipf,
             rows=lambda words: self.rows(words).detach().float().cpu(),
             can_spell=self.rows.spelling.can_spell,
-            scale=math.exp(self.log_scale.item()),
+            scale=self.scale,
         )
-        added = [
+        decoding = self.config.decoding
+        weights = decoding.rescored if rescore else decoding.alone
+        return Search(vocabulary, weights, self.added_rows(extra))
+
+    def added_rows(self, extra: AddedWords | None = None) -> list[AddedRows]:
+        """The rows of `extra` and of the added words, for each of the two that has any."""
+        return [
             AddedRows(
                 self.cache.listed(purpose, self.rows, words.spoken.readings),
                 words.spoken.entries,
@@ -166,8 +219,6 @@ class WordCTC(nn.Module):
             for purpose, words in (("extra", extra), ("added", self.added))
             if words and words.entries
         ]
-        decoding = self.config.decoding
-        return Search(vocabulary, decoding.rescored if rescore else decoding.alone, added)
 
     def _log_probs(self, shares: Shares, words: Sequence[str]) -> Tensor:
         """(N, T, 1 + words), blank first, in float32 whatever the precision outside."""
@@ -201,6 +252,6 @@ class WordCTC(nn.Module):
         return UNKNOWN_ZIPF if word == UNKNOWN else self.lexicon.zipf_of(word)
 
 
-def frames_needed(words: Sequence[str]) -> int:
+def frames_needed(words: Sequence[object]) -> int:
     """CTC takes a frame for each word, and a blank between a word and its repeat."""
     return len(words) + sum(a == b for a, b in pairwise(words))

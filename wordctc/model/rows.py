@@ -48,7 +48,7 @@ class Rows(nn.Module):
     @torch.no_grad()
     def start_from(self, saved: "Rows") -> None:
         """Take another layer's character RNN, and its rows unless ours are meant to be random."""
-        self.spelling.load_state_dict(saved.spelling.state_dict())
+        self.spelling.start_from(saved.spelling)
         if self.stored and (self.mode != "random" or saved.mode == "random"):
             self.table.copy_(saved(list(self.stored)))
         if self.stored and saved.stored:

@@ -15,8 +15,9 @@ from wordctc.embedding.dtw import dtw_distances
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.devices import check_device
 from wordctc.errors import InputError
+from wordctc.files import AnyPath
 from wordctc.metrics.discrimination import Floats, Pairs, cosine_distances
-from wordctc.model.isolated import IsolatedModel, is_isolated, read_isolated
+from wordctc.model.isolated import ISOLATED, IsolatedModel
 from wordctc.recognition.context import contexts, cut_frames
 from wordctc.recognition.evaluation import Evaluation, Scores, read_words, spoken_words
 from wordctc.recognition.plots import check_picture, draw
@@ -28,14 +29,12 @@ from wordctc.text.wordlist import Entry, read_word_list
 
 log = logging.getLogger(__name__)
 
-AnyPath = str | os.PathLike[str]
-
 
 def load_embedder(model: AnyPath | None = None, device: str = "cpu") -> "Embedder":
     """The default English model's embeddings, or those of the model in a folder."""
     check_device(device)
-    if model is not None and is_isolated(Path(model)):
-        return Embedder(read_isolated(Path(model)), device)
+    if model is not None and ISOLATED.is_in(Path(model)):
+        return Embedder(ISOLATED.read(Path(model)), device)
     return Embedder(load(model, device), device)
 
 
@@ -59,14 +58,21 @@ class Embedder:
     @torch.no_grad()
     def text(self, words: Iterable[str] | os.PathLike[str]) -> Floats:
         """(words, dim), for spellings or the `Path` of a word list. `B12` is read as if added."""
-        if self._written is None:
-            raise InputError("this model has no written view: it was not trained with spellings")
         if isinstance(words, os.PathLike):
             texts, source = [entry.text for entry in read_word_list(Path(words))], f"{words}: "
         else:
             texts, source = [words] if isinstance(words, str) else list(words), ""
-        spellings = [_spelling(text, self._written, source) for text in texts]
-        return self._written(spellings).numpy()
+        return self._rnn()([self.spelling(text, source) for text in texts]).numpy()
+
+    def spelling(self, text: str, source: str = "") -> str:
+        """The text itself, if the model has its letters, or else its most literal reading."""
+        written = self._rnn()
+        if any(map(str.isalpha, text)) and written.can_spell(normalise(text)):
+            return normalise(text)
+        try:
+            return readings(Entry(text), written.alphabet)[0]
+        except InputError as error:
+            raise InputError(f"{source}{text!r}: {error}") from None
 
     def evaluate(self, manifest: AnyPath, seen: Iterable[AnyPath] = ()) -> Evaluation:
         """Word discrimination on segments. The words of the `seen` manifests are scored apart."""
@@ -79,6 +85,11 @@ class Embedder:
         check_picture(Path(output))
         evaluation, spoken = self._measure(manifest, seen)
         draw(Path(output), evaluation, spoken, self.text if self._written else None, words)
+
+    def _rnn(self) -> CharRNN:
+        if self._written is None:
+            raise InputError("this model has no written view: it was not trained with spellings")
+        return self._written
 
     def _measure(self, manifest: AnyPath, seen: Iterable[AnyPath]) -> tuple[Evaluation, Floats]:
         (segments, said), known = read_words(Path(manifest)), _seen_words(seen)
@@ -118,16 +129,6 @@ def evaluate_dtw(
 def _seen_words(manifests: Iterable[AnyPath]) -> set[str] | None:
     paths = [manifests] if isinstance(manifests, str | os.PathLike) else list(manifests)
     return spoken_words(map(Path, paths)) if paths else None
-
-
-def _spelling(text: str, written: CharRNN, source: str) -> str:
-    """The text itself, if the model has its letters, or else its most literal reading."""
-    if any(map(str.isalpha, text)) and written.can_spell(normalise(text)):
-        return normalise(text)
-    try:
-        return readings(Entry(text), written.alphabet)[0]
-    except InputError as error:
-        raise InputError(f"{source}{text!r}: {error}") from None
 
 
 def _note_silence(stretches: Sequence[Utterance], vectors: Tensor) -> None:

@@ -1,7 +1,7 @@
 """What the command line names (audio files, folders and manifests) as utterances."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from wordctc.corpus.failures import Failures
@@ -10,17 +10,18 @@ from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.recordings import SUFFIXES
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
+from wordctc.files import AnyPath
 
 MANIFEST_SUFFIXES = (".jsonl", ".json")
 AUDIO_SUFFIXES = (*SUFFIXES, ".aac", ".aif", ".aiff", ".amr", ".au", ".mkv", ".mov", ".oga", ".wma")
 
 
-def gather(inputs: Sequence[str], failures: Failures) -> list[Utterance]:
+def gather(inputs: AnyPath | Iterable[AnyPath], failures: Failures) -> list[Utterance]:
     """The utterances in order. A file's id is its path as typed."""
     utterances: list[Utterance] = []
-    for name in inputs:
+    for name in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
         with failures.caught():
-            utterances += _utterances(name)
+            utterances += _utterances(os.fspath(name))
     return utterances
 
 

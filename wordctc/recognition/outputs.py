@@ -8,6 +8,7 @@ from typing import Any
 from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.utterance import Utterance
 from wordctc.decoding.transcript import Transcript, Word
+from wordctc.files import one_cell
 from wordctc.recognition.subtitles import subtitles
 from wordctc.recognition.turns import turns
 
@@ -28,9 +29,7 @@ class Result:
         said = turns({self._name(channel): side for channel, side in self.sides.items()})
         if format in ("srt", "vtt"):
             return subtitles(said, vtt=format == "vtt")
-        # An id is a path as typed, and a tab or a line break in it would shift the columns.
-        id = self.utterance.id.translate(str.maketrans("\t\r\n", "   "))
-        prefix = f"{id}\t" if with_id else ""
+        prefix = f"{one_cell(self.utterance.id)}\t" if with_id else ""
         return "".join(f"{prefix}{text}\n" for text in [turn.text for turn in said] or [""])
 
     def _record(self) -> dict[str, Any]:

@@ -37,9 +37,10 @@ def draw(
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(12, 6), layout="constrained")
-    left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+    left = figure.add_subplot(1, 5, (1, 3 if evaluation.views else 5))
     _draw_map(left, evaluation, spoken, written, _shown_words(evaluation, count))
-    _draw_curves(right, evaluation)
+    if evaluation.views:
+        _draw_curves(figure.add_subplot(1, 5, (4, 5)), evaluation)
     with replacing(path) as scratch:
         figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=100)
 

@@ -18,11 +18,14 @@ from wordctc.decoding.transcript import Transcript
 from wordctc.embedding.frames import Shares
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.devices import check_device
+from wordctc.encoders.plugins import OwnEncoder, offer
 from wordctc.encoders.protocol import Encoder, Frames, encode_speech
-from wordctc.errors import UsageError
-from wordctc.model.added import AddedWords, AddReport
-from wordctc.model.folder import DEFAULT_MODEL, read_model, save_model
+from wordctc.errors import InputError, UsageError
+from wordctc.files import AnyPath
+from wordctc.model.added import AddReport
+from wordctc.model.folder import DEFAULT_MODEL, Model, read_model, save_model
 from wordctc.model.head import WordCTC
+from wordctc.model.subword_layer import Layered, SubwordLayer
 from wordctc.recognition.timing import Clock
 from wordctc.settings import require
 from wordctc.text.wordlist import MAX_BOOST, Entry
@@ -33,11 +36,23 @@ BEAM_WITH_LM = 16
 MAX_BEAM = 1000
 
 
-def load(model: str | os.PathLike[str] | None = None, device: str = "cpu") -> "Recognizer":
-    """The default English model, or the one in a folder."""
+def load(
+    model: AnyPath | None = None,
+    device: str = "cpu",
+    *,
+    encoder: OwnEncoder | None = None,
+) -> "Recognizer":
+    """The default English model, or the one in a folder, which may need your own `encoder`."""
     check_device(device)
-    head, encoder = read_model(DEFAULT_MODEL if model is None else Path(model))
-    return Recognizer(head, encoder, device)
+    head, config, layer = read_model(DEFAULT_MODEL if model is None else Path(model))
+    if encoder is not None:
+        source = offer(encoder)
+        config = config or EncoderConfig(source, input="hidden")
+        if config.source != source:
+            raise InputError(f"expected the model's own encoder, {config.source}; got {source}")
+    if config is None:
+        raise InputError(f"{model}: a head with no encoder; use WordCTC.load, or give encoder=")
+    return Recognizer(head, config, device, layer)
 
 
 @dataclass(frozen=True)
@@ -66,13 +81,27 @@ class Hearing:
 class Recognizer:
     """Made by `wordctc.load`. Only the encoder runs on `device`: the head is small."""
 
-    def __init__(self, head: WordCTC, encoder: EncoderConfig, device: str = "cpu") -> None:
-        self.head, self.encoder_config, self.device = head, encoder, device
+    def __init__(
+        self,
+        head: WordCTC,
+        encoder: EncoderConfig,
+        device: str = "cpu",
+        layer: SubwordLayer | None = None,
+    ) -> None:
+        self.head, self.encoder_config, self.device, self.layer = head, encoder, device, layer
+        self.stored = Model(head, encoder, layer)
 
     @cached_property
     def encoder(self) -> Encoder:
         """Opened on first use, so that editing the vocabulary needs no download."""
-        return self.encoder_config.open(self.device)
+        config, layer = self.encoder_config, self.layer
+        encoder = config.open(self.device)
+        expected = layer.config.input_dim if layer else self.head.input_dim
+        if (given := encoder.dim if layer else config.input_dim(encoder)) != expected:
+            raise InputError(
+                f"expected an encoder with frames of size {expected}; {config.source} has {given}"
+            )
+        return Layered(encoder, layer) if layer else encoder
 
     def add_words(self, entries: Iterable[str | Entry]) -> AddReport:
         """Add lines of a word list, such as `"Nguyễn = win :2"`. No weight changes."""
@@ -82,13 +111,13 @@ class Recognizer:
         """Take added words out again, and return those that were there."""
         return self.head.remove_words(words)
 
-    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+    def save(self, folder: AnyPath, overwrite: bool = False) -> None:
         """Write a model folder, with the added words."""
-        save_model(Path(folder), self.head, self.encoder_config, overwrite)
+        save_model(Path(folder), self.stored, overwrite)
 
     def transcribe(
         self,
-        source: str | os.PathLike[str] | ArrayLike,
+        source: AnyPath | ArrayLike,
         sample_rate: int | None = None,
         *,
         add_words: Iterable[str] = (),
@@ -118,10 +147,7 @@ class Recognizer:
 
     def search(self, options: Options, add_words: Iterable[str] = ()) -> Search:
         """The search that `transcribe` runs for these arguments."""
-        extra = AddedWords(self.head.lexicon, self.head.rows.spelling.alphabet)
-        report = extra.add(add_words)
-        for text in report.refused:
-            log.warning("%s: refused: %s", text, report.reasons[text])
+        extra = self.head.added.extra(add_words)
         search = self.head.search(options.rescore and self.encoder.subwords is not None, extra)
         beam = options.beam or (BEAM_WITH_LM if options.lm else None)
         return replace(search, boost=options.boost, beam=beam, lm=options.lm)

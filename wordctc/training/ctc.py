@@ -12,7 +12,7 @@ from torch import Tensor
 from wordctc.errors import InputError, UsageError
 from wordctc.metrics.wer import word_errors
 from wordctc.model.folder import write_model
-from wordctc.model.head import frames_needed
+from wordctc.model.head import HeadConfig, frames_needed
 from wordctc.recognition.recognizer import Options
 from wordctc.settings import require
 from wordctc.text.spelling import words_of
@@ -42,16 +42,22 @@ class CtcRecipe(HeadRecipe):
         require((self.regularisation or 0) < 1, "regularisation must be below 1")
         used = self.head.rows == "regularised" if self.head else bool(self.init)
         require(used or self.regularisation is None, "regularisation has no effect on these rows")
+        if self.splice and self.head:
+            _require_spliceable(self.head)
+
+    @property
+    def needs_subwords(self) -> bool:
+        return self.splice is not None or super().needs_subwords
 
 
 class CtcTask:
     """Trains a `WordCTC` on a frozen encoder's cached frames."""
 
-    def __init__(self, recipe: CtcRecipe) -> None:
+    def __init__(self, recipe: CtcRecipe, folder: Path) -> None:
         self.recipe = recipe
         examples = read_examples(recipe.train) + read_examples(recipe.noisy, Distortion())
         self.dev = read_examples(recipe.dev) or examples[:DEV_FROM_TRAIN]
-        self.recognizer = starting_model(recipe, examples)
+        self.recognizer = starting_model(recipe, examples, self.dev, folder)
         self.module = self.recognizer.head
         self.splicer = self._splicer()
         self.rivals = Rivals(self.module) if self.module.rows.mode == "tied" else None
@@ -100,16 +106,14 @@ class CtcTask:
         return f"{name} WER {word_errors(pairs).wer:.2f}%, blank {blank:.0%}{shown}"
 
     def save(self, folder: Path) -> None:
-        write_model(folder, self.module, self.recognizer.encoder_config)
+        write_model(folder, self.recognizer.stored)
 
     def _splicer(self) -> Splicer | None:
         if self.recipe.splice is None:
             return None
-        subwords, config = self.recognizer.encoder.subwords, self.module.config
-        if subwords is None or config.rows != "tied" or config.network.stride != 1:
-            raise UsageError(
-                "splice needs tied rows, a stride of 1 and an encoder with a CTC layer"
-            )
+        _require_spliceable(self.module.config)
+        if (subwords := self.recognizer.encoder.subwords) is None:
+            raise UsageError(f"splice needs a subword layer, and {self.recipe.init} has none")
         posteriors = self.recognizer.encoder_config.input == "posteriors"
         return Splicer(subwords, self.recipe.splice, posteriors)
 
@@ -134,3 +138,8 @@ class CtcTask:
         if not batches.examples:
             raise InputError("no utterance is left to train on")
         return batches
+
+
+def _require_spliceable(head: HeadConfig) -> None:
+    fits = head.rows == "tied" and head.network.stride == 1
+    require(fits, "splice needs tied rows and a head.network.stride of 1")

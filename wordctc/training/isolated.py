@@ -18,11 +18,10 @@ from wordctc.encoders.protocol import Encoder
 from wordctc.errors import InputError
 from wordctc.metrics.discrimination import Pairs, cosine_distances
 from wordctc.model.isolated import (
+    ISOLATED,
     EmbedderConfig,
     IsolatedConfig,
     IsolatedModel,
-    read_isolated,
-    write_isolated,
 )
 from wordctc.recognition.context import cut_frames
 from wordctc.recognition.evaluation import require_pair, word_of
@@ -56,9 +55,9 @@ class IsolatedRecipe(Recipe):
 class IsolatedTask:
     """Trains an `IsolatedModel` on segments whose frames are held in memory."""
 
-    def __init__(self, recipe: IsolatedRecipe) -> None:
+    def __init__(self, recipe: IsolatedRecipe, folder: Path) -> None:
         self.recipe = recipe
-        source = EncoderConfig(recipe.features, input="hidden")
+        source = EncoderConfig(recipe.features, input="hidden").pinned()
         encoder = source.open(recipe.device)
         saved = _saved_model(recipe, source)
         segments, said = self._read(recipe.train, encoder)
@@ -110,7 +109,7 @@ class IsolatedTask:
         return f"{name} acoustic AP {curve.average_precision:.3f}" if curve else "no pair to score"
 
     def save(self, folder: Path) -> None:
-        write_isolated(folder, self.model)
+        ISOLATED.write(folder, self.model)
 
     def _read(self, manifests: Sequence[str], encoder: Encoder) -> tuple[list[Tensor], list[str]]:
         """The frames and the word of each segment that is not silent."""
@@ -146,7 +145,7 @@ def _saved_model(recipe: IsolatedRecipe, source: EncoderConfig) -> IsolatedModel
     """The model that `init` names, if it has the recipe's shape."""
     if recipe.init is None:
         return None
-    saved = read_isolated(Path(recipe.init))
+    saved = ISOLATED.read(Path(recipe.init))
     theirs = saved.config
     require(source == theirs.encoder, f"{recipe.init} is for {theirs.encoder.source} features")
     require(

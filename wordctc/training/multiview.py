@@ -49,10 +49,10 @@ class Span(NamedTuple):
 class MultiviewTask:
     """Trains both views of a `WordCTC`, for CTC training to start from (Settle et al. 2019)."""
 
-    def __init__(self, recipe: MultiviewRecipe) -> None:
+    def __init__(self, recipe: MultiviewRecipe, folder: Path) -> None:
         self.recipe = recipe
         examples, dev = read_examples(recipe.train), read_examples(recipe.dev)
-        self.recognizer = starting_model(recipe, examples)
+        self.recognizer = starting_model(recipe, examples, dev, folder)
         self.module = self.recognizer.head
         require(self.module.rows.mode == "tied", "multi-view training needs head.rows: tied")
         self.timed = _timed_words(recipe.times, examples + dev)
@@ -84,7 +84,7 @@ class MultiviewTask:
         return f"{name} cross-view AP {curve.average_precision:.3f}"
 
     def save(self, folder: Path) -> None:
-        write_model(folder, self.module, self.recognizer.encoder_config)
+        write_model(folder, self.recognizer.stored)
 
     def _hear(
         self, batches: Batches, random: np.random.Generator

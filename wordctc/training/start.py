@@ -5,19 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import torch
+
 from wordctc.encoders.config import EncoderConfig
 from wordctc.errors import InputError, UsageError
 from wordctc.files import numbered_lines
 from wordctc.model.folder import DEFAULT_MODEL, LEXICON, read_model
 from wordctc.model.head import HeadConfig, WordCTC
-from wordctc.model.isolated import EmbedderConfig, is_isolated, read_isolated
+from wordctc.model.isolated import ISOLATED, EmbedderConfig
 from wordctc.model.lexicon import Lexicon
 from wordctc.model.rows import Rows
+from wordctc.model.subword_layer import Layered
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.settings import require, require_positive
 from wordctc.text.spelling import words_of
 from wordctc.training.recipe import Recipe
 from wordctc.training.speech import Example
+from wordctc.training.subwords import SubwordsConfig, train_layer
 
 DEFAULT = "default"  # stands for the shipped model, or its lexicon
 
@@ -33,31 +37,55 @@ class HeadRecipe(Recipe):
     lexicon: str | None = None
     encoder: EncoderConfig | None = None
     head: HeadConfig | None = None
+    spelling: str | None = None  # a model whose character RNN to start from
+    subwords: SubwordsConfig | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(self, "batch_size")
         rows = self.head.rows if self.head else "tied"
         require(bool(self.init) or rows in ("tied", "random"), f"{rows} rows need an init model")
+        require(not (self.init and self.spelling), "spelling has no effect beside init")
+
+    @property
+    def needs_subwords(self) -> bool:
+        """Whether an encoder with no CTC layer must be given one."""
+        return self.subwords is not None or (self.encoder or EncoderConfig()).input == "posteriors"
 
 
-def starting_model(recipe: HeadRecipe, examples: Sequence[Example]) -> Recognizer:
+def starting_model(
+    recipe: HeadRecipe, examples: Sequence[Example], dev: Sequence[Example], folder: Path
+) -> Recognizer:
     """The recipe's head on its encoder, knowing every word of the examples that it can spell."""
     said = Counter(word for example in examples for word in words_of(example.text))
     if not said:
         raise InputError(f"no words to train on in {', '.join(recipe.train)}")
     lexicon = _read_lexicon(recipe.lexicon) if recipe.lexicon else None
-    if recipe.init is None or is_isolated(Path(recipe.init)):
-        config = recipe.encoder or EncoderConfig()
+    if recipe.init is None or ISOLATED.is_in(Path(recipe.init)):
+        config = (recipe.encoder or EncoderConfig()).pinned()
         lexicon = _stored_first((lexicon or Lexicon.from_counts(said)).extended(said), said, recipe)
-        head = _new(config.input_dim(config.open(recipe.device)), lexicon, recipe)
+        encoder, layer = config.open(recipe.device), None
+        if encoder.subwords is None and recipe.needs_subwords:
+            settings = recipe.subwords or SubwordsConfig()
+            layer = train_layer(encoder, settings, recipe, examples, dev, folder)
+            encoder = Layered(encoder, layer)
+            torch.manual_seed(recipe.seed)  # the same head, whether or not that stage was resumed
+        require(bool(layer or not recipe.subwords), "subwords has no effect: the encoder has some")
+        head = _new(config.input_dim(encoder), lexicon, recipe)
     else:
-        saved, config = read_model(DEFAULT_MODEL if recipe.init == DEFAULT else Path(recipe.init))
-        require(recipe.encoder in (None, config), f"{recipe.init} is for another encoder: {config}")
+        saved, theirs, layer = read_model(_folder(recipe.init))
+        config = (recipe.encoder or theirs or EncoderConfig()).pinned()
+        if theirs is None or config != theirs.pinned():
+            raise UsageError(f"{recipe.init} is for another encoder: {theirs}. See `spelling`")
+        require(not recipe.subwords, "subwords has no effect beside init, whose layer is kept")
         spellable = filter(saved.rows.spelling.can_spell, said)
         lexicon = _stored_first((lexicon or saved.lexicon).extended(spellable), said, recipe)
         head = _adapted(saved, lexicon, recipe)
-    return Recognizer(head.to(recipe.device), config, recipe.device)
+    return Recognizer(head.to(recipe.device), config, recipe.device, layer)
+
+
+def _folder(name: str) -> Path:
+    return DEFAULT_MODEL if name == DEFAULT else Path(name)
 
 
 def _stored_first(lexicon: Lexicon, said: Counter[str], recipe: HeadRecipe) -> Lexicon:
@@ -73,8 +101,14 @@ def _new(input_dim: int, lexicon: Lexicon, recipe: HeadRecipe) -> WordCTC:
     """An untrained head. An embedder of isolated words can give it only its character RNN."""
     config = recipe.head or HeadConfig()
     if recipe.init is None:
-        return WordCTC(input_dim, lexicon, config)
-    saved = read_isolated(Path(recipe.init))
+        head = WordCTC(input_dim, lexicon, config)
+        if recipe.spelling:
+            donor = read_model(_folder(recipe.spelling)).head
+            _require_same_sizes(config, donor.config, recipe.spelling)
+            head.rows.spelling.start_from(donor.rows.spelling)
+            head.log_scale.data.copy_(donor.log_scale)
+        return head
+    saved = ISOLATED.read(Path(recipe.init))
     if saved.written is None:
         raise UsageError(f"{recipe.init} has no written view; init needs a multi-view model")
     _require_same_sizes(config, saved.config.embedder, recipe.init)

@@ -1,4 +1,4 @@
-"""`wordctc train`: from a recipe file to a trained model in a folder."""
+"""`wordctc train`: every task by name, and the way from a recipe file to a model in a folder."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -9,8 +9,11 @@ from typing import Any
 import torch
 import yaml
 
+from wordctc.encoders.plugins import OwnEncoder, offer
 from wordctc.errors import UsageError
-from wordctc.files import write_text
+from wordctc.files import AnyPath, write_text
+from wordctc.grounding.tagger import TaggerRecipe, TaggerTask
+from wordctc.grounding.task import KeywordRecipe, KeywordTask
 from wordctc.settings import build, require
 from wordctc.training import checkpoint, loop, team
 from wordctc.training.ctc import CtcRecipe, CtcTask
@@ -21,15 +24,29 @@ from wordctc.training.recipe import Recipe, differences, read_values
 RECIPE = "recipe.yaml"
 MAY_CHANGE = {"steps", "learning_rate", "checkpoint_every", "report_every", "device"}  # on resuming
 
-TASKS: dict[str, tuple[type[Recipe], Callable[[Any], loop.Task]]] = {
+TASKS: dict[str, tuple[type[Recipe], Callable[[Any, Path], loop.Task]]] = {
     "ctc": (CtcRecipe, CtcTask),
     "multiview": (MultiviewRecipe, MultiviewTask),
     "isolated": (IsolatedRecipe, IsolatedTask),
+    "tagger": (TaggerRecipe, TaggerTask),
+    "keywords": (KeywordRecipe, KeywordTask),
 }
 
 
-def train(recipe_file: Path, folder: Path, overrides: Sequence[str] = ()) -> None:
-    """Train into `folder`, or go on with the run that it holds."""
+def train(
+    recipe_file: AnyPath,
+    output: AnyPath,
+    overrides: Sequence[str] = (),
+    *,
+    encoder: OwnEncoder | None = None,
+) -> None:
+    """Train into the folder `output`, or go on with the run that it holds.
+
+    `overrides` are `key=value` texts. Your own `encoder` takes the place of the recipe's.
+    """
+    recipe_file, folder = Path(recipe_file), Path(output)
+    if encoder is not None:
+        overrides = [*overrides, f"encoder.source={json.dumps(offer(encoder))}"]
     values = read_values(recipe_file, overrides)
     name = str(values.get("task", "ctc"))
     require(name in TASKS, f"{recipe_file}: task must be one of {', '.join(TASKS)}, not {name!r}")
@@ -43,7 +60,7 @@ def train(recipe_file: Path, folder: Path, overrides: Sequence[str] = ()) -> Non
 
     with team.joined(recipe.device):
         torch.manual_seed(recipe.seed)
-        task = make_task(recipe)
+        task = make_task(recipe, folder)
         if team.rank() == 0:
             text = yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True)
             write_text(folder / RECIPE, text)
@@ -61,6 +78,5 @@ def _check_folder(folder: Path, resolved: dict[str, Any]) -> None:
         others = [p for p in folder.iterdir() if p.name != RECIPE and not p.name.startswith(".")]
         require(not others, f"{folder} holds a model but no checkpoint; name a new folder")
     elif folder.exists():
-        require(
-            folder.is_dir() and not any(folder.iterdir()), f"{folder} exists; name a new folder"
-        )
+        free = folder.is_dir() and all(p.name.startswith(".subwords-") for p in folder.iterdir())
+        require(free, f"{folder} exists; name a new folder")

@@ -1,0 +1,88 @@
+"""Flickr8k (Hodosh et al. 2013) with its spoken captions (Harwath and Glass 2015)."""
+
+import json
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from wordctc.corpus.failures import Failures
+from wordctc.corpus.fields import located_lines, read_table
+from wordctc.corpus.folders import matching, walk
+from wordctc.corpus.manifest import write_manifest
+from wordctc.corpus.recordings import AudioFiles
+from wordctc.corpus.utterance import Utterance
+from wordctc.errors import InputError
+from wordctc.files import write_text
+from wordctc.progress import track
+
+log = logging.getLogger(__name__)
+
+SPLITS = ("train", "dev", "test")
+
+
+class _Corpus:
+    """The three downloads, wherever they lie under some folders."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self.folder, self.files = folders[0], [f for folder in folders for f in walk(folder)]
+        self.audio = AudioFiles(self.folder, self.files)
+        self.photos = {path.name.lower(): path for path in matching(self.files, "*.jpg")}
+        self.captions: dict[str, dict[str, str]] = defaultdict(dict)  # by photo, then by number
+        for key, (_, text) in read_table(self.file("Flickr8k.token.txt")).items():
+            photo, _, number = key.lower().partition("#")
+            self.captions[photo][number] = text
+
+    def file(self, name: str) -> Path:
+        if not (found := matching(self.files, name.lower())):
+            raise InputError(f"{self.folder}: no {name} under it; see --images and --text")
+        return found[0]
+
+    def split(self, name: str) -> list[str]:
+        lines = located_lines(self.file(f"Flickr_8k.{name}Images.txt"))
+        return sorted({line.lower() for _, line in lines})
+
+    def photo(self, name: str) -> Path:
+        if name not in self.photos:
+            raise InputError(f"{name}: no such photo")
+        return self.photos[name].absolute()
+
+    def spoken(self, photos: Sequence[str], failures: Failures) -> list[Utterance]:
+        """The spoken captions of these photos."""
+        speakers, wanted, utterances = read_table(self.file("wav2spk.txt")), set(photos), []
+        for wav, (where, rest) in track(read_table(self.file("wav2capt.txt")).items(), "Checking"):
+            with failures.caught():
+                if not (fields := re.fullmatch(r"(\S+)\s+#(\d+)", rest.lower())):
+                    raise InputError(f"{where}: expected `name.wav photo.jpg #number`")
+                if fields[1] in wanted:
+                    image, path = self.photo(fields[1]), self.audio.open(wav).path
+                    text, speaker = self.captions[fields[1]].get(fields[2]), speakers.get(wav)
+                    who = speaker[1] if speaker else None
+                    utterances.append(Utterance(path.stem, path, text, speaker=who, image=image))
+        return sorted(utterances, key=lambda utterance: utterance.id)
+
+
+def prepare_flickr8k(
+    folders: Sequence[Path], out: Path, failures: Failures, tagger_share: float
+) -> None:
+    """Write a manifest for each split, less the training photos that `tagger.jsonl` takes."""
+    corpus = _Corpus(folders)
+    splits = {name: corpus.split(name) for name in SPLITS}
+    turns = [
+        (int((i + 1) * tagger_share) > int(i * tagger_share)) for i in range(len(splits["train"]))
+    ]
+    taken = [photo for photo, turn in zip(splits["train"], turns, strict=True) if turn]
+    splits["train"] = sorted(set(splits["train"]) - set(taken))
+    spoken = {name: corpus.spoken(photos, failures) for name, photos in splits.items()}
+    if not any(spoken.values()):
+        raise InputError(f"{corpus.folder}: no usable utterances, so nothing was written")
+    lines = []
+    for photo in taken:
+        with failures.caught():
+            image = str(corpus.photo(photo))
+            lines += [{"image": image, "text": text} for text in corpus.captions[photo].values()]
+    write_text(out / "tagger.jsonl", "".join(f"{json.dumps(line)}\n" for line in lines))
+    for name, utterances in spoken.items():
+        write_manifest(out / f"{name}.jsonl", utterances)
+        log.info("%s: %d spoken captions", name, len(utterances))

@@ -1,0 +1,77 @@
+"""Anyone's CTC labels as `Subwords`, however they mark the edges of words."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wordctc.encoders.subwords import WORD_START, Subwords
+from wordctc.errors import InputError
+from wordctc.text.spelling import normalise
+
+BLANKS = ("<blank>", "<blk>", "<pad>", "[PAD]", "", "_", "-")  # in order of trust
+DELIMITERS = ("|", " ", "<space>")
+SPECIAL = re.compile(r"<.*>|\[.*\]|")
+SILENT = "<>"  # a piece that spells nothing
+
+
+class Labels:
+    """Turns a model's own log-probabilities into those of pieces that carry their word's start.
+
+    `written` holds the same pieces as `subwords`, in the model's own case.
+    """
+
+    def __init__(self, labels: Sequence[str], blank: int | None = None) -> None:
+        labels = list(labels)
+        if not all(isinstance(label, str) for label in labels):
+            raise InputError("expected labels as texts, one for each column, in their order")
+        blank = _find_blank(labels) if blank is None else blank
+        labels += [SILENT] * (blank == len(labels))  # NeMo's blank has no label
+        if not 0 <= blank < len(labels):
+            raise InputError(f"expected a blank from 0 to {len(labels)}; got {blank}")
+        self.columns, self._blank = len(labels), blank
+        pieces = [SILENT if i == blank or SPECIAL.fullmatch(t) else t for i, t in enumerate(labels)]
+        self._delimiters: list[int] = []
+        if any(piece[0] in (WORD_START, "Ġ") for piece in pieces):
+            pieces = [piece.replace("Ġ", WORD_START) for piece in pieces]
+        elif any(piece.startswith("##") for piece in pieces):
+            pieces = [p if p == SILENT else (WORD_START + p).removeprefix("▁##") for p in pieces]
+        else:
+            self._delimiters = [i for i, t in enumerate(labels) if t in DELIMITERS and i != blank]
+            if not self._delimiters:
+                raise InputError("expected labels that part words by '|' or ' ', '▁', 'Ġ' or '##'")
+            pieces = [SILENT if i in self._delimiters else p for i, p in enumerate(pieces)]
+            pieces += [p if p == SILENT else WORD_START + p for p in pieces]
+        self.written = pieces
+        self.subwords = Subwords([normalise(piece) for piece in pieces], blank)
+
+    def convert(self, scores: Tensor) -> Tensor:
+        """Logits or log-probabilities (T, labels) → log-probabilities (T, subwords)."""
+        if scores.ndim != 2 or scores.shape[1] != self.columns:
+            shape = tuple(scores.shape)
+            raise InputError(f"expected log-probabilities (T, {self.columns}); got {shape}")
+        log_probs = scores.detach().float().cpu().log_softmax(dim=1)
+        return self._without_delimiter(log_probs) if self._delimiters else log_probs
+
+    def _without_delimiter(self, log_probs: Tensor) -> Tensor:
+        """A delimiter becomes a blank, and the letter after it becomes one that opens a word."""
+        chances = log_probs.double().exp().numpy()
+        blank, parting = chances[:, self._blank].copy(), chances[:, self._delimiters].sum(axis=1)
+        chances[:, [self._blank, *self._delimiters]] = 0
+        # opening[t, a]: that frame t says a, after a delimiter or holding an a that opened a word.
+        opening, held, pending = np.empty_like(chances), np.zeros(self.columns), 1.0
+        for t, letters in enumerate(chances):
+            opening[t] = held = letters * np.minimum(1.0, pending + held)
+            pending = pending * blank[t] + parting[t]
+        chances -= opening
+        chances[:, self._blank] = blank + parting
+        return torch.from_numpy(np.hstack([chances, opening])).clamp(min=1e-30).log().float()
+
+
+def _find_blank(labels: list[str]) -> int:
+    for name in BLANKS:
+        if name in labels:
+            return labels.index(name)
+    raise InputError(f"expected one of {', '.join(BLANKS[:4])} among the labels; or give blank")

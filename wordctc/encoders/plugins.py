@@ -1,0 +1,94 @@
+"""Users' own encoders: handed over in Python, or installed under an entry point.
+
+A model folder holds only such an encoder's name, so it can never choose code to run.
+"""
+
+from collections.abc import Sequence
+from importlib.metadata import entry_points
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wordctc.audio import SAMPLE_RATE, Samples
+from wordctc.encoders.labels import Labels
+from wordctc.errors import InputError
+from wordctc.files import fingerprint
+
+PREFIX = "plugin:"
+GROUP = "wordctc.encoders"
+
+
+class OwnEncoder(Protocol):
+    """What wordctc asks of your encoder. It is used frozen."""
+
+    name: str
+    dim: int
+    frame_seconds: float
+    labels: Sequence[str] | None  # of its CTC layer, if it has one
+
+    def encode(self, samples: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Up to 30 s at 16 kHz (samples,) → hidden states (T, dim), and scores (T, labels)."""
+        ...
+
+
+_offered: dict[str, OwnEncoder] = {}
+
+
+def offer(encoder: OwnEncoder) -> str:
+    """Make an encoder known to this process, and return the `source` that names it."""
+    _check_attributes(encoder)
+    _offered[encoder.name] = encoder
+    return PREFIX + encoder.name
+
+
+class Plugin:
+    """An `OwnEncoder` as an `Encoder`, with its output checked."""
+
+    def __init__(self, source: str, device: str = "cpu") -> None:
+        name = source.removeprefix(PREFIX)
+        self.own = _offered[name] if name in _offered else _installed(name, device)
+        self.dim, self.frame_seconds = self.own.dim, self.own.frame_seconds
+        self._labels = Labels(self.own.labels) if self.own.labels else None
+        self.subwords = self._labels.subwords if self._labels else None
+        # Its answer to a probe keys the cache, since people retrain a network and keep its name.
+        probe = np.random.default_rng(0).normal(0, 0.1, SAMPLE_RATE).astype(np.float32)
+        answers = [part.numpy().tobytes() for part in self.encode(probe) if part is not None]
+        self.name = f"plugin-{fingerprint(name, self.frame_seconds, *answers)}"
+
+    @torch.no_grad()
+    def encode(self, samples: Samples) -> tuple[Tensor, Tensor | None]:
+        """Hidden states (T, dim), and subword log-probabilities (T, subwords) if it has them."""
+        who, output = f"the encoder {self.own.name}", self.own.encode(torch.from_numpy(samples))
+        if not (isinstance(output, tuple) and len(output) == 2):
+            raise InputError(f"{who}: expected a pair from encode: hidden states, scores or None")
+        hidden, scores = output
+        if hidden.ndim != 2 or hidden.shape[1] != self.dim:
+            shape = tuple(hidden.shape)
+            raise InputError(f"{who}: expected hidden states of shape (T, {self.dim}); got {shape}")
+        if self._labels is None:
+            return hidden.float().cpu(), None
+        if scores is None or len(scores) != len(hidden):
+            raise InputError(f"{who}: expected scores for its labels at all {len(hidden)} frames")
+        return hidden.float().cpu(), self._labels.convert(scores)
+
+
+def _installed(name: str, device: str) -> OwnEncoder:
+    installed = entry_points(group=GROUP)
+    if name not in installed.names:
+        raise InputError(
+            f"the encoder {name} is someone's own: expected it as encoder= in Python, or as an "
+            f"entry point in {GROUP}, which has {', '.join(sorted(installed.names)) or 'none'}"
+        )
+    encoder: OwnEncoder = installed[name].load()(device=device)
+    _check_attributes(encoder)
+    if encoder.name != name:
+        raise InputError(f"expected the entry point {name} to give that name; got {encoder.name}")
+    return encoder
+
+
+def _check_attributes(encoder: object) -> None:
+    for name in (*OwnEncoder.__annotations__, "encode"):
+        if not hasattr(encoder, name):
+            raise InputError(f"expected an encoder with `{name}`; got a {type(encoder).__name__}")

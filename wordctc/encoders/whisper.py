@@ -1,0 +1,45 @@
+"""Whisper's encoder, without its decoder."""
+
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import gelu
+
+from wordctc.audio import Samples
+from wordctc.encoders.filterbank import whisper_log_mel
+from wordctc.encoders.hub import load_network, read_settings, weights_key
+from wordctc.encoders.subwords import Subwords
+
+VERSION = 1  # raise it whenever the frames change
+
+
+class Whisper:
+    """An `Encoder` that loads its weights on first use. It has no CTC layer."""
+
+    frame_seconds = 0.02
+    subwords: Subwords | None = None
+
+    def __init__(self, source: str, revision: str | None = None, device: str = "cpu") -> None:
+        self.source, self.revision, self.device = source, revision, device
+        config = read_settings(source, revision)
+        self.dim: int = config["d_model"]
+        self.mels: int = config["num_mel_bins"]
+        self.name = f"whisper-{weights_key(source, revision, device == 'cpu', VERSION)}"
+
+    @torch.no_grad()
+    def encode(self, samples: Samples) -> tuple[Tensor, None]:
+        """Hidden states (T, dim)."""
+        network = self.network
+        features = whisper_log_mel(torch.from_numpy(samples), self.mels).T[None]
+        # Its own `forward` wants everything padded to 30 s, which is mostly wasted work.
+        x = gelu(network.conv2(gelu(network.conv1(features.to(network.conv1.weight))))).mT
+        x = x + network.embed_positions.weight[: x.shape[1]]
+        for layer in network.layers:
+            x = layer(x, None)
+        return network.layer_norm(x)[0].float().cpu(), None
+
+    @cached_property
+    def network(self) -> Any:
+        return load_network("WhisperModel", self.source, self.revision, self.device).encoder

@@ -1,0 +1,1 @@
+"""Keywords learned from untranscribed speech and the photos that it describes."""

@@ -1,0 +1,93 @@
+"""`KeywordModel`: what an utterance is about, and which utterances are about a keyword."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from wordctc.corpus.failures import Failures
+from wordctc.corpus.manifest import read_manifest
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.cache import cached_frames
+from wordctc.encoders.devices import check_device
+from wordctc.errors import AudioError, InputError
+from wordctc.files import AnyPath
+from wordctc.grounding.keywords import column_of
+from wordctc.grounding.network import KEYWORDS
+from wordctc.grounding.table import Table
+from wordctc.metrics.discrimination import Floats
+from wordctc.progress import track
+from wordctc.recognition.evaluation import Evaluation
+from wordctc.recognition.inputs import gather
+from wordctc.recognition.plots import check_picture, draw
+
+THRESHOLD = 0.4
+
+
+class KeywordModel:
+    """The model that a `task: keywords` recipe wrote to a folder. Scores run from 0 to 1."""
+
+    def __init__(self, folder: AnyPath, device: str = "cpu") -> None:
+        check_device(device)
+        self._network = KEYWORDS.read(Path(folder))
+        self._encoder = self._network.config.encoder.open(device)
+        self.keywords = self._network.config.keywords
+
+    def predict(self, path: AnyPath, threshold: float = THRESHOLD) -> dict[str, float]:
+        """An audio file's keywords that score above the threshold, best first."""
+        scores = self._hear(Utterance(str(path), Path(path)))[1]
+        return above(self.keywords, scores.tolist(), threshold)
+
+    def rank(self, keyword: str, inputs: AnyPath | Iterable[AnyPath]) -> dict[str, float]:
+        """The ids of audio files, folders or manifests with their scores for it, best first."""
+        column, failures = column_of(keyword, self.keywords), Failures()
+        table = self.table(gather(inputs, failures), failures)
+        return above(table.ids, table.scores[:, column].tolist())
+
+    def audio(self, manifest: AnyPath) -> Floats:
+        """(lines, dim): a unit vector for each utterance. Silence gives a row of zeros."""
+        return self._hear_all(manifest)[0].numpy()
+
+    def plot(self, manifest: AnyPath, output: AnyPath, words: int = 30) -> None:
+        """Draw a t-SNE map of the utterances, named by their best keyword."""
+        check_picture(Path(output))
+        vectors, scores = self._hear_all(manifest)
+        if len(vectors) < 2:
+            raise InputError(f"{manifest}: a map needs at least two utterances")
+        # Against each keyword's own mean, or the few commonest would name every utterance.
+        best = [self.keywords[k] for k in (scores - scores.mean(dim=0)).argmax(dim=1).tolist()]
+        draw(Path(output), Evaluation(best, None, {}), vectors.numpy(), None, words)
+
+    def table(self, utterances: Sequence[Utterance], failures: Failures) -> Table:
+        """Every score, for the commands. An utterance that cannot be read is named and left out."""
+        ids, rows = [], [torch.zeros(0, len(self.keywords))]
+        for utterance in track(utterances, "listening"):
+            try:
+                rows.append(self._hear(utterance)[1][None])
+                ids.append(utterance.id)
+            except AudioError as error:
+                failures.add(str(error))
+        return Table(ids, self.keywords, torch.cat(rows).numpy())
+
+    def _hear_all(self, manifest: AnyPath) -> tuple[Tensor, Tensor]:
+        heard = [self._hear(line) for line in track(read_manifest(Path(manifest)), "listening")]
+        if not heard:
+            raise InputError(f"{manifest}: no utterances")
+        vectors, scores = map(torch.stack, zip(*heard, strict=True))
+        return vectors, scores
+
+    @torch.no_grad()
+    def _hear(self, utterance: Utterance) -> tuple[Tensor, Tensor]:
+        """Its embedding (dim,) and its scores (keywords,)."""
+        frames = cached_frames(self._encoder, utterance).hidden
+        if not len(frames):
+            return torch.zeros(self._network.config.network.dense), torch.zeros(len(self.keywords))
+        embeddings, logits = self._network(frames[None], torch.tensor([len(frames)]))
+        return torch.nn.functional.normalize(embeddings)[0], logits[0].sigmoid()
+
+
+def above(names: Sequence[str], scores: Sequence[float], least: float = -1.0) -> dict[str, float]:
+    """The names that score over `least`, best first."""
+    ranked = sorted(zip(names, scores, strict=True), key=lambda pair: -pair[1])
+    return {name: score for name, score in ranked if score > least}

@@ -1,0 +1,101 @@
+"""From an utterance's frames to a logit for each keyword, in whatever order they were said."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from wordctc.encoders.config import EncoderConfig
+from wordctc.model.stored import Stored
+from wordctc.settings import require, require_positive
+
+CONVOLUTIONS = ((64, 9), (256, 10))  # filters and width, each pooled by 3 (Kamper et al. 2019)
+LAST_WIDTH = 11
+SHORTEST_FRAMES = 134  # that give the last convolution one output
+MARGIN_FRAMES = 32  # so that the first and last words come under the middle of a filter
+
+
+@dataclass(frozen=True)
+class ShapeConfig:
+    """The `network` section of a recipe. The defaults are the published CNN's."""
+
+    kind: Literal["cnn", "pooled"] = "cnn"
+    width: int = 1024  # of what is pooled over time
+    dense: int = 3000
+    stride: int = 1  # frames stacked into one, for `pooled`
+    dropout: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_positive(self, "width", "dense", "stride")
+        require(self.dropout < 1, "dropout must be below 1")
+        require(self.kind == "pooled" or self.stride == 1, "stride has no effect on the cnn")
+
+
+@dataclass(frozen=True)
+class KeywordConfig:
+    """All that is needed to build a `KeywordNetwork`."""
+
+    encoder: EncoderConfig
+    input_dim: int
+    network: ShapeConfig
+    keywords: tuple[str, ...]
+
+
+class KeywordNetwork(nn.Module):
+    """Detectors over time, the maximum of each, a dense layer and the keywords."""
+
+    def __init__(self, config: KeywordConfig) -> None:
+        super().__init__()
+        self.config, shape = config, config.network
+        self.detectors = (_Cnn if shape.kind == "cnn" else _Framewise)(config.input_dim, shape)
+        self.dense = nn.Sequential(
+            nn.LayerNorm(shape.width),
+            nn.Dropout(shape.dropout),
+            nn.Linear(shape.width, shape.dense),
+        )
+        self.output = nn.Linear(shape.dense, len(config.keywords))
+
+    def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """(N, T, input_dim), zero past the lengths → vectors (N, dense), logits (N, keywords)."""
+        detected, lengths = self.detectors(frames, lengths)  # (N, T', width)
+        past = torch.arange(detected.shape[1]) >= lengths[:, None]
+        strongest = detected.masked_fill(past[..., None].to(frames.device), -torch.inf).amax(dim=1)
+        embeddings = self.dense(strongest).relu()
+        return embeddings, self.output(embeddings)
+
+
+class _Cnn(nn.Module):
+    def __init__(self, input_dim: int, shape: ShapeConfig) -> None:
+        super().__init__()
+        self.layers = nn.Sequential()
+        for filters, width in CONVOLUTIONS:
+            self.layers.extend([nn.Conv1d(input_dim, filters, width), nn.MaxPool1d(3), nn.ReLU()])
+            input_dim = filters
+        self.layers.append(nn.Conv1d(input_dim, shape.width, LAST_WIDTH))
+
+    def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        lengths = (lengths + 2 * MARGIN_FRAMES).clamp(min=SHORTEST_FRAMES)
+        after = int(lengths.max()) - frames.shape[1] - MARGIN_FRAMES
+        detected = self.layers(nn.functional.pad(frames.mT, (MARGIN_FRAMES, after))).mT
+        for _, width in CONVOLUTIONS:
+            lengths = (lengths - width + 1) // 3
+        return detected, lengths - LAST_WIDTH + 1
+
+
+class _Framewise(nn.Module):
+    """Enough on a pretrained encoder, whose frames already say what word they are part of."""
+
+    def __init__(self, input_dim: int, shape: ShapeConfig) -> None:
+        super().__init__()
+        self.stride = shape.stride
+        self.linear = nn.Linear(shape.stride * input_dim, shape.width)
+
+    def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        frames = nn.functional.layer_norm(frames, frames.shape[2:])
+        frames = nn.functional.pad(frames, (0, 0, 0, -frames.shape[1] % self.stride))
+        stacked = frames.unflatten(1, (-1, self.stride)).flatten(2)
+        return self.linear(stacked), (lengths + self.stride - 1) // self.stride
+
+
+KEYWORDS = Stored("keywords", 1, KeywordConfig, KeywordNetwork)

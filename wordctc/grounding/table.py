@@ -1,0 +1,70 @@
+"""Scores by id and keyword, as `id<TAB>keyword<TAB>score` lines: soft labels, or predictions."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordctc.corpus.fields import located_lines
+from wordctc.corpus.spreadsheet import MAX_TITLE_ROWS, csv_rows
+from wordctc.errors import InputError
+from wordctc.files import one_cell
+from wordctc.text.spelling import normalise
+
+MOST_CELLS = 200_000_000  # ids × keywords
+
+
+@dataclass(frozen=True)
+class Table:
+    """`scores[i, k]` is that of `ids[i]` for `keywords[k]`, and NaN where there is none."""
+
+    ids: Sequence[str]
+    keywords: Sequence[str]
+    scores: NDArray[np.floating]
+
+    @staticmethod
+    def read(path: Path) -> "Table":
+        """The columns may also be parted by commas or semicolons, under a heading."""
+        ids: dict[str, int] = {}
+        keywords: dict[str, int] = {}
+        cells: dict[tuple[int, int], float] = {}
+        for where, id, keyword, score in _rows(path):
+            cell = ids.setdefault(id, len(ids)), keywords.setdefault(keyword, len(keywords))
+            if cells.setdefault(cell, score) != score:
+                raise InputError(
+                    f"{where}: {id} has another score for {keyword} on an earlier line"
+                )
+            if len(ids) * len(keywords) > MOST_CELLS:
+                raise InputError(f"{where}: over {MOST_CELLS:,} pairs of an id and a keyword")
+        if not cells:
+            raise InputError(f"{path}: expected `id<TAB>keyword<TAB>score` lines")
+        scores = np.full((len(ids), len(keywords)), np.nan)
+        scores[tuple(np.array(list(cells)).T)] = list(cells.values())
+        return Table(list(ids), list(keywords), scores)
+
+    def lines(self, least: float = -math.inf) -> Iterator[str]:
+        """What `read` reads, without the scores below `least`."""
+        for id, scores in zip(self.ids, self.scores.tolist(), strict=True):
+            for keyword, score in zip(self.keywords, scores, strict=True):
+                if score >= least:
+                    yield f"{one_cell(id)}\t{keyword}\t{score:.6g}\n"
+
+
+def _rows(path: Path) -> Iterator[tuple[str, str, str, float]]:
+    filled = (row for row in csv_rows(list(located_lines(path))) if "".join(row[1]).strip())
+    in_heading = True
+    for number, (where, cells) in enumerate(filled):
+        id, keyword, text, *more = [cell.strip() for cell in cells] + [""] * (3 - len(cells))
+        try:
+            score = float(text.replace(",", "."))  # never so large that a comma parts thousands
+        except ValueError:
+            if in_heading and number <= MAX_TITLE_ROWS and not any(map(str.isdigit, text)):
+                continue
+            score = math.nan
+        if not (id and keyword and math.isfinite(score)) or any(more):
+            raise InputError(f"{where}: expected an id, a keyword and a finite score")
+        in_heading = False
+        yield where, id, normalise(keyword), score

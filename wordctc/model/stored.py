@@ -1,0 +1,61 @@
+"""A small network on disk: `NAME.json` for its settings and `NAME.safetensors` beside it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import nn
+
+from wordctc.errors import InputError
+from wordctc.files import replacing, write_text
+from wordctc.settings import build
+
+Network = TypeVar("Network", bound=nn.Module)
+
+DAMAGE = (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError)
+
+
+def weights_of(network: nn.Module) -> bytes:
+    """A safetensors file's content."""
+    return save({name: value.cpu() for name, value in network.state_dict().items()})
+
+
+@dataclass(frozen=True)
+class Stored(Generic[Network]):
+    """One kind of network, which `make` builds from the dataclass that it keeps as `config`."""
+
+    name: str
+    format: int
+    settings: type
+    make: Callable[[Any], Network]
+
+    def is_in(self, folder: Path) -> bool:
+        return (folder / f"{self.name}.json").is_file()
+
+    def read(self, folder: Path) -> Network:
+        """The network in a folder, ready to use."""
+        place = folder / f"{self.name}.json"
+        try:
+            stored = dict(json.loads(place.read_text(encoding="utf-8-sig")))
+            if (version := stored.pop("format")) != self.format:
+                ours = f"this wordctc reads {self.format}"
+                raise InputError(f"its format is {version}, and {ours}; upgrade")
+            network = self.make(build(self.settings, stored))
+            place = place.with_suffix(".safetensors")
+            network.load_state_dict(load_file(place))
+        except DAMAGE as error:
+            cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:200]
+            raise InputError(f"{place}: cannot load the {self.name}: {cause}") from error
+        return network.eval()
+
+    def write(self, folder: Path, network: Network) -> None:
+        """The settings come last, since they are what marks the folder as whole."""
+        with replacing(folder / f"{self.name}.safetensors") as scratch:
+            scratch.write_bytes(weights_of(network))
+        config: Any = network.config
+        text = json.dumps({"format": self.format, **asdict(config)}, indent=2, ensure_ascii=False)
+        write_text(folder / f"{self.name}.json", text + "\n")

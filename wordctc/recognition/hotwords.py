@@ -1,0 +1,118 @@
+"""`Hotwords`: added words for a CTC model that wordctc did not train."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from wordctc.decoding.candidates import Candidate, rarity_of
+from wordctc.decoding.lattice import Arc, Lattice, best_path, confidences
+from wordctc.decoding.rescoring import Rescorer
+from wordctc.decoding.spans import Heard, Run, with_added
+from wordctc.decoding.transcript import Transcript, Word
+from wordctc.encoders.labels import SILENT, Labels
+from wordctc.encoders.subwords import WORD_START
+from wordctc.errors import InputError
+from wordctc.model.added import AddReport
+from wordctc.model.folder import DEFAULT_MODEL, read_model
+from wordctc.recognition.recognizer import Options
+from wordctc.text.spelling import words_of
+
+NEVER_NATS = -1e4
+PUNCTUATION_AFTER = re.compile(r"[.,;:!?]*$")
+
+
+class _Spelt(NamedTuple):
+    """A word of the model's greedy output, and the first and last frames of its pieces."""
+
+    text: str
+    first: int
+    last: int
+
+
+class Hotwords:
+    """Puts added words into any CTC model's greedy output, with no training.
+
+    The shipped character RNN finds the entries that sound like each run of words, and the model's
+    own scores decide. `labels` are the model's columns; `blank` is found by name unless given.
+    """
+
+    def __init__(
+        self, labels: Sequence[str], words: Iterable[str] = (), blank: int | None = None
+    ) -> None:
+        self._labels, self._head = Labels(labels, blank), read_model(DEFAULT_MODEL).head
+        self.add_words(words).log_refusals()
+
+    def add_words(self, entries: Iterable[str]) -> AddReport:
+        """Add lines of a word list."""
+        return self._head.add_words(entries)
+
+    def remove_words(self, words: Iterable[str]) -> list[str]:
+        """Take added words out again, and return those that were there."""
+        return self._head.remove_words(words)
+
+    @torch.no_grad()
+    def decode(
+        self,
+        log_probs: Tensor | ArrayLike,
+        *,
+        add_words: Iterable[str] = (),
+        boost: float | None = None,
+    ) -> Transcript:
+        """One utterance's logits or log-probabilities (T, labels). Times count those frames."""
+        converted = self._labels.convert(torch.as_tensor(log_probs))
+        if converted.isnan().any():
+            raise InputError("expected log-probabilities or logits; got values that are no number")
+        if not (spelt := self._greedy(converted)):
+            return Transcript()
+        head, heard = self._head, self._heard(spelt, converted)
+        added, boost = head.added_rows(head.added.extra(add_words)), Options(boost=boost).boost
+        lattice = with_added(heard, added, head.config.decoding.rescored, boost)
+        path, words = best_path(lattice), []
+        for arc, confidence in zip(path.arcs, confidences(lattice, path.arcs), strict=True):
+            first, last = spelt[arc.start // 2], spelt[arc.stop // 2]
+            text = _with_punctuation(arc.text, last.text) if arc.added else first.text
+            words += [Word(part, first.first, last.last + 1, confidence) for part in text.split()]
+        return Transcript(tuple(words), path.score)
+
+    def _greedy(self, log_probs: Tensor) -> list[_Spelt]:
+        words: list[_Spelt] = []
+        best = log_probs.argmax(dim=1).tolist()
+        for t, column in enumerate(best):
+            piece, held = self._labels.written[column], t > 0 and column == best[t - 1]
+            if piece == SILENT:
+                continue
+            if not words or (piece[0] == WORD_START and not held):
+                words.append(_Spelt("", t, t))
+            more = "" if held else piece.removeprefix(WORD_START)
+            words[-1] = _Spelt(words[-1].text + more, words[-1].first, t)
+        return [word for word in words if word.text]
+
+    def _heard(self, spelt: Sequence[_Spelt], log_probs: Tensor) -> Heard:
+        """Each word takes two steps, the second a blank, so that a repeated word stays two."""
+        head, spelling = self._head, self._head.rows.spelling
+        texts = ["".join(words_of(word.text)) or word.text for word in spelt]
+        found = {
+            2 * i: [Candidate(text, 0.0, 1.0, rarity_of([head.lexicon.zipf_of(text)]))]
+            for i, text in enumerate(texts)
+        }
+        steps = range(2 * len(texts))
+        arcs = [[] if t % 2 else [Arc(texts[t // 2], t, t + 1, 0.0)] for t in steps]
+        lattice = Lattice([0.0 if t % 2 else NEVER_NATS for t in steps], arcs)
+
+        def embed(runs: Sequence[Run]) -> Tensor:
+            known = ("".join(filter(spelling.can_spell, run.heard.text)) for run in runs)
+            return spelling([letters or spelling.alphabet[0] for letters in known])
+
+        frames = torch.tensor([frame for word in spelt for frame in (word.first, word.last)])
+        rescorer = Rescorer(self._labels.subwords, log_probs, frames)
+        return Heard(lattice, found, embed, head.scale, rescorer)
+
+
+def _with_punctuation(entry: str, replaced: str) -> str:
+    """The entry, with the marks that ended the words whose place it takes."""
+    marks = PUNCTUATION_AFTER.findall(replaced)[0]
+    return entry if entry.endswith(marks) else entry + marks

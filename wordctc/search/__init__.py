@@ -1,0 +1,1 @@
+"""Finding words in recordings, by their spelling or their sound."""

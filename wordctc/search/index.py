@@ -1,0 +1,187 @@
+"""`Index`: recordings that can be searched by a typed word or a spoken example."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import get_args
+
+import torch
+
+from wordctc import audio
+from wordctc.corpus.failures import Failures
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.devices import check_device
+from wordctc.encoders.protocol import Frames, encode_speech
+from wordctc.errors import AudioError, InputError
+from wordctc.files import AnyPath
+from wordctc.progress import track
+from wordctc.recognition.inputs import gather
+from wordctc.search import queries
+from wordctc.search.discovery import Cluster, discover
+from wordctc.search.nearest import EXACT_UP_TO, Method, Nearest, require_faiss
+from wordctc.search.spans import Claimed, Hit, Spans
+from wordctc.search.store import CONTENTS, Source, Store
+from wordctc.search.units import Units, Words, open_listener
+from wordctc.settings import require
+
+log = logging.getLogger(__name__)
+
+
+SAVE_EVERY_SECONDS = 20.0  # the most work that a kill can cost, beyond the recording in hand
+MOST_HITS = 100_000
+LEAST_CANDIDATES = 200
+CANDIDATES_PER_HIT = 8
+
+
+@dataclass(frozen=True)
+class IndexReport:
+    """What became of the recordings, by their ids, and a message for each input that failed."""
+
+    added: list[str]
+    held: list[str]  # before, and unchanged since
+    failures: list[str]
+
+
+def build_index(
+    inputs: AnyPath | Iterable[AnyPath],
+    folder: AnyPath,
+    model: AnyPath | None = None,
+    device: str = "cpu",
+) -> IndexReport:
+    """Index audio files, folders and manifests, or add those that the index in `folder` lacks.
+
+    A new index uses `model`, or else the default model. One that exists goes on with its own.
+    """
+    require_faiss()
+    utterances = gather(inputs, failures := Failures())
+    index = open_or_create(Path(folder), None if model is None else Path(model), device)
+
+    def pieces(utterance: Utterance) -> Iterable[Frames]:
+        blocks = audio.as_far_as_possible(utterance.stream(), failures.add)
+        return encode_speech(index.listener.open_encoder(), blocks)
+
+    return index.add(utterances, pieces, failures)
+
+
+def open_or_create(folder: Path, model: Path | None, device: str = "cpu") -> "Index":
+    """The index in a folder, which must be of `model` if that is given, or else a new one."""
+    check_device(device)
+    if not (folder / CONTENTS).exists():
+        Store.create(folder, open_listener(model, device))
+    elif model and open_listener(model, device).key != Store(folder).contents.model:
+        raise InputError(f"{folder} was made by another model than {model}; name a new folder")
+    return Index(folder, device=device)
+
+
+class Index:
+    """The index in a folder. `method` is `exact`, `lsh` or `compressed`; else by its size."""
+
+    def __init__(self, folder: AnyPath, method: Method | None = None, device: str = "cpu") -> None:
+        methods = get_args(Method)
+        require(method in (None, *methods), f"the method is one of {', '.join(methods)}")
+        check_device(device)
+        self._store, self._method = Store(Path(folder)), method
+        self.listener = open_listener(self._store.model, device)
+        if self.listener.key != self._store.contents.model:
+            raise InputError(f"{folder} was made by another model than the one that it now holds")
+
+    def search_text(self, text: str, top: int = 10) -> list[Hit]:
+        """Where a word or phrase is said, best first. No two hits overlap."""
+        return self.find(queries.typed(self.listener, text), top)
+
+    def search_audio(
+        self, path: AnyPath, start: float | None = None, end: float | None = None, top: int = 10
+    ) -> list[Hit]:
+        """The same for a clip, or for the stretch of a file from `start` to `end` seconds."""
+        return self.find(queries.spoken(self.listener, Path(path), start, end), top)
+
+    def discover(self, similarity: float | None = None, min_size: int = 3) -> list[Cluster]:
+        """The words that recur. Each member has at least this cosine with its cluster's centre."""
+        similarity = self.listener.same_word if similarity is None else similarity
+        require(0 < similarity < 1, "the similarity is a cosine between 0 and 1")
+        require(min_size >= 2, "a cluster has at least 2 members")
+        listener = self.listener
+        known = listener.recognizer.head.knows if isinstance(listener, Words) else bool
+        return discover(self.spans, self._nearest, similarity, min_size, known)
+
+    # What follows is for the commands and benchmarks.
+
+    @cached_property
+    def spans(self) -> Spans:
+        return Spans(self._store.shards(), self.listener.embedder.dim, self.listener.longest_run)
+
+    @cached_property
+    def _nearest(self) -> Nearest:
+        return Nearest(self.spans, self._method, self._store.contents)
+
+    def find(self, query: queries.Query, top: int) -> list[Hit]:
+        require(1 <= top <= MOST_HITS, f"the number of hits is 1 to {MOST_HITS:,}")
+        count = max(LEAST_CANDIDATES, CANDIDATES_PER_HIT * top)
+        while len(self.spans.vectors):
+            (found,) = self._nearest(query.vector[None], count)
+            claimed, is_all = Claimed(self.spans), len(found) < count
+            if query.words >= self.listener.longest_run > 1:
+                found = torch.cat([found, self._around_anchors(query, count)])
+            ranked = self.spans.ranked(found, query.vector)
+            hits = list(islice((hit for span, hit in ranked if claimed.claim(span, hit)), top))
+            if len(hits) == top or is_all:
+                return hits
+            count *= 4
+        return []
+
+    def add(
+        self,
+        utterances: Sequence[Utterance],
+        pieces: Callable[[Utterance], Iterable[Frames]],
+        failures: Failures,
+    ) -> IndexReport:
+        """Index those of the utterances that are new or changed, saving as it goes."""
+        store, dim, report = self._store, self.listener.embedder.dim, IndexReport([], [], [])
+        unsaved: dict[Source, Units] = {}
+
+        def save() -> float:
+            if unsaved:
+                store.append(list(unsaved), Units.join(list(unsaved.values()), dim))
+                unsaved.clear()
+            return time.monotonic() + SAVE_EVERY_SECONDS
+
+        with store.adding():
+            held = {source.place: source for sources, _ in store.shards() for source in sources}
+            due = save()
+            try:
+                for utterance in track(utterances, "indexing"):
+                    try:
+                        source = Source.of(utterance)
+                        if source.place in held and held[source.place].stamp == source.stamp:
+                            report.held.append(source.id)
+                            continue
+                        parts = [
+                            self.listener.units(f, utterance.offset) for f in pieces(utterance)
+                        ]
+                    except AudioError as error:
+                        failures.add(str(error))
+                        continue
+                    units = Units.join(parts, dim)
+                    held[source.place] = source = replace(source, units=len(units.vectors))
+                    unsaved[source] = units
+                    report.added.append(source.id)
+                    due = save() if time.monotonic() > due else due
+            finally:  # at Ctrl-C too
+                save()
+        vars(self).pop("spans", None)
+        vars(self).pop("_nearest", None)
+        if report.added and sum(source.units for source in held.values()) > EXACT_UP_TO:
+            log.info("compressing the index, so that the first search need not")
+            self._nearest  # noqa: B018
+        return replace(report, failures=sorted(failures.messages))
+
+    def _around_anchors(self, query: queries.Query, count: int) -> torch.Tensor:
+        """(n, 2): the runs of about the query's length that hold one of its longest words."""
+        firsts = torch.cat(self._nearest(query.anchors, count))[:, 0].unique()
+        lengths = range(max(2, query.words - 1), query.words + 3)
+        shifts = torch.tensor([(-back, n - back) for n in lengths for back in range(n)])
+        return (firsts[:, None, None] + shifts).flatten(0, 1)

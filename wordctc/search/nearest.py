@@ -1,0 +1,76 @@
+"""The spans nearest to a vector, by faiss: exactly, by hashing, or from compressed vectors."""
+
+from typing import Any, Literal
+
+import torch
+from filelock import FileLock
+from torch import Tensor
+
+from wordctc.errors import InputError
+from wordctc.files import cache_folder, fingerprint, replacing
+from wordctc.search.spans import Spans
+
+Method = Literal["exact", "lsh", "compressed"]
+
+VERSION = 1  # raise it whenever `_build` changes
+EXACT_UP_TO = 150_000  # units: about 15 hours of words
+HASH_BITS = 512
+SAMPLE_PER_CELL = 40
+LEAST_SAMPLE = 10_000
+PROBES = 64
+
+
+def require_faiss() -> Any:
+    """The module, or a message that says how to get it."""
+    try:
+        import faiss
+    except ImportError as error:
+        raise InputError("searching needs faiss: pip install 'wordctc[search]'") from error
+    return faiss
+
+
+class Nearest:
+    """Only the choice of spans is approximate: the caller scores them from the stored vectors."""
+
+    def __init__(self, spans: Spans, method: Method | None, key: object) -> None:
+        """`key` stands for the spans in the cache, which keeps what is slow to build."""
+        self._spans, faiss, large = spans, require_faiss(), len(spans.vectors) > EXACT_UP_TO
+        method = method or ("compressed" if large else "exact")
+        if method == "exact" or not large:
+            self._index = _build(spans, method)
+            return
+        # In the cache and not in the index, since faiss trusts the files that it reads.
+        path = cache_folder() / "nearest" / f"{fingerprint(VERSION, method, key)}.faiss"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                with replacing(path) as scratch:
+                    faiss.write_index(_build(spans, method), str(scratch))
+        self._index = faiss.read_index(str(path))
+
+    def __call__(self, queries: Tensor, k: int) -> list[Tensor]:
+        """For each of (queries, dim), up to `k` spans (k, 2)."""
+        _, numbers = self._index.search(queries.numpy(), min(k, self._index.ntotal))
+        return [self._spans.from_numbers(row[row >= 0]) for row in torch.from_numpy(numbers)]
+
+
+def _build(spans: Spans, method: Method) -> Any:
+    faiss, (count, dim) = require_faiss(), spans.vectors.shape
+    if method == "lsh":  # the signs of random projections, as in Settle et al. 2017
+        index = faiss.IndexIDMap(faiss.IndexLSH(dim, HASH_BITS))
+    elif method == "exact" or count < LEAST_SAMPLE:  # too few to learn a compression from
+        index = faiss.IndexIDMap(faiss.IndexFlatIP(dim))
+    else:
+        cells = round(count**0.5 / 2)
+        codes = dim if dim % 2 else dim // 2  # of four bits each
+        index = faiss.index_factory(dim, f"IVF{cells},PQ{codes}x4fs", faiss.METRIC_INNER_PRODUCT)
+        index.nprobe = PROBES
+        size = max(LEAST_SAMPLE, SAMPLE_PER_CELL * cells) * spans.longest_run
+        chance = torch.Generator().manual_seed(0)
+        sample = spans.from_numbers(
+            torch.randint(count * spans.longest_run, [size], generator=chance)
+        )
+        index.train(spans.embed(sample[spans.exist(sample)]).numpy())
+    for numbers, vectors in spans.numbered():
+        index.add_with_ids(vectors.numpy(), numbers.numpy())
+    return index

@@ -1,0 +1,79 @@
+"""A typed term or a spoken example, as vectors to search with."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from wordctc import audio
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.protocol import Frames, encode_speech
+from wordctc.errors import InputError
+from wordctc.recognition.context import contexts
+from wordctc.search.units import Listener
+
+LONGEST_SECONDS = 10.0
+LONGEST_CHARACTERS = 150
+ANCHORS = 2
+
+
+class Query(NamedTuple):
+    """A phrase may be longer than any span. It is then looked for around its longest words."""
+
+    vector: Tensor  # (dim,)
+    words: int
+    anchors: Tensor  # (up to ANCHORS, dim)
+
+
+def typed(listener: Listener, text: str) -> Query:
+    """A word or phrase, read as an added word would be."""
+    if not text.strip():
+        raise InputError("the query is empty")
+    if len(text) > LONGEST_CHARACTERS:
+        raise InputError(
+            f"the query has {len(text):,} characters; the most is {LONGEST_CHARACTERS}"
+        )
+    spelling = listener.embedder.spelling(text)
+    words = sorted(spelling.split(), key=len, reverse=True)
+    vectors = torch.from_numpy(listener.embedder.text([spelling, *words[:ANCHORS]]))
+    return Query(vectors[0], len(words), vectors[1:])
+
+
+def spoken(listener: Listener, path: Path, start: float | None, end: float | None) -> Query:
+    """A whole clip, or a stretch of a recording, which is heard in its context."""
+    if not 0 <= (start or 0) < (end if end is not None else torch.inf):
+        raise InputError("the query is empty: it must start at 0 s or later, and before its end")
+    first, most = start or 0.0, LONGEST_SECONDS + 1
+    samples = audio.read(path, first, most if end is None else min(most, end - first))
+    seconds = len(samples) / audio.SAMPLE_RATE
+    if seconds > LONGEST_SECONDS:
+        raise InputError(
+            f"{path}: a query lasts {LONGEST_SECONDS:g} s at most; give a start and end"
+        )
+    if start is None and end is None:
+        return clip(listener, samples, str(path))
+    stretch = Utterance(str(path), path, None, first, seconds)
+    frames, _, bounds = next(contexts(listener.open_encoder(), [stretch]))
+    return _heard(listener, frames, bounds[0], str(path))
+
+
+def clip(listener: Listener, samples: audio.Samples, name: str) -> Query:
+    """A word or phrase with nothing around it."""
+    pieces: Sequence[Frames] = list(encode_speech(listener.open_encoder(), [samples]))
+    return _heard(listener, Frames.join(pieces), None, name)
+
+
+def _heard(listener: Listener, frames: Frames, bounds: Tensor | None, name: str) -> Query:
+    vector = listener.stretch(frames, bounds)
+    if not vector.any():
+        raise InputError(f"{name}: no speech was heard in the query")
+    if listener.longest_run == 1:
+        return Query(vector, 1, vector[None])
+    vectors, times, _ = listener.units(frames)
+    if bounds is not None:
+        vectors = vectors[(bounds[0] < times.mean(dim=1)) & (times.mean(dim=1) < bounds[1])]
+    longest = vectors.norm(dim=1).argsort(descending=True)[:ANCHORS]
+    return Query(vector, len(vectors), normalize(vectors[longest].float(), dim=1))

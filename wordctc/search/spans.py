@@ -1,0 +1,108 @@
+"""Everything that an index holds, in memory, and the runs of its units that a search may find."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from sys import intern
+
+import torch
+from torch import Tensor
+
+from wordctc.search.store import Source
+from wordctc.search.units import Units
+
+LONGEST_PAUSE_SECONDS = 1.0  # inside a run
+BLOCK_UNITS = 50_000
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A stretch of a recording. Times are seconds from the start of that recording."""
+
+    id: str
+    start: float
+    end: float
+    score: float  # its cosine with the query
+
+
+class Spans:
+    """A span is a pair: its first unit, and the one after its last. It also has a number."""
+
+    def __init__(
+        self, shards: Iterable[tuple[list[Source], Units]], dim: int, longest_run: int
+    ) -> None:
+        sources, parts = [], []
+        for more, units in shards:
+            sources += more
+            parts.append(units._replace(spellings=list(map(intern, units.spellings))))
+        units, self.longest_run = Units.join(parts, dim), longest_run
+        counts = torch.tensor([source.units for source in sources], dtype=torch.long)
+        owners = torch.arange(len(sources)).repeat_interleave(counts)
+        # A file that changed was indexed again, and only its last version counts.
+        latest = {source.place: i for i, source in enumerate(sources)}
+        if len(latest) < len(sources):
+            kept = torch.isin(owners, torch.tensor(list(latest.values())))
+            spellings = list(compress(units.spellings, kept.tolist()))
+            units, owners = Units(units.vectors[kept], units.times[kept], spellings), owners[kept]
+        self.sources, self.owners = sources, owners
+        self.vectors, self.times, self.spellings = units
+        pauses = self.times[1:, 0] - self.times[:-1, 1] > LONGEST_PAUSE_SECONDS
+        breaks = torch.nn.functional.pad(pauses | (owners.diff() != 0), (1, 0))
+        self._stretches = breaks.cumsum(dim=0)  # units of one stretch may be joined
+
+    def numbered(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """Every span of up to `longest_run` units, a block at a time: numbers, and vectors."""
+        size = len(self.vectors) * self.longest_run
+        for first in range(0, size, BLOCK_UNITS):
+            numbers = torch.arange(first, min(size, first + BLOCK_UNITS))
+            numbers = numbers[self.exist(self.from_numbers(numbers))]
+            yield numbers, self.embed(self.from_numbers(numbers))
+
+    def from_numbers(self, numbers: Tensor) -> Tensor:
+        """(n,) → (n, 2)."""
+        firsts = numbers // self.longest_run
+        return torch.stack([firsts, firsts + 1 + numbers % self.longest_run], dim=1)
+
+    def exist(self, spans: Tensor) -> Tensor:
+        """(n,): whether each lies in one recording, with no long pause."""
+        firsts, stops = spans.T
+        inside = (firsts >= 0) & (firsts < stops) & (stops <= len(self.vectors))
+        return inside & (self._stretches[firsts * inside] == self._stretches[(stops - 1) * inside])
+
+    def embed(self, spans: Tensor) -> Tensor:
+        """(n, dim) unit vectors."""
+        firsts, stops = spans.T
+        sums = self.vectors[firsts].float()
+        for step in range(1, int((stops - firsts).max()) if len(spans) else 0):
+            longer = (firsts + step < stops).nonzero()[:, 0]
+            sums.index_add_(0, longer, self.vectors[firsts[longer] + step].float())
+        return torch.nn.functional.normalize(sums, dim=1)
+
+    def ranked(self, spans: Tensor, query: Tensor) -> Iterator[tuple[Sequence[int], Hit]]:
+        """The spans that exist, nearest to the (dim,) query first, each with its place in time."""
+        spans = spans[self.exist(spans)]
+        scores, order = (self.embed(spans) @ query).sort(descending=True, stable=True)
+        firsts, stops = spans[order].T
+        columns = spans[order], self.owners[firsts], self.times[firsts, 0], self.times[stops - 1, 1]
+        for span, owner, start, end, score in zip(
+            *(column.tolist() for column in (*columns, scores)), strict=True
+        ):
+            yield span, Hit(self.sources[owner].id, round(start, 3), round(end, 3), round(score, 4))
+
+
+class Claimed:
+    """The stretches of recordings that are spoken for."""
+
+    def __init__(self, spans: Spans) -> None:
+        self._owners = spans.owners.numpy()
+        self._hits: dict[int, list[Hit]] = {}
+
+    def is_free(self, span: Sequence[int], hit: Hit) -> bool:
+        others = self._hits.get(self._owners[span[0]], ())
+        return not any(hit.start < other.end and other.start < hit.end for other in others)
+
+    def claim(self, span: Sequence[int], hit: Hit) -> bool:
+        """Take a stretch unless it overlaps one that was taken, and say whether it was free."""
+        if free := self.is_free(span, hit):
+            self._hits.setdefault(self._owners[span[0]], []).append(hit)
+        return free

@@ -1,0 +1,151 @@
+"""An index on disk. It only ever gains files, so a kill loses nothing that it held."""
+
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+from safetensors.torch import load, save
+from torch import Tensor
+
+from wordctc.corpus.utterance import Utterance
+from wordctc.errors import AudioError, InputError
+from wordctc.files import replacing, write_text
+from wordctc.model.stored import DAMAGE
+from wordctc.search.units import Listener, Units
+from wordctc.settings import build
+
+FORMAT = 1
+CONTENTS, MODEL = "index.json", "model"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A recording, or a stretch of one, as it was when it was indexed."""
+
+    id: str
+    path: str
+    offset: float
+    duration: float | None
+    channel: int | None
+    stamp: str  # of the file's size and time
+    units: int = 0
+
+    @staticmethod
+    def of(utterance: Utterance) -> "Source":
+        try:
+            status = utterance.path.stat()
+        except OSError as error:
+            raise AudioError(f"{utterance.path}: cannot read audio: {error.strerror}") from error
+        stretch = utterance.offset, utterance.duration, utterance.channel
+        stamp = f"{status.st_size}@{status.st_mtime_ns}"
+        return Source(utterance.id, str(utterance.path.resolve()), *stretch, stamp)
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """The same for the same speech, under whatever id."""
+        return self.path, self.offset, self.duration, self.channel
+
+
+@dataclass(frozen=True)
+class _Shard:
+    number: int
+    crc32: int
+
+
+@dataclass(frozen=True)
+class _Contents:
+    format: int
+    model: str  # the key of the model in the folder
+    shards: tuple[_Shard, ...] = ()
+
+
+class Store:
+    """The files of one index."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.model = folder, folder / MODEL
+        if not (folder / CONTENTS).is_file():
+            raise InputError(f"{folder}: not an index, since it has no {CONTENTS}")
+        self.contents = self._read_contents()
+
+    @staticmethod
+    def create(folder: Path, listener: Listener) -> None:
+        """Write an empty index, with a copy of the model."""
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{folder}: it exists and is not an index; name a new folder")
+        with replacing(folder) as scratch:
+            listener.save(scratch / MODEL)
+            _write_contents(scratch, _Contents(FORMAT, listener.key))
+
+    @contextmanager
+    def adding(self) -> Iterator[None]:
+        """Hold the index against other writers. Readers need no lock."""
+        try:
+            with FileLock(self.folder / ".lock", timeout=0):
+                self.contents = self._read_contents()
+                yield
+        except Timeout:
+            raise InputError(f"{self.folder}: another process is adding to this index") from None
+
+    def append(self, sources: Sequence[Source], units: Units) -> None:
+        """Add a shard. It counts only once the list of contents names it."""
+        texts = {"sources": [asdict(source) for source in sources], "spellings": units.spellings}
+        tensors = {name: _as_tensor(value) for name, value in texts.items()}
+        content = save(tensors | {"vectors": units.vectors, "times": units.times})
+        shard = _Shard(len(self.contents.shards), zlib.crc32(content))
+        with replacing(self._path(shard)) as scratch:
+            scratch.write_bytes(content)
+        contents = replace(self.contents, shards=(*self.contents.shards, shard))
+        _write_contents(self.folder, contents)
+        self.contents = contents
+
+    def shards(self) -> Iterator[tuple[list[Source], Units]]:
+        """What each `append` was given."""
+        for shard in self.contents.shards:
+            path = self._path(shard)
+            with _blaming(path):
+                if zlib.crc32(content := path.read_bytes()) != shard.crc32:
+                    raise ValueError("its checksum is wrong")
+                stored = load(content)
+                records, spellings = (
+                    json.loads(stored[name].numpy().tobytes()) for name in ("sources", "spellings")
+                )
+                sources = [Source(**record) for record in records]
+            yield sources, Units(stored["vectors"], stored["times"], spellings)
+
+    def _path(self, shard: _Shard) -> Path:
+        return self.folder / "shards" / f"{shard.number:06}.safetensors"
+
+    def _read_contents(self) -> _Contents:
+        path = self.folder / CONTENTS
+        with _blaming(path):
+            stored = json.loads(path.read_text(encoding="utf-8-sig"))
+            if (version := stored["format"]) == FORMAT:
+                return build(_Contents, stored)
+        raise InputError(
+            f"{path}: its format is {version}, and this wordctc's is {FORMAT}; upgrade"
+        )
+
+
+def _write_contents(folder: Path, contents: _Contents) -> None:
+    write_text(folder / CONTENTS, json.dumps(asdict(contents), indent=2) + "\n")
+
+
+def _as_tensor(value: object) -> Tensor:
+    return torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        cause = getattr(error, "strerror", None) or str(error)[:100]
+        raise InputError(
+            f"{path}: the index is damaged ({cause}); index into a new folder"
+        ) from None

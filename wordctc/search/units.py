@@ -1,0 +1,126 @@
+"""What an index holds of a recording: the words that a recogniser hears, or sliding windows."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from wordctc.decoding.transcript import Word
+from wordctc.encoders.protocol import Frames
+from wordctc.files import fingerprint
+from wordctc.model.folder import write_model
+from wordctc.model.isolated import ISOLATED, IsolatedModel
+from wordctc.model.stored import weights_of
+from wordctc.recognition.embedder import Embedder
+from wordctc.recognition.pooling import pooled
+from wordctc.recognition.recognizer import Recognizer, load
+
+WINDOW_SECONDS = (0.35, 0.5, 0.7, 1.0)
+HOPS_PER_WINDOW = 6
+
+
+class Units(NamedTuple):
+    """Stretches of speech. A recogniser's come in order, and the sum of a run embeds that run."""
+
+    vectors: Tensor  # (n, dim)
+    times: Tensor  # (n, 2): start and end in seconds
+    spellings: list[str]  # (n,) by the encoder's subword layer, or empty texts without one
+
+    @staticmethod
+    def join(parts: Sequence["Units"], dim: int) -> "Units":
+        vectors = [torch.zeros(0, dim, dtype=torch.half), *(p.vectors.half() for p in parts)]
+        times = [torch.zeros(0, 2, dtype=torch.float64), *(part.times for part in parts)]
+        spellings = [spelling for part in parts for spelling in part.spellings]
+        return Units(torch.cat(vectors), torch.cat(times), spellings)
+
+
+class Words:
+    """Cuts speech wherever the word head says that a word starts. No word is looked up."""
+
+    longest_run = 3  # a rare word is often heard as two or three
+    same_word = 0.9  # the cosine above which `discover` takes two stretches for one word
+
+    def __init__(self, recognizer: Recognizer) -> None:
+        self.recognizer, self.embedder = recognizer, Embedder(recognizer)
+        head, config, layer = recognizer.stored
+        self.key = fingerprint(weights_of(head), config, weights_of(layer) if layer else None)
+        self.open_encoder = lambda: recognizer.encoder
+
+    def units(self, frames: Frames, offset: float = 0.0) -> Units:
+        """The words of one piece, which starts at `offset` seconds."""
+        heard = self.recognizer.hear(frames, offset)
+        starts = (heard.shares.start_logits[0] > 0).nonzero()[:, 0].tolist() if heard else []
+        if heard is None or not starts:
+            return Units.join([], self.embedder.dim)
+        bounds = list(pairwise([*starts, int(heard.shares.lengths)]))
+        times = [heard.clock(Word("", first, stop, 1.0)) for first, stop in bounds]
+        spellings = [heard.rescorer.own_spelling(*b) if heard.rescorer else "" for b in bounds]
+        vectors = heard.shares.word_sums()[0, starts]
+        return Units(vectors, torch.tensor(times, dtype=torch.float64), spellings)
+
+    def stretch(self, frames: Frames, bounds: Tensor | None) -> Tensor:
+        """(dim,) for the frames between `bounds` (2,), or for all of them; zero for silence."""
+        if bounds is not None:
+            return pooled(self.recognizer, frames, bounds[None])[0]
+        heard = self.recognizer.hear(frames)
+        parts = heard.shares.parts[0] if heard else torch.zeros(1, self.embedder.dim)
+        return normalize(parts.sum(dim=0), dim=0)
+
+    def save(self, folder: Path) -> None:
+        write_model(folder, self.recognizer.stored)
+
+
+class Windows:
+    """Slides windows of several lengths over speech, for an embedder of isolated words."""
+
+    longest_run = 1
+    same_word = 0.8
+
+    def __init__(self, model: IsolatedModel, device: str) -> None:
+        self.model, self.embedder = model, Embedder(model, device)
+        self.key = fingerprint(weights_of(model), model.config)
+        self._encoder = model.config.encoder.open(device)
+        self.open_encoder = lambda: self._encoder
+
+    def units(self, frames: Frames, offset: float = 0.0) -> Units:
+        """The windows of one piece, which starts at `offset` seconds."""
+        step, times = self._encoder.frame_seconds, frames.times.tolist()
+        sizes = dict.fromkeys(min(len(times), round(s / step)) for s in WINDOW_SECONDS)
+        windows = [
+            (first, first + size)
+            for size in filter(None, sizes)
+            for first in range(0, len(times) - size + 1, max(1, size // HOPS_PER_WINDOW))
+            if times[first + size - 1] - times[first] < size * step  # not across a left-out pause
+        ]
+        if not windows:
+            return Units.join([], self.embedder.dim)
+        vectors = self._embed([frames.hidden[first:stop] for first, stop in windows])
+        bounds = [(times[first], times[stop - 1] + step) for first, stop in windows]
+        return Units(vectors, offset + frames.times.new_tensor(bounds), [""] * len(windows))
+
+    def stretch(self, frames: Frames, bounds: Tensor | None) -> Tensor:
+        """(dim,) for the frames between `bounds` (2,), or for all of them; zero for silence."""
+        if bounds is not None:
+            frames = frames[(bounds[0] <= frames.times) & (frames.times < bounds[1])]
+        return self._embed([frames.hidden])[0] if len(frames) else torch.zeros(self.embedder.dim)
+
+    def save(self, folder: Path) -> None:
+        ISOLATED.write(folder, self.model)
+
+    @torch.no_grad()
+    def _embed(self, segments: Sequence[Tensor]) -> Tensor:
+        return self.model.spoken(self.model.spoken.prepare(segments))
+
+
+Listener = Words | Windows
+
+
+def open_listener(model: Path | None, device: str) -> Listener:
+    """For the default model, or the recogniser or embedder in a folder."""
+    if model is not None and ISOLATED.is_in(model):
+        return Windows(ISOLATED.read(model), device)
+    return Words(load(model, device))
