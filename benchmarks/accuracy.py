@@ -69,7 +69,7 @@ def with_language_model(model: Recognizer, samples: Sequence[Sample], lists: Lis
 
 if __name__ == "__main__":
     corpora, recognizer = Path(sys.argv[1]), load()
-    quarter = read_samples(recognizer, Path("data/dev-quarter.jsonl"))
+    quarter = read_samples(recognizer.encoder, Path("data/dev-quarter.jsonl"))
     read_speech(recognizer, quarter, Lists(corpora))
     if TRIGRAM.exists():
         with_language_model(recognizer, quarter, Lists(corpora))

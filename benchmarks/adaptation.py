@@ -14,7 +14,7 @@ if __name__ == "__main__":
     models = {"shipped": load(), "adapted": load(sys.argv[1])}
     columns = []
     for name in SETS:
-        samples = read_samples(models["shipped"], Path(f"data/{name}.jsonl"))
+        samples = read_samples(models["shipped"].encoder, Path(f"data/{name}.jsonl"))
         heard = {"the encoder, greedy": [greedy(models["shipped"], s.frames) for s in samples]}
         for mode, options in MODES.items():
             heard |= {f"{mode}, {k}": plain(model, samples, options) for k, model in models.items()}

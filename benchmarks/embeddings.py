@@ -1,15 +1,14 @@
 """Train and compare the word embedders: `python -m benchmarks.embeddings CORPORA runs [ROW...]`."""
 
 import sys
-import time
 from pathlib import Path
 
+from benchmarks.runs import trained
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.manifest import read_manifest, write_manifest
 from wordctc.encoders.config import PARAKEET, EncoderConfig
 from wordctc.recognition.embedder import evaluate_dtw, load_embedder
 from wordctc.recognition.evaluation import Evaluation
-from wordctc.tasks import train
 from wordctc.training.segments import aligned_segments, long_enough, timed_segments
 
 DATA, RECIPES = Path("data"), Path("recipes/words")
@@ -52,20 +51,19 @@ def write_segments(corpora: Path) -> None:
 
 
 def measure(name: str, runs: Path) -> tuple[Evaluation, float]:
-    """A row's figures, and the processor's seconds for its training."""
+    """A row's figures, and the seconds of its training."""
     if name in DTW:
         return evaluate_dtw(MEASURED, DTW[name], TRAINING), 0
-    (recipe, start, overrides), started = RUNS[name], time.process_time()
+    recipe, start, overrides = RUNS[name]
     init = [f"init={runs / start}"] if start else []
-    train(RECIPES / f"{recipe}.yaml", runs / name, [*overrides.split(), *init])
-    seconds = time.process_time() - started
+    seconds = trained(RECIPES / f"{recipe}.yaml", runs / name, [*overrides.split(), *init])
     return load_embedder(runs / name).evaluate(MEASURED, TRAINING), seconds
 
 
 def main(corpora: Path, runs: Path, names: list[str]) -> None:
     if not (DATA / "words-aligned.jsonl").exists():
         write_segments(corpora)
-    print("| Run | Acoustic AP | seen | unseen | Cross-view AP | seen | unseen | ρ | CPU seconds |")
+    print("| Run | Acoustic AP | seen | unseen | Cross-view AP | seen | unseen | ρ | Training, s |")
     print("|---" * 9 + "|")
     for name in names or [*DTW, *RUNS]:
         evaluation, seconds = measure(name, runs)

@@ -6,7 +6,6 @@ The tables are quarter, hard, names and speed; by default, all of them.
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.lists import Lists, Sample, read_samples
@@ -75,11 +74,11 @@ def names(model: Recognizer, lists: Lists) -> None:
 
 def speed(model: Recognizer, lists: Lists) -> None:
     """From posteriors to text, so wordctc's time includes its word head and its lexicon."""
-    samples = read_samples(model, Path("data/dev-quarter.jsonl"))[::10]
+    samples = read_samples(model.encoder, Path("data/dev-quarter.jsonl"))[::10]
     heard = sum(len(sample.frames) for sample in samples) * model.encoder.frame_seconds
     print("\n| N = 1,000 | WER | U-WER | B-WER | Search, s | × real time | Rows, s |")
     print("|---|---|---|---|---|---|---|")
-    texts, seconds = peer(model, samples, _hotwords(lists, samples, 1000))
+    texts, seconds = peer(model, samples, lists.each(samples, 1000))
     print(lists.row("pyctcdecode", samples, texts), f"{seconds:.1f} | {heard / seconds:.1f} | |")
     for mode, options in MODES.items():
         model.search(options)  # loads the lexicon's rows
@@ -93,19 +92,14 @@ def speed(model: Recognizer, lists: Lists) -> None:
 
 
 def _hundred_words(model: Recognizer, lists: Lists, name: str) -> list[Sample]:
-    samples = read_samples(model, Path(f"data/{name}.jsonl"))
+    samples = read_samples(model.encoder, Path(f"data/{name}.jsonl"))
     print(f"\n| {name} | WER | U-WER | B-WER |\n|---|---|---|---|")
-    texts, _ = peer(model, samples, _hotwords(lists, samples, 100))
+    texts, _ = peer(model, samples, lists.each(samples, 100))
     print(lists.row("pyctcdecode, N = 100", samples, texts))
     for mode, options in MODES.items():
         texts = decode(model, searches(model, samples, options, lists, 100))
         print(lists.row(f"{mode}, N = 100", samples, texts), flush=True)
     return samples
-
-
-def _hotwords(lists: Lists, samples: Sequence[Sample], size: int) -> list[list[str]]:
-    groups = lists.groups(samples, size)
-    return [lists.own(sample) + drawn for group, drawn in groups for sample in group]
 
 
 if __name__ == "__main__":

@@ -8,10 +8,9 @@ from pathlib import Path
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.cache import cached_frames
-from wordctc.encoders.protocol import Frames
+from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.metrics.wer import split_errors
 from wordctc.progress import track
-from wordctc.recognition.recognizer import Recognizer
 from wordctc.text.spelling import words_of
 
 
@@ -24,10 +23,10 @@ class Sample:
     frames: Frames
 
 
-def read_samples(recognizer: Recognizer, manifest: Path) -> list[Sample]:
+def read_samples(encoder: Encoder, manifest: Path) -> list[Sample]:
     """A manifest's utterances with their frames, from the cache after the first time."""
     return [
-        Sample(u, words_of(u.text or ""), cached_frames(recognizer.encoder, u))
+        Sample(u, words_of(u.text or ""), cached_frames(encoder, u))
         for u in track(read_manifest(manifest), f"encoding {manifest.stem}")
     ]
 
@@ -52,6 +51,11 @@ class Lists:
             said = {word for sample in group for word in sample.words}
             drawn = chance.sample(self.rare, distractors + len(said))
             yield group, [word for word in drawn if word not in said][:distractors]
+
+    def each(self, samples: Sequence[Sample], distractors: int) -> list[list[str]]:
+        """Every utterance's whole list."""
+        groups = self.groups(samples, distractors)
+        return [self.own(sample) + drawn for group, drawn in groups for sample in group]
 
     def row(self, name: str, samples: Sequence[Sample], texts: Sequence[str]) -> str:
         """A table's row: WER, U-WER and B-WER."""

@@ -1,16 +1,15 @@
 """Train and compare the five output layers: `python -m benchmarks.output_layers CORPORA runs`."""
 
 import sys
-import time
 from pathlib import Path
 from typing import get_args
 
 from benchmarks import systems
 from benchmarks.lists import Lists, Sample, read_samples
+from benchmarks.runs import trained
 from wordctc.metrics.wer import split_errors
 from wordctc.model.rows import Mode
 from wordctc.recognition.recognizer import Options, load
-from wordctc.tasks import train
 
 DISTRACTORS = 100
 
@@ -24,16 +23,15 @@ def rates(samples: list[Sample], texts: list[str], lists: Lists) -> tuple[str, s
 
 def main(corpora: Path, runs: Path) -> None:
     lists, alone = Lists(corpora), Options(rescore=False)
-    train(Path("recipes/multiview.yaml"), runs / "multiview")
-    print("| Rows | WER | B-WER | WER, N = 100 | B-WER, N = 100 | CPU seconds |")
+    trained(Path("recipes/multiview.yaml"), runs / "multiview")
+    print("| Rows | WER | B-WER | WER, N = 100 | B-WER, N = 100 | Training, s |")
     print("|---|---|---|---|---|---|")
     for mode in reversed(get_args(Mode)):
-        folder, started = runs / f"rows-{mode}", time.process_time()
+        folder = runs / f"rows-{mode}"
         overrides = [f"head.rows={mode}", f"init={runs / 'multiview'}"]
-        train(Path("recipes/output-layers.yaml"), folder, overrides)
-        seconds = f"{time.process_time() - started:.0f}"
+        seconds = f"{trained(Path('recipes/output-layers.yaml'), folder, overrides):.0f}"
         model = load(folder)
-        samples = read_samples(model, Path("data/dev-quarter.jsonl"))
+        samples = read_samples(model.encoder, Path("data/dev-quarter.jsonl"))
         plain, listed = rates(samples, systems.plain(model, samples, alone), lists), ("-", "-")
         if mode != "random":
             searches = systems.searches(model, samples, alone, lists, DISTRACTORS)

@@ -105,13 +105,17 @@ class Tuner:
                 yield evidence(match) - sum(rivals), after < before
 
 
-if __name__ == "__main__":
-    corpora, source, destination = map(Path, sys.argv[1:])
-    model, fitted = load(source), []
-    speech = read_samples(model, Path("data/dev-tune.jsonl"))
+def tune(model: Recognizer, manifest: Path, lists: Lists) -> None:
+    """Give the model the weights that suit this speech."""
+    speech, fitted = read_samples(model.encoder, manifest), []
     for rescore in (False, True):
         tuner = Tuner(model, speech, rescore)
-        fitted.append(tuner.added_weights(tuner.lexicon_weights(), Lists(corpora)))
-        print(fitted[-1], flush=True)
+        fitted.append(tuner.added_weights(tuner.lexicon_weights(), lists))
+        print(fitted[-1], file=sys.stderr)
     model.head.config = replace(model.head.config, decoding=DecodingConfig(*fitted))
+
+
+if __name__ == "__main__":
+    corpora, source, destination = map(Path, sys.argv[1:])
+    tune(model := load(source), Path("data/dev-tune.jsonl"), Lists(corpora))
     model.save(destination, overwrite=True)

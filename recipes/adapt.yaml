@@ -6,3 +6,4 @@ batch_size: 24
 report_every: 300
 # Spliced words between the real ones keep it from forgetting how to spell.
 splice: {share: 0.4, words: 64}
+bfloat16: true

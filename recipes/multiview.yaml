@@ -7,3 +7,4 @@ learning_rate: 3e-3
 report_every: 200
 # Started on the 15 hardest alone, every word falls onto one point and stays there.
 loss: {l0: 1, l2: 1, margin: 0.4, hardest_at_first: 100, hardest: 5}
+bfloat16: true

@@ -6,3 +6,4 @@ head: {rows: tied, trained_words: 5000}
 steps: 300
 batch_size: 12
 learning_rate: 3e-3
+bfloat16: true

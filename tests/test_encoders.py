@@ -33,8 +33,13 @@ def _forget_offered_encoders(monkeypatch):
     monkeypatch.setattr(plugins, "_offered", {})
 
 
+@pytest.fixture
+def float32(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+
+
 @pytest.mark.parametrize("kind", ["wav2vec2", "hubert", "wavlm", "data2vec-audio"])
-def test_a_relative_of_wav2vec2_says_what_transformers_says(kind, tmp_path):
+def test_a_relative_of_wav2vec2_says_what_transformers_says(kind, tmp_path, float32):
     from transformers import AutoConfig, AutoModelForCTC, Wav2Vec2FeatureExtractor
 
     labels = ["<pad>", "|", *string.ascii_uppercase]
@@ -53,7 +58,7 @@ def test_a_relative_of_wav2vec2_says_what_transformers_says(kind, tmp_path):
     assert encoder.subwords.spell(encoder.subwords.split("red fox")) == "red fox"
 
 
-def test_whisper_gives_the_frames_that_transformers_gives():
+def test_whisper_gives_the_frames_that_transformers_gives(float32):
     from transformers import WhisperFeatureExtractor
 
     samples = torch.from_numpy(audio.read(SAMPLE)).repeat(20)[:480_000].numpy()

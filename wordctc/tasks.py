@@ -1,6 +1,7 @@
 """`wordctc train`: every task by name, and the way from a recipe file to a model in a folder."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -22,7 +23,8 @@ from wordctc.training.multiview import MultiviewRecipe, MultiviewTask
 from wordctc.training.recipe import Recipe, differences, read_values
 
 RECIPE = "recipe.yaml"
-MAY_CHANGE = {"steps", "learning_rate", "checkpoint_every", "report_every", "device"}  # on resuming
+# On resuming. The search's weights play no part in training, and their defaults may change.
+MAY_CHANGE = re.compile(r"steps|learning_rate|\w+_every|device|bfloat16|head\.decoding\..*")
 
 TASKS: dict[str, tuple[type[Recipe], Callable[[Any, Path], loop.Task]]] = {
     "ctc": (CtcRecipe, CtcTask),
@@ -71,9 +73,9 @@ def _check_folder(folder: Path, resolved: dict[str, Any]) -> None:
     """Refuse a folder that holds anything but an earlier start of this same run."""
     if (folder / RECIPE).exists():
         if (folder / checkpoint.NAME).exists():
-            changed = set(differences(read_values(folder / RECIPE), resolved)) - MAY_CHANGE
-            keys = ", ".join(sorted(changed))
-            require(not changed, f"{folder} holds a run with another {keys}; name a new folder")
+            changed = differences(read_values(folder / RECIPE), resolved)
+            keys = ", ".join(key for key in sorted(changed) if not MAY_CHANGE.fullmatch(key))
+            require(not keys, f"{folder} holds a run with another {keys}; name a new folder")
             return
         others = [p for p in folder.iterdir() if p.name != RECIPE and not p.name.startswith(".")]
         require(not others, f"{folder} holds a model but no checkpoint; name a new folder")

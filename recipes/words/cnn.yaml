@@ -8,3 +8,4 @@ steps: 1200
 learning_rate: 5e-3
 weight_decay: 0.1
 loss: {margin: 0.5, hardest_at_first: 20, hardest: 3}
+bfloat16: true

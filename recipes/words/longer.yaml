@@ -11,3 +11,4 @@ steps: 2800
 learning_rate: 3e-3
 weight_decay: 0.1
 loss: {margin: 0.5, hardest_at_first: 5, hardest: 2}
+bfloat16: true

@@ -40,8 +40,8 @@ class CharRNN(nn.Module):
             for first in range(0, len(places), BATCH_WORDS):
                 batch = places[first : first + BATCH_WORDS]
                 states, _ = self.rnn(self.letters(self._encode([joined[i] for i in batch])))
-                summed = self.output(states.sum(dim=0))
-                vectors[batch] = nn.functional.normalize(summed, dim=1).to(vectors.dtype)
+                summed = self.output(states.sum(dim=0)).to(vectors.dtype)
+                vectors[batch] = nn.functional.normalize(summed, dim=1)
         return vectors
 
     @torch.no_grad()

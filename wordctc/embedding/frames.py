@@ -38,8 +38,8 @@ class Shares(NamedTuple):
     lengths: Tensor  # (N,)
 
     def apart(self) -> list["Shares"]:
-        """Each utterance as a batch of one, without its padding, in float32 on the CPU."""
-        parts, logits = self.parts.float().cpu(), self.start_logits.float().cpu()
+        """Each utterance as a batch of one, without its padding, on the CPU."""
+        parts, logits = self.parts.cpu(), self.start_logits.cpu()
         return [
             Shares(parts[None, i, :length], logits[None, i, :length], torch.tensor([length]))
             for i, length in enumerate(self.lengths.tolist())
@@ -47,14 +47,14 @@ class Shares(NamedTuple):
 
     def word_vectors(self) -> Tensor:
         """(N, T, dim): `word_sums` at unit length."""
-        return nn.functional.normalize(self.word_sums(), dim=2).float()
+        return nn.functional.normalize(self.word_sums(), dim=2)
 
     def word_sums(self) -> Tensor:
         """(N, T, dim): for each frame, the sum of the parts until the next word starts."""
-        blanks = nn.functional.logsigmoid(-self.start_logits.float())
+        blanks = nn.functional.logsigmoid(-self.start_logits)
         blocks: list[Tensor] = []
         for first in reversed(range(0, max(1, blanks.shape[1]), BLOCK_FRAMES)):
-            parts = self.parts[:, first : first + BLOCK_FRAMES].float()
+            parts = self.parts[:, first : first + BLOCK_FRAMES]
             if blocks:  # the next block's first sum stands for all that follows
                 parts = torch.cat([parts, blocks[-1][:, :1]], dim=1)
             goes_on = blanks[:, first : first + parts.shape[1]].cumsum(dim=1)
@@ -88,7 +88,8 @@ class FrameEmbedder(nn.Module):
         frames, lengths = frames.unflatten(1, (-1, self.stride)).flatten(2), self.lengths(lengths)
         states = self.context(frames, lengths)
         parts = self.part(states).masked_fill(_padding(states, lengths), 0)
-        return Shares(parts, self.start(states)[..., 0], lengths)
+        # In float32 whatever the precision so far, since long sums are taken over both.
+        return Shares(parts.float(), self.start(states)[..., 0].float(), lengths)
 
     def lengths(self, input_lengths: Tensor) -> Tensor:
         """How many frames come out for so many that go in."""
@@ -109,7 +110,7 @@ class Convolutions(nn.Module):
 
     def forward(self, frames: Tensor, lengths: Tensor) -> Tensor:
         """(N, T, input_dim) → (N, T, output_dim)."""
-        x, padding = self.input(frames), _padding(frames, lengths)
+        x, padding = self.input(frames).to(frames.dtype), _padding(frames, lengths)
         for norm, layer in zip(self.norms, self.layers, strict=True):
             y = nn.functional.pad(norm(x).masked_fill(padding, 0), (0, 0, 1, 1))
             # A gated convolution of width 3, as a matrix product: faster on inputs of any length.

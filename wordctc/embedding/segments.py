@@ -40,7 +40,7 @@ class SegmentNetwork(nn.Module):
             padded = nn.utils.rnn.pad_sequence([segments[i] for i in batch.tolist()], True)
             shares = self.frames(padded.to(self.frames.part.weight), lengths[batch])
             pooled.append(_cosine_coefficients(shares).flatten(1))
-        vectors = self.centre(self.output(torch.cat(pooled)[order.argsort()]))
+        vectors = self.centre(self.output(torch.cat(pooled)[order.argsort()]).float())
         return nn.functional.normalize(vectors, dim=1)
 
 

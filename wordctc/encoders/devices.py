@@ -14,3 +14,8 @@ def check_device(device: str) -> None:
     if gpu:
         count = torch.cuda.device_count()
         require(int(gpu[1] or 0) < count, f"no device {device}: PyTorch finds {count} GPUs here")
+
+
+def has_bfloat16(device: str) -> bool:
+    """Whether it has bfloat16 in hardware, which is several times as fast as float32."""
+    return device != "cpu" or torch.cpu._is_avx512_bf16_supported()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from wordctc.encoders.devices import has_bfloat16
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
 
@@ -51,13 +52,12 @@ def weights_key(source: str, revision: str | None, *more: object) -> str:
 
 
 def load_network(kind: str, source: str, revision: str | None, device: str) -> Any:
-    """The `transformers` class `kind` with its weights: in bfloat16 on a GPU, or else float32."""
-    import torch
+    """The `transformers` class `kind` with its weights: in bfloat16 if the device has it."""
     import transformers
 
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()  # it lists the weights that only training uses
-    dtype = torch.float32 if device == "cpu" else torch.bfloat16
+    dtype = "bfloat16" if has_bfloat16(device) else "float32"
     network = getattr(transformers, kind).from_pretrained(
         locate(source, revision), use_safetensors=True, trust_remote_code=False, dtype=dtype
     )

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from wordctc.audio import SAMPLE_RATE, Samples
+from wordctc.encoders.devices import has_bfloat16
 from wordctc.encoders.hub import load_network, read_settings, weights_key
 from wordctc.encoders.labels import SILENT, Labels
 from wordctc.errors import InputError
@@ -34,7 +35,7 @@ class Wav2Vec2:
             raise InputError(f"the encoder {source} has adapters; expected one without")
         self.dim: int = config["hidden_size"]
         self.frame_seconds: float = math.prod(config["conv_stride"]) / SAMPLE_RATE
-        self.name = f"wav2vec2-{weights_key(source, revision, device == 'cpu', VERSION)}"
+        self.name = f"wav2vec2-{weights_key(source, revision, has_bfloat16(device), VERSION)}"
         features = read_settings(source, revision, "preprocessor_config.json")
         self._standardises = features.get("do_normalize", True)
         self._labels = None

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import gelu
 
 from wordctc.audio import Samples
+from wordctc.encoders.devices import has_bfloat16
 from wordctc.encoders.filterbank import whisper_log_mel
 from wordctc.encoders.hub import load_network, read_settings, weights_key
 from wordctc.encoders.subwords import Subwords
@@ -26,7 +27,7 @@ class Whisper:
         config = read_settings(source, revision)
         self.dim: int = config["d_model"]
         self.mels: int = config["num_mel_bins"]
-        self.name = f"whisper-{weights_key(source, revision, device == 'cpu', VERSION)}"
+        self.name = f"whisper-{weights_key(source, revision, has_bfloat16(device), VERSION)}"
 
     @torch.no_grad()
     def encode(self, samples: Samples) -> tuple[Tensor, None]:

@@ -226,7 +226,7 @@ class WordCTC(nn.Module):
         with torch.autocast(rows.device.type, enabled=False):
             prior = rows.new_tensor([PRIOR_NATS * self._zipf(word) for word in words])
             logits = shares.word_vectors() @ (self.log_scale.float().exp() * rows.T) + prior
-            start = shares.start_logits.float()[..., None]
+            start = shares.start_logits[..., None]
             spoken = nn.functional.logsigmoid(start) + logits.log_softmax(dim=2)
             return torch.cat([nn.functional.logsigmoid(-start), spoken], dim=2)
 

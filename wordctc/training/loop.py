@@ -94,7 +94,7 @@ def _backward(task: Task, recipe: Recipe, step: int) -> Tensor:
         # Seeded by its number, a batch is the same whichever process draws it, and on resuming.
         random = np.random.default_rng([recipe.seed, step, batch])
         torch.manual_seed(int(random.integers(2**32)))
-        with torch.autocast("cuda", torch.bfloat16, enabled=recipe.device != "cpu"):
+        with torch.autocast(total.device.type, torch.bfloat16, enabled=recipe.mixed_precision):
             loss = task.loss(step, random).float() / batches
         loss.backward()
         total += loss.detach()

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from wordctc.encoders.devices import check_device
+from wordctc.encoders.devices import check_device, has_bfloat16
 from wordctc.errors import InputError, UsageError
 from wordctc.settings import require, require_positive
 
@@ -30,12 +30,17 @@ class Recipe:
     checkpoint_every: int = 200  # steps
     report_every: int = 500  # steps
     device: str = "cpu"
+    bfloat16: bool = False  # mixed precision on a CPU that has it too, as always on a GPU
 
     def __post_init__(self) -> None:
         require_positive(self, "steps", "learning_rate", "checkpoint_every", "report_every")
         require(self.batches_per_step != 0, "batches_per_step must be above 0")
         require(self.warmup < 1, "warmup is a share of the steps, below 1")
         check_device(self.device)
+
+    @property
+    def mixed_precision(self) -> bool:
+        return has_bfloat16(self.device) if self.bfloat16 else self.device != "cpu"
 
 
 def read_values(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:

@@ -66,12 +66,13 @@ class Spliced(NamedTuple):
         device = head.log_scale.device
         shares = head.shares(self.frames[None].to(device), torch.tensor([len(self.frames)]))
         rows = head.rows(self.words)
-        sums = torch.zeros_like(rows).index_add(0, self.owners.to(device), shares.parts[0].float())
-        cosines = nn.functional.normalize(sums, dim=1) @ rows.T
+        sums = torch.zeros_like(rows).index_add(0, self.owners.to(device), shares.parts[0])
+        with torch.autocast(device.type, enabled=False):  # the scale would magnify its rounding
+            cosines = nn.functional.normalize(sums, dim=1) @ rows.T
         logits = head.log_scale.exp() * (cosines - MARGIN * torch.eye(len(rows), device=device))
         naming = nn.functional.cross_entropy(logits, torch.arange(len(rows), device=device))
         timing = nn.functional.binary_cross_entropy_with_logits(
-            shares.start_logits[0].float(), self.starts.to(device), reduction="sum"
+            shares.start_logits[0], self.starts.to(device), reduction="sum"
         )
         return naming + PULL * (1 - cosines.diag()).mean() + timing / len(rows)
 

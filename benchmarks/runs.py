@@ -1,0 +1,16 @@
+"""Training for a benchmark, which may be stopped and started again."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from safetensors import safe_open
+
+from wordctc.tasks import train
+from wordctc.training.checkpoint import NAME
+
+
+def trained(recipe: Path, folder: Path, overrides: Sequence[str] = ()) -> float:
+    """Train unless the folder holds a model, and return the seconds that all its steps took."""
+    if not any(folder.glob("*.json")):
+        train(recipe, folder, overrides)
+    return sum(float(safe_open(path, "pt").metadata()["seconds"]) for path in folder.rglob(NAME))

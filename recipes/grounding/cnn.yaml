@@ -1,0 +1,9 @@
+# The published CNN on MFCCs. It hears speech and is taught its photo's soft labels.
+task: keywords
+train: data/flickr/train.jsonl
+labels: data/flickr/labels.tsv
+network: {dropout: 0.1}
+steps: 2000
+learning_rate: 1e-3
+report_every: 1000
+bfloat16: true
