@@ -4,7 +4,6 @@ Words are drawn from the lexicon by frequency. Each one's vector is its row with
 from that row as real speech lies.
 """
 
-import resource
 import subprocess
 import sys
 import time
@@ -54,7 +53,8 @@ def measure(folder: Path) -> None:
         started = time.perf_counter()
         found.append({(hit.id, hit.start, hit.end) for hit in index.search_text(word)})
         seconds.append(time.perf_counter() - started)
-    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    status = Path("/proc/self/status").read_text().split()
+    gigabytes = int(status[status.index("VmHWM:") + 1]) * 1024 / 1e9
     del index
     exact = Index(folder, "exact")
     shared = [

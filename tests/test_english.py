@@ -6,15 +6,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from sounds import SAMPLE
+from sounds import SAMPLE, write_audio
 
 import wordctc
 from wordctc import audio
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.librispeech import read_librispeech
+from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.filterbank import log_mel
 from wordctc.encoders.hub import locate
 from wordctc.metrics.wer import word_errors
+from wordctc.recognition.batch import transcribe_all
+from wordctc.recognition.recognizer import Options
 
 ROOT = Path(__file__).parents[1]
 
@@ -34,10 +37,10 @@ def test_the_readme_shows_what_its_commands_print(english, cli, monkeypatch):
     assert "apixaban" not in without.split()
 
 
-def test_the_python_page_runs(english, monkeypatch, capsys):
+def test_the_python_pages_run(english, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
-    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
-    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+    pages = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("python", "plugin"))
+    for block in re.findall(r"```python\n(import .*?)```", pages, re.DOTALL):
         exec(block, {})
     assert "to apixaban last week" in capsys.readouterr().out
 
@@ -58,6 +61,25 @@ def test_the_int8_encoder_agrees_with_the_published_one(english):
         exact = network.encoder(features[None]).last_hidden_state[0]
     hidden, _ = english.encoder.encode(samples)
     assert torch.cosine_similarity(hidden, exact).median() > 0.98
+
+
+def test_batches_by_length_say_what_single_pieces_say(english, tmp_path):
+    """The code that a GPU runs, on the CPU."""
+    samples = audio.read(SAMPLE)
+    clips = {"whole": samples, "silent": 0 * samples, "short": samples[:19_000]}
+    paths = [write_audio(tmp_path / f"{name}.wav", clip) for name, clip in clips.items()]
+    utterances = [Utterance(path.stem, path) for path in [*paths, tmp_path / "missing.wav", SAMPLE]]
+    model = wordctc.load()
+    model.encoder.batch_size = 3
+    results = list(transcribe_all(model, utterances, Options(), False, failures := Failures()))
+    heard = {result.utterance.id: result.sides[None].text.split()[:3] for result in results}
+    opening = ["the", "doctor", "switched"]
+    assert heard == {"whole": opening, "silent": [], "short": opening, "sample": opening}
+    assert failures
+
+    (padded, _), _ = model.encoder.encode_batch([clips["short"], samples])
+    ((alone, _),) = model.encoder.encode_batch([clips["short"]])
+    assert torch.cosine_similarity(padded, alone).min() > 0.98
 
 
 @pytest.mark.parametrize("rescore", [True, False])

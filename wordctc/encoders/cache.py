@@ -7,7 +7,8 @@ from safetensors.torch import load, save_file
 
 from wordctc.audio import Samples
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.protocol import Encoder, Frames, Stacked, encode_speech
+from wordctc.encoders.encoding import encode_speech
+from wordctc.encoders.protocol import Encoder, Frames, Stacked
 from wordctc.errors import AudioError
 from wordctc.files import cache_folder, fingerprint, replacing
 

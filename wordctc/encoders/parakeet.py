@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import torch
 from filelock import FileLock
 from tokenizers import Tokenizer
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from wordctc.audio import Samples
 from wordctc.encoders.filterbank import log_mel
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 GRAPH_VERSION = 1  # raise it whenever `conformer.write_graph` gives other frames
 SUBSAMPLING = 8
+GPU_BATCH = 16  # pieces; a CPU gains nothing from batches
 TOKENIZER = "tokenizer.json"
 
 
@@ -32,6 +35,7 @@ class Parakeet:
 
     def __init__(self, source: str, revision: str | None = None, device: str = "cpu") -> None:
         self.source, self.revision, self.device = source, revision, torch.device(device)
+        self.batch_size = 1 if device == "cpu" else GPU_BATCH
         config = read_settings(source, revision)
         tokenizer = Tokenizer.from_file(str(locate(source, revision, [TOKENIZER]) / TOKENIZER))
         pieces = [tokenizer.id_to_token(i) or "<blank>" for i in range(config["vocab_size"])]
@@ -40,21 +44,30 @@ class Parakeet:
         self.mels: int = config["encoder_config"]["num_mel_bins"]
         self.name = f"parakeet-{weights_key(source, revision, self.device.type, GRAPH_VERSION)}"
 
-    @torch.no_grad()
     def encode(self, samples: Samples) -> tuple[Tensor, Tensor]:
         """Hidden states (T, dim) and subword log-probabilities (T, subwords)."""
-        features = log_mel(torch.from_numpy(samples), self.mels)[None]
-        if self.device.type == "cpu":
-            frames = -(-features.shape[1] // SUBSAMPLING)
-            distances = np.arange(frames - 1, -frames, -1, dtype=np.int64)
-            inputs = {"features": features[None].numpy(), "distances": distances}
-            hidden, logits = map(torch.from_numpy, self._session.run(None, inputs))
-        else:
-            network = self._network
-            states = network.encoder(features.to(self.device, network.dtype)).last_hidden_state
-            hidden = states[0].float().cpu()
-            logits = network.ctc_head(states.transpose(1, 2))[0].T.float().cpu()
+        if self.device.type != "cpu":
+            return self.encode_batch([samples])[0]
+        features = log_mel(torch.from_numpy(samples), self.mels)
+        frames = -(-len(features) // SUBSAMPLING)
+        distances = np.arange(frames - 1, -frames, -1, dtype=np.int64)
+        inputs = {"features": features[None, None].numpy(), "distances": distances}
+        hidden, logits = map(torch.from_numpy, self._session.run(None, inputs))
         return hidden, logits.log_softmax(dim=1)
+
+    @torch.no_grad()
+    def encode_batch(self, batch: Sequence[Samples]) -> list[tuple[Tensor, Tensor]]:
+        """The same for several pieces, by the published network."""
+        network, features = self._network, [log_mel(torch.from_numpy(s), self.mels) for s in batch]
+        lengths = torch.tensor([len(each) for each in features])
+        padded = pad_sequence(features, batch_first=True).to(self.device, network.dtype)
+        mask = (torch.arange(padded.shape[1]) < lengths[:, None]).long().to(self.device)
+        states = network.encoder(padded, attention_mask=mask).last_hidden_state  # (N, T, dim)
+        # By its weights, since releases of `transformers` differ on the axes that this layer takes.
+        logits = states @ network.ctc_head.weight[..., 0].T + network.ctc_head.bias
+        log_probs = logits.float().log_softmax(dim=2).cpu()
+        hidden, kept = states.float().cpu(), (-(-lengths // SUBSAMPLING)).tolist()
+        return [(hidden[i, :frames], log_probs[i, :frames]) for i, frames in enumerate(kept)]
 
     @cached_property
     def _session(self) -> Any:

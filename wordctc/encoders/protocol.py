@@ -1,14 +1,13 @@
 """What wordctc asks of an encoder, and what it gets back."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 import torch
 from torch import Tensor
 
-from wordctc.audio import SAMPLE_RATE, Samples
-from wordctc.encoders.pieces import TICK, speech_pieces
+from wordctc.audio import Samples
 from wordctc.encoders.subwords import Subwords
 
 
@@ -60,10 +59,10 @@ class Stacked(Protocol):
     def on(self, frames: Frames) -> Frames: ...
 
 
-def encode_speech(encoder: Encoder, blocks: Iterable[Samples]) -> Iterator[Frames]:
-    """Encode audio of any length, a piece at a time."""
-    for piece in speech_pieces(blocks):
-        hidden, log_probs = encoder.encode(piece.samples)
-        ticks = torch.arange(len(hidden)) * round(encoder.frame_seconds * SAMPLE_RATE) // TICK
-        times = torch.from_numpy(piece.times)[ticks.clamp(max=len(piece.times) - 1)]
-        yield Frames(hidden, hidden[:, :0] if log_probs is None else log_probs, times)
+@runtime_checkable
+class Batching(Protocol):
+    """An encoder that gains by taking several pieces at once, if `batch_size` is above 1."""
+
+    batch_size: int
+
+    def encode_batch(self, batch: Sequence[Samples]) -> Sequence[tuple[Tensor, Tensor]]: ...

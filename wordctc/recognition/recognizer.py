@@ -18,8 +18,9 @@ from wordctc.decoding.transcript import Transcript
 from wordctc.embedding.frames import Shares
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.devices import check_device
+from wordctc.encoders.encoding import encode_speech
 from wordctc.encoders.plugins import OwnEncoder, offer
-from wordctc.encoders.protocol import Encoder, Frames, encode_speech
+from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.errors import InputError, UsageError
 from wordctc.files import AnyPath
 from wordctc.model.added import AddReport

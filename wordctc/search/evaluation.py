@@ -14,8 +14,9 @@ from wordctc.corpus.recordings import Recording
 from wordctc.corpus.utterance import Utterance
 from wordctc.embedding.dtw import Haystack
 from wordctc.encoders.cache import cached_frames
+from wordctc.encoders.encoding import encode_speech
 from wordctc.encoders.filterbank import Features
-from wordctc.encoders.protocol import Encoder, Frames, encode_speech
+from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.errors import InputError
 from wordctc.metrics.retrieval import Detection
 from wordctc.progress import track

@@ -15,7 +15,8 @@ from wordctc import audio
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.devices import check_device
-from wordctc.encoders.protocol import Frames, encode_speech
+from wordctc.encoders.encoding import encode_speech
+from wordctc.encoders.protocol import Frames
 from wordctc.errors import AudioError, InputError
 from wordctc.files import AnyPath
 from wordctc.progress import track

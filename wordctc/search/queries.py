@@ -10,7 +10,8 @@ from torch.nn.functional import normalize
 
 from wordctc import audio
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.protocol import Frames, encode_speech
+from wordctc.encoders.encoding import encode_speech
+from wordctc.encoders.protocol import Frames
 from wordctc.errors import InputError
 from wordctc.recognition.context import contexts
 from wordctc.search.units import Listener
