@@ -66,21 +66,20 @@ def load_network(kind: str, source: str, revision: str | None, device: str) -> A
 
 def _from_hub(source: str, revision: str | None, needed: Sequence[str]) -> Path:
     # Imported here: it takes half a second, and a folder does not need it.
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     try:
         cached = [try_to_load_from_cache(source, name, revision=revision) for name in needed]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
-        folder = snapshot_download(source, revision=revision, allow_patterns="*.json")
+        with disable_progress_bars():  # only the weights take long enough to need one
+            folder = Path(snapshot_download(source, revision=revision, allow_patterns="*.json"))
         if WEIGHTS in needed:
-            plan = snapshot_download(
-                source, revision=revision, allow_patterns=WEIGHTS, dry_run=True
-            )
-            gigabytes = sum(file.file_size or 0 for file in plan) / 1e9
-            log.warning("downloading the encoder %s (%.1f GB), once", source, gigabytes)
-            snapshot_download(source, revision=revision, allow_patterns=WEIGHTS)
-        return Path(folder)
+            size = hf_hub_download(source, WEIGHTS, revision=folder.name, dry_run=True).file_size
+            log.warning("downloading the encoder %s (%.1f GB), once", source, (size or 0) / 1e9)
+            hf_hub_download(source, WEIGHTS, revision=folder.name)
+        return folder
     except Exception as error:  # the hub's and its HTTP client's errors share no other base
         version = f" --revision {revision}" if revision else ""
         raise EncoderUnavailableError(
