@@ -8,6 +8,7 @@ import torch
 from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, write_audio
 
 import wordctc
+from wordctc import audio
 from wordctc.search import index as indexing
 from wordctc.search import nearest
 from wordctc.search.spans import Spans
@@ -38,13 +39,9 @@ def test_a_typed_word_is_found_where_it_is_said(folder, cli, method):
         assert a["id"] != b["id"] or a["end"] <= b["start"] or b["end"] <= a["start"]
 
 
-def test_a_clip_and_a_stretch_find_the_same_word(folder, hummed, tmp_path):
-    index = wordctc.Index(folder)
-    assert ids(index.search_audio(write_audio(tmp_path / "q.wav", hum("jay")), top=2)) == {
-        "u1",
-        "u3",
-    }
-    assert ids(index.search_audio(hummed / "1.wav", 1.0, 1.5, top=2)) == {"u1", "u2"}
+def test_a_stretch_of_a_recording_finds_its_word_elsewhere(folder, hummed):
+    hits = wordctc.Index(folder).search_audio(hummed / "1.wav", 1.0, 1.5, top=2)
+    assert ids(hits) == {"u1", "u2"}
 
 
 def test_a_phrase_longer_than_any_span_is_found_whole(folder, hummed):
@@ -125,12 +122,11 @@ def test_bad_queries_and_indexes_get_one_line(folder, hummed, tmp_path, cli):
     says("damaged", "discover", folder)
 
 
-def test_evaluation_sets_the_index_beside_plainer_searches(folder, hummed, hummed_words, cli):
+def test_evaluation_sets_the_index_beside_plainer_searches(folder, hummed, cli):
     (folder / "words.txt").write_text("fox\nsings\n")
-    for asked, other in ((folder / "words.txt", "transcript"), (hummed_words, "DTW")):
-        table = cli(
-            "search", folder, "--evaluate", asked, "--reference", hummed / "train.jsonl"
-        ).out
+    reference = hummed / "train.jsonl"  # also the spoken queries: the tiny model needs sentences
+    for asked, other in ((folder / "words.txt", "transcript"), (reference, "DTW")):
+        table = cli("search", folder, "--evaluate", asked, "--reference", reference).out
         ours, theirs = (row.split(" | ") for row in table.splitlines()[2:])
         assert other in theirs[0]
         assert float(ours[2]) > 0.7  # P@N
@@ -162,3 +158,7 @@ def test_the_shipped_model_finds_a_word_that_it_could_not_spell(english, tmp_pat
     (name,), (phrase,) = (index.search_text(t, 1) for t in ("Apixaban", "doctor switched her from"))
     assert (name.start, name.end) == pytest.approx((heard[7].start, heard[-3].end), abs=0.15)
     assert (phrase.start, phrase.end) == pytest.approx((heard[1].start, heard[4].end), abs=0.01)
+
+    clip = write_audio(tmp_path / "clip.wav", audio.read(SAMPLE, heard[-2].start, 1.0))
+    (ending,) = index.search_audio(clip, top=1)
+    assert (ending.start, ending.end) == (heard[-2].start, heard[-1].end)
