@@ -19,6 +19,7 @@ from wordctc.decoding.candidates import build_lattice, find_candidates
 from wordctc.decoding.lattice import best_path
 from wordctc.decoding.search import Search
 from wordctc.decoding.spans import Heard, Match, find_matches, rescore_matches, summed
+from wordctc.decoding.starts import settle_starts
 from wordctc.decoding.weights import DecodingConfig, Weights
 from wordctc.recognition.recognizer import Options, Recognizer, load
 
@@ -36,9 +37,10 @@ class Tuner:
         for sample in samples:
             if heard := recognizer.hear(sample.frames):
                 rescorer = heard.rescorer if rescore else None
-                found = find_candidates(heard.shares, self.vocabulary, rescorer)
+                shares = settle_starts(heard.shares, rescorer)
+                found = find_candidates(shares, self.vocabulary, rescorer)
                 self.samples.append(sample)
-                self.evidence[sample.utterance.id] = heard.shares, found, rescorer
+                self.evidence[sample.utterance.id] = shares, found, rescorer
 
     def lexicon_weights(self) -> Weights:
         """The point of a grid with the fewest errors, each averaged with those beside it."""

@@ -9,7 +9,9 @@ from torch.nn.functional import normalize
 from wordctc.decoding.index import RowIndex
 from wordctc.decoding.lattice import Arc, Lattice, best_path, confidences
 from wordctc.decoding.rescoring import Claim, Rescorer
+from wordctc.decoding.starts import settle_starts
 from wordctc.decoding.transcript import Transcript, Word
+from wordctc.embedding.frames import Shares
 from wordctc.encoders.subwords import Subwords
 
 PIECES = Subwords(["a", "b", "ab", "▁a", "▁ba", "<blank>"], blank=5, tokenizer=None)
@@ -31,6 +33,22 @@ def test_subword_scores_equal_the_sum_over_every_path(seed):
         expected.append(math.log(total))
     scores = Rescorer(PIECES, log_probs, torch.arange(6)).scores(claims)
     assert scores == pytest.approx(expected, abs=1e-4)
+
+
+def settled(chances, rescorer=None):
+    logits = torch.tensor([chances]).logit()
+    shares = Shares(torch.zeros(1, len(chances), 2), logits, torch.tensor([len(chances)]))
+    return settle_starts(shares, rescorer).start_logits[0].sigmoid().tolist()
+
+
+def test_a_start_spread_over_two_frames_is_gathered_at_the_first():
+    assert settled([0.9, 0.4, 0.3, 0.05]) == pytest.approx([0.9, 1 - 0.6 * 0.7, 0, 0.05], abs=0.02)
+
+
+def test_a_held_piece_starts_one_word():
+    log_probs = (20 * torch.eye(6)[[4, 4, 1, 5, 3]]).log_softmax(1)  # ▁ba ▁ba b <blank> ▁a
+    chances = settled([0.9] * 5, Rescorer(PIECES, log_probs, torch.arange(5)))
+    assert chances == pytest.approx([0.9, 0, 0, 0, 0.9], abs=1e-4)
 
 
 def every_path(lattice, t=0):

@@ -1,7 +1,6 @@
 """The lexicon's few best words at each frame where a word may start."""
 
 import bisect
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,11 +10,11 @@ from torch import Tensor
 from wordctc.decoding.index import RowIndex
 from wordctc.decoding.lattice import Arc, Lattice
 from wordctc.decoding.rescoring import Claim, Rescorer
+from wordctc.decoding.starts import START_ABOVE
 from wordctc.decoding.weights import Weights
 from wordctc.embedding.frames import Shares
 from wordctc.text.spelling import UNKNOWN
 
-START_ABOVE = math.log(0.1 / 0.9)  # as a logit; at other frames there is only the blank
 BEST_ROWS = 8
 WITHIN_NATS = 7.0  # of the best row; no prior or second opinion makes up for more
 SO_FAR = Weights(head=0.5, rarity=1.0, unlisted=2.0)  # a rough score, before rescoring

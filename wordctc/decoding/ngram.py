@@ -23,7 +23,7 @@ ADDED = -5.0  # the least that an added word gets, since the user expects to hea
 class NgramModel:
     """A `LanguageModel` that gives each word `weight` × its log-probability + `word_bonus` nats."""
 
-    def __init__(self, path: Path | str, weight: float = 0.3, word_bonus: float = 1.0) -> None:
+    def __init__(self, path: Path | str, weight: float = 0.1, word_bonus: float = 0.7) -> None:
         if not (0 <= weight < math.inf and math.isfinite(word_bonus)):
             raise UsageError(
                 "a language model needs a finite weight of at least 0 and a finite word bonus, "

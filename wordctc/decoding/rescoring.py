@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -34,6 +35,13 @@ class Rescorer:
         self.log_probs = log_probs.clamp(min=FLOOR_NATS).numpy()
         # The frames that the head skipped are shared between its two frames around them.
         self.edges = [0, *((frames[:-1] + frames[1:] + 1) // 2).tolist(), len(log_probs)]
+
+    def start_chances(self) -> Tensor:
+        """(T,): how likely the subword layer is to begin a word in each of the head's frames."""
+        opening = np.exp(self.log_probs[:, self.subwords.openers])
+        opening[1:] *= 1 - opening[:-1]  # a piece that is held begins nothing
+        so_far = np.append(0, opening.sum(axis=1, dtype=float).cumsum())
+        return torch.from_numpy(np.diff(so_far[self.edges]))
 
     def own_spelling(self, start: int, stop: int) -> str:
         """What the subword layer alone would write here."""

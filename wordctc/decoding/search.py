@@ -9,6 +9,7 @@ from wordctc.decoding.candidates import Vocabulary, build_lattice, find_candidat
 from wordctc.decoding.lattice import Lattice, Path, best_path, confidences
 from wordctc.decoding.rescoring import Rescorer
 from wordctc.decoding.spans import AddedRows, Heard, summed, with_added
+from wordctc.decoding.starts import settle_starts
 from wordctc.decoding.transcript import Transcript, Word
 from wordctc.decoding.weights import Weights
 from wordctc.embedding.frames import Shares
@@ -28,6 +29,7 @@ class Search:
     def __call__(self, shares: Shares, rescorer: Rescorer | None = None) -> Transcript:
         """Decode a batch of one. Times count the head's frames, and a word ends at the next."""
         rescorer = rescorer if self.weights.subword else None
+        shares = settle_starts(shares, rescorer)
         found = find_candidates(shares, self.vocabulary, rescorer)
         lattice = build_lattice(shares, found, self.weights)
         heard = Heard(lattice, found, partial(summed, shares), self.vocabulary.scale, rescorer)

@@ -33,6 +33,11 @@ class Subwords:
         return columns
 
     @cached_property
+    def openers(self) -> list[int]:
+        """The columns that begin a word."""
+        return [column for piece, column in self.ids.items() if piece.startswith(WORD_START)]
+
+    @cached_property
     def longest(self) -> int:
         """How many characters the longest piece has."""
         return max(map(len, self.ids))
