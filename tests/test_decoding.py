@@ -42,13 +42,13 @@ def settled(chances, rescorer=None):
 
 
 def test_a_start_spread_over_two_frames_is_gathered_at_the_first():
-    assert settled([0.9, 0.4, 0.3, 0.05]) == pytest.approx([0.9, 1 - 0.6 * 0.7, 0, 0.05], abs=0.02)
+    assert settled([0.9, 0.4, 0.3, 0.05]) == pytest.approx([0.9, 1 - 0.6 * 0.7, 0, 0.05], abs=1e-4)
 
 
 def test_a_held_piece_starts_one_word():
     log_probs = (20 * torch.eye(6)[[4, 4, 1, 5, 3]]).log_softmax(1)  # ▁ba ▁ba b <blank> ▁a
     chances = settled([0.9] * 5, Rescorer(PIECES, log_probs, torch.arange(5)))
-    assert chances == pytest.approx([0.9, 0, 0, 0, 0.9], abs=1e-4)
+    assert chances == pytest.approx([0.99, 0, 0, 0, 0.9], abs=1e-4)
 
 
 def every_path(lattice, t=0):

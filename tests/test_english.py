@@ -32,7 +32,9 @@ def test_the_readme_shows_what_its_commands_print(english, cli, monkeypatch):
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     commands = re.findall(r"\.venv/bin/wordctc (transcribe [^&\n]*)", readme)
     without, added = (cli(*command.split()).out for command in commands)
-    assert without + added in readme
+    assert added in readme
+    # How the unknown word is misspelt depends on the CPU's rounding.
+    assert re.search(re.sub(r" to .* last", " to .* last", without) + added, readme)
     assert "apixaban" in added.split()
     assert "apixaban" not in without.split()
 

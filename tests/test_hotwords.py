@@ -14,7 +14,7 @@ LETTERS = ["<pad>", "<unk>", "|", "'", *string.ascii_uppercase]
 def scores(labels, said):
     """Logits that say these labels clearly, with a blank after each."""
     columns = [column for label in said for column in (labels.index(label), 0)]
-    return 7.0 * torch.nn.functional.one_hot(torch.tensor(columns), len(labels))
+    return 12.0 * torch.nn.functional.one_hot(torch.tensor(columns), len(labels))
 
 
 @pytest.fixture(scope="module")

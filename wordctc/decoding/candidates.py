@@ -10,7 +10,7 @@ from torch import Tensor
 from wordctc.decoding.index import RowIndex
 from wordctc.decoding.lattice import Arc, Lattice
 from wordctc.decoding.rescoring import Claim, Rescorer
-from wordctc.decoding.starts import START_ABOVE
+from wordctc.decoding.starts import LEAST_CHANCE
 from wordctc.decoding.weights import Weights
 from wordctc.embedding.frames import Shares
 from wordctc.text.spelling import UNKNOWN
@@ -71,7 +71,7 @@ def find_candidates(
     shares: Shares, vocabulary: Vocabulary, rescorer: Rescorer | None
 ) -> dict[int, list[Candidate]]:
     """The candidates by frame, for a batch of one."""
-    frames = (shares.start_logits[0] > START_ABOVE).nonzero()[:, 0].tolist()
+    frames = (shares.start_logits[0].sigmoid() > LEAST_CHANCE).nonzero()[:, 0].tolist()
     vectors = shares.word_vectors()[0]
     cosines, ids = vocabulary.listed.index.search(vectors[frames], BEST_ROWS)
     found: dict[int, list[Candidate]] = {t: [] for t in frames}

@@ -36,12 +36,19 @@ class Rescorer:
         # The frames that the head skipped are shared between its two frames around them.
         self.edges = [0, *((frames[:-1] + frames[1:] + 1) // 2).tolist(), len(log_probs)]
 
-    def start_chances(self) -> Tensor:
-        """(T,): how likely the subword layer is to begin a word in each of the head's frames."""
-        opening = np.exp(self.log_probs[:, self.subwords.openers])
-        opening[1:] *= 1 - opening[:-1]  # a piece that is held begins nothing
-        so_far = np.append(0, opening.sum(axis=1, dtype=float).cumsum())
-        return torch.from_numpy(np.diff(so_far[self.edges]))
+    def openings(self) -> tuple[Tensor, Tensor]:
+        """For each of the head's frames (T,): the chance that a word opens there, and whether the
+        frame only holds the piece that opened one.
+        """
+        opening = np.exp(self.log_probs[:, self.subwords.openers], dtype=float)
+        # Only the best piece counts, or many faint ones would make a word out of noise.
+        likeliest, otherwise = opening.max(axis=1, initial=0), 1 - opening.sum(axis=1)
+        chances = likeliest / (likeliest + otherwise.clip(min=1e-6))
+        best = self.log_probs.argmax(axis=1)
+        opens = np.isin(best, self.subwords.openers)
+        columns = np.stack([chances, opens, opens & (np.diff(best, prepend=-1) != 0)], axis=1)
+        chance, is_open, is_new = torch.from_numpy(np.maximum.reduceat(columns, self.edges[:-1])).T
+        return chance, is_open > is_new
 
     def own_spelling(self, start: int, stop: int) -> str:
         """What the subword layer alone would write here."""

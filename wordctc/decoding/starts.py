@@ -1,23 +1,29 @@
 """Where words start, settled before any of them is looked up."""
 
-import math
-
 import torch
+from torch import Tensor
 
 from wordctc.decoding.rescoring import Rescorer
 from wordctc.embedding.frames import Shares
 
-START_ABOVE = math.log(0.1 / 0.9)  # as a logit; at other frames there is only the blank
+LEAST_CHANCE = 0.1  # of a start; at other frames there is only the blank
 
 
 def settle_starts(shares: Shares, rescorer: Rescorer | None) -> Shares:
     """A batch of one, in which each word's chance of starting lies at a single frame."""
-    logits = shares.start_logits[0].clone()
+    chances = shares.start_logits[0].double().sigmoid()
     if rescorer:  # the head may start twice on a held piece, which would give "tri trivialities"
-        logits = logits.minimum(rescorer.start_chances().logit(eps=1e-6).float())
+        allowed, held = rescorer.openings()
+        chances = _gathered(chances, held).minimum(_gathered(allowed, held))
     # A start that is spread over two frames would lose to the blank at both.
-    doubtful = (logits > START_ABOVE) & (logits <= 0)
-    for t in reversed((doubtful[:-1] & doubtful[1:]).nonzero()[:, 0].tolist()):
-        neither = torch.sigmoid(-logits[t : t + 2]).prod()
-        logits[t], logits[t + 1] = -neither.logit(), 2 * START_ABOVE
-    return shares._replace(start_logits=logits[None])
+    doubtful = (chances > LEAST_CHANCE) & (chances <= 0.5)
+    chances = _gathered(chances, torch.nn.functional.pad(doubtful[1:] & doubtful[:-1], (1, 0)))
+    return shares._replace(start_logits=chances.logit(eps=1e-9).float()[None])
+
+
+def _gathered(chances: Tensor, follows: Tensor) -> Tensor:
+    """(T,): each frame that `follows` gives its chance to the one before it."""
+    values = chances.tolist()
+    for t in reversed(follows.nonzero()[:, 0].tolist()):
+        values[t - 1], values[t] = 1 - (1 - values[t - 1]) * (1 - values[t]), 0.0
+    return chances.new_tensor(values)

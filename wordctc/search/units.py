@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from wordctc.decoding.starts import settle_starts
 from wordctc.decoding.transcript import Word
 from wordctc.encoders.protocol import Frames
 from wordctc.files import fingerprint
@@ -52,14 +53,15 @@ class Words:
 
     def units(self, frames: Frames, offset: float = 0.0) -> Units:
         """The words of one piece, which starts at `offset` seconds."""
-        heard = self.recognizer.hear(frames, offset)
-        starts = (heard.shares.start_logits[0] > 0).nonzero()[:, 0].tolist() if heard else []
-        if heard is None or not starts:
+        if not (heard := self.recognizer.hear(frames, offset)):
             return Units.join([], self.embedder.dim)
-        bounds = list(pairwise([*starts, int(heard.shares.lengths)]))
+        shares = settle_starts(heard.shares, heard.rescorer)
+        if not (starts := (shares.start_logits[0] > 0).nonzero()[:, 0].tolist()):
+            return Units.join([], self.embedder.dim)
+        bounds = list(pairwise([*starts, int(shares.lengths)]))
         times = [heard.clock(Word("", first, stop, 1.0)) for first, stop in bounds]
         spellings = [heard.rescorer.own_spelling(*b) if heard.rescorer else "" for b in bounds]
-        vectors = heard.shares.word_sums()[0, starts]
+        vectors = shares.word_sums()[0, starts]
         return Units(vectors, torch.tensor(times, dtype=torch.float64), spellings)
 
     def stretch(self, frames: Frames, bounds: Tensor | None) -> Tensor:
