@@ -82,7 +82,7 @@ class Tuner:
         return total
 
     def _cases(self, sample: Sample, search: Search, size: int) -> Iterator[tuple[NDArray, bool]]:
-        """The evidence for each match that would change the errors, and whether it lowers them."""
+        """The evidence for each match that would do good or harm, and whether it does good."""
         shares, found, rescorer = self.evidence[sample.utterance.id]
         lattice = build_lattice(shares, found, search.weights)
         heard = Heard(lattice, found, partial(summed, shares), self.vocabulary.scale, rescorer)
@@ -101,10 +101,12 @@ class Tuner:
             run = match.run.arcs
             texts = [match.reading if a == run[0] else a.text for a in arcs if a not in run[1:]]
             after = distance(sample.words, " ".join(texts).split())
-            if after > before or (after < before and match.reading in sample.words):
+            # A word that was not said is a false alarm, even in the place of another mistake.
+            said = match.reading in sample.words
+            if after != before or not said:
                 # To be taken, it must also beat the listed words that were heard in its place.
                 rivals = (evidence(other) for other in exact if other.run.arcs[0] in run)
-                yield evidence(match) - sum(rivals), after < before
+                yield evidence(match) - sum(rivals), said and after < before
 
 
 def tune(model: Recognizer, manifest: Path, lists: Lists) -> None:

@@ -152,3 +152,12 @@ def test_word_sums_over_many_frames_follow_their_recurrence():
         expected[:, t] += (-logits[:, t + 1, None]).sigmoid() * expected[:, t + 1]
     sums = Shares(parts, logits, torch.tensor([600, 600])).word_sums()
     torch.testing.assert_close(sums, expected, atol=1e-3, rtol=0)
+
+
+def test_a_long_phrase_is_nearly_the_sum_of_its_words():
+    rows = wordctc.WordCTC.load().rows
+    words = ["royal", "shakespeare", "theatre", "company"]
+    summed = sum(len(word) ** 0.5 * rows([word]) for word in words)
+    alone, among_others = rows([" ".join(words)]), rows(["a b", "word", " ".join(words)])[2:]
+    assert torch.cosine_similarity(alone, summed) > 0.95
+    torch.testing.assert_close(alone, among_others)

@@ -29,17 +29,36 @@ class CharRNN(nn.Module):
         self._ids = {ord(letter): i for i, letter in enumerate(alphabet)}
 
     def forward(self, words: Sequence[str]) -> Tensor:
-        """(words, dim) unit vectors. Spaces are not heard, so a phrase is its joined letters."""
-        joined = [word.replace(" ", "") for word in words]
+        """(words, dim) unit vectors, for words or phrases."""
+        vectors = self._spelt([word.replace(" ", "") for word in words])
+        phrases = {i: word.split() for i, word in enumerate(words) if " " in word.strip()}
+        if not phrases:
+            return vectors
+        # A phrase is heard as the sum of its words, or, the fewer they are, perhaps as one word.
+        # The spoken view gives a word a length of about the root of its number of letters.
+        parts = [part for phrase in phrases.values() for part in phrase]
+        owners = torch.tensor([i for i, phrase in phrases.items() for _ in phrase])
+        lengths = vectors.new_tensor([len(part) ** 0.5 for part in parts])
+        weights = vectors.new_ones(len(words))
+        weights[list(phrases)] = vectors.new_tensor(
+            [len("".join(phrase)) ** 0.5 / (len(phrase) - 1) for phrase in phrases.values()]
+        )
+        sums = (weights[:, None] * vectors).index_add(
+            0, owners.to(vectors.device), lengths[:, None] * self._spelt(parts)
+        )
+        return nn.functional.normalize(sums, dim=1)
+
+    def _spelt(self, words: Sequence[str]) -> Tensor:
+        """(words, dim) unit vectors, for words with no spaces."""
         # Words of one length go together: with no padding, a row depends on its spelling alone.
         by_length = defaultdict(list)
-        for i, word in enumerate(joined):
+        for i, word in enumerate(words):
             by_length[len(word)].append(i)
         vectors = self.output.weight.new_empty(len(words), self.dim)
         for places in by_length.values():
             for first in range(0, len(places), BATCH_WORDS):
                 batch = places[first : first + BATCH_WORDS]
-                states, _ = self.rnn(self.letters(self._encode([joined[i] for i in batch])))
+                states, _ = self.rnn(self.letters(self._encode([words[i] for i in batch])))
                 summed = self.output(states.sum(dim=0)).to(vectors.dtype)
                 vectors[batch] = nn.functional.normalize(summed, dim=1)
         return vectors
