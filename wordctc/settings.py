@@ -5,11 +5,12 @@ import difflib
 import math
 import types
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from wordctc.errors import UsageError
 
 T = TypeVar("T")
+Signed = Annotated[float, "may be negative"]  # no other number may
 
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
@@ -18,7 +19,7 @@ def build(kind: type[T], values: object, prefix: str = "") -> T:
     """Make the dataclass `kind` from nested mappings, checking every key and type."""
     if not isinstance(values, Mapping):
         raise UsageError(f"{prefix.rstrip('.') or 'the file'} must hold `key: value` pairs")
-    hints = get_type_hints(kind)
+    hints = get_type_hints(kind, include_extras=True)
     for key in values:
         if key not in hints:
             raise UsageError(
@@ -43,6 +44,7 @@ def require_positive(settings: object, *keys: str) -> None:
 
 
 def _check(hint: Any, value: object, key: str) -> object:
+    hint, least = (float, -math.inf) if hint == Signed else (hint, 0)
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, types.UnionType):  # only ever `X | None`
         return None if value is None else _check(arguments[0], value, key)
@@ -61,7 +63,8 @@ def _check(hint: Any, value: object, key: str) -> object:
             raise UsageError(f"{key} must be a number, not {value!r}") from None
     require(type(value) is hint, f"{key} must be {_KINDS[hint]}, not {repr(value)[:60]}")
     if isinstance(value, int | float):
-        require(0 <= value < math.inf, f"{key} must be finite and not negative")
+        require(abs(value) < math.inf, f"{key} must be finite")
+        require(value >= least, f"{key} must not be negative")
     return value
 
 

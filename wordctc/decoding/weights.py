@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+from wordctc.settings import Signed
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -15,14 +17,14 @@ class Weights:
     unlisted: float = 0.0  # the cost of a spelling that the lexicon lacks
 
     # An added word against the words that it would replace.
-    added_head: float = 1.0
-    added_subword: float = 0.0
-    added_rarity: float = 0.5  # of the replaced words
-    added_word: float = 1.0  # the cost of replacing each word
-    added_letter: float = 0.0  # of the log of their number: long words seldom match by chance
-    added_relevance: float = 0.0  # of a long list whose other entries are heard nearby
-    boost: float = 3.0  # for a list of one
-    crowding: float = 0.7  # taken from the boost each time that the list grows e-fold
+    added_head: Signed = 1.0
+    added_subword: Signed = 0.0
+    added_rarity: Signed = 0.5  # of the replaced words
+    added_word: Signed = 1.0  # the cost of replacing each word
+    added_letter: Signed = 0.0  # of the log of their number: long words seldom match by chance
+    added_relevance: Signed = 0.0  # of a long list whose other entries are heard nearby
+    boost: Signed = 3.0  # for a list of one
+    crowding: Signed = 0.7  # taken from the boost each time that the list grows e-fold
 
     @property
     def added(self) -> tuple[float, ...]:
