@@ -174,3 +174,9 @@ def test_any_table_is_read_or_refused_in_one_line(tmp_path_factory, text):
         assert np.isfinite(Table.read(path).scores).any()
     except wordctc.InputError as error:
         assert str(error).startswith(str(path))
+
+
+def test_a_first_row_with_no_score_is_not_taken_for_a_heading(tmp_path):
+    (tmp_path / "t.tsv").write_text("a\tbeach\tn/a\na\tdog\t0.5\n")
+    with pytest.raises(wordctc.InputError, match=r"t\.tsv:1: expected"):
+        Table.read(tmp_path / "t.tsv")

@@ -56,15 +56,20 @@ class Table:
 def _rows(path: Path) -> Iterator[tuple[str, str, str, float]]:
     filled = (row for row in csv_rows(list(located_lines(path))) if "".join(row[1]).strip())
     in_heading = True
+    skipped: dict[tuple[int, str], str] = {}  # where, by column and cell
     for number, (where, cells) in enumerate(filled):
         id, keyword, text, *more = [cell.strip() for cell in cells] + [""] * (3 - len(cells))
         try:
             score = float(text.replace(",", "."))  # never so large that a comma parts thousands
         except ValueError:
             if in_heading and number <= MAX_TITLE_ROWS and not any(map(str.isdigit, text)):
+                skipped |= {(0, id): where, (1, keyword): where} if keyword else {}
                 continue
             score = math.nan
         if not (id and keyword and math.isfinite(score)) or any(more):
             raise InputError(f"{where}: expected an id, a keyword and a finite score")
+        # A row that passed for a heading was data after all, if its id or keyword comes again.
+        if earlier := skipped.get((0, id)) or skipped.get((1, keyword)):
+            raise InputError(f"{earlier}: expected an id, a keyword and a finite score")
         in_heading = False
         yield where, id, normalise(keyword), score
