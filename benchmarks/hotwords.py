@@ -1,6 +1,6 @@
 """Added words beside pyctcdecode's hotwords: `python -m benchmarks.hotwords CORPORA [TABLE...]`.
 
-The tables are quarter, hard, names and speed; by default, all of them.
+The tables are quarter, long, hard, names and speed; by default, all of them.
 """
 
 import sys
@@ -22,7 +22,13 @@ NAMES = Path(__file__).parents[1] / "lexicons/names.tsv"
 
 
 def quarter(model: Recognizer, lists: Lists) -> None:
-    samples = _hundred_words(model, lists, "dev-quarter")
+    _hundred_words(model, lists, "dev-quarter")
+
+
+def long(model: Recognizer, lists: Lists) -> None:
+    """Lists that are too long for the peer."""
+    samples = read_samples(model.encoder, Path("data/dev-quarter.jsonl"))
+    print("\n| dev-quarter | WER | U-WER | B-WER |\n|---|---|---|---|")
     for size in (2_000, 10_000):
         for mode, options in MODES.items():
             texts = decode(model, searches(model, samples, options, lists, size))
@@ -103,7 +109,7 @@ def _hundred_words(model: Recognizer, lists: Lists, name: str) -> list[Sample]:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (quarter, hard, names, speed)}
+    tables = {table.__name__: table for table in (quarter, long, hard, names, speed)}
     recognizer, benchmark = load(), Lists(Path(sys.argv[1]))
     for wanted_table in sys.argv[2:] or tables:
         tables[wanted_table](recognizer, benchmark)

@@ -13,14 +13,13 @@ from torch import Tensor
 from wordctc.decoding.candidates import Candidate, Listed
 from wordctc.decoding.lattice import Arc, Lattice, best_path
 from wordctc.decoding.rescoring import Claim, Rescorer
-from wordctc.decoding.weights import Weights
+from wordctc.decoding.weights import Weights, excess_length
 from wordctc.embedding.frames import Shares
 from wordctc.text.wordlist import Entry
 
 EXTRA_WORDS = 2  # how many more words than it has an entry may be heard as
 LONGEST_RUN = 12
 NEAREST_ROWS = 3
-SHORT_LIST = 200  # entries
 FURTHEST_COSINE = 0.5  # below the run's own words
 # Further than this, a subword score says only that the spelling does not fit the frames.
 SUBWORD_NATS = (-50.0, 20.0)
@@ -115,7 +114,7 @@ def find_matches(heard: Heard, lists: Sequence[AddedRows]) -> list[Match]:
     # A long list is boosted little, since most of it is beside the point. But where some of its
     # entries are plainly heard, others are likelier too.
     hits = [any(word.text in added.by_letters for added in lists) for word in words]
-    length = math.log(max(1, sum(added.count for added in lists) / SHORT_LIST))
+    length = excess_length(sum(added.count for added in lists))
     runs = [
         Run(
             arcs[i:j],

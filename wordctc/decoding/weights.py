@@ -5,6 +5,11 @@ from dataclasses import dataclass, field
 
 from wordctc.settings import Signed
 
+SHORT_LIST = 200  # entries
+# The fitted boost makes the fewest errors of all kinds. With a long list that loses too many of
+# its entries, which matter most, so it gets this much back each time that it grows e-fold.
+LENIENCE_NATS = 0.25
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -40,7 +45,13 @@ class Weights:
 
     def default_boost(self, entries: int) -> float:
         """The longer the list, the less likely it is that any one of its entries is said."""
-        return self.boost - self.crowding * math.log(max(1, entries))
+        fitted = self.boost - self.crowding * math.log(max(1, entries))
+        return fitted + LENIENCE_NATS * excess_length(entries)
+
+
+def excess_length(entries: int) -> float:
+    """How many e-folds longer than a short list."""
+    return math.log(max(1, entries / SHORT_LIST))
 
 
 @dataclass(frozen=True)
