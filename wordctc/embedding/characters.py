@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from wordctc.embedding.recurrent import states_of
 from wordctc.errors import InputError
 
 LETTER_DIM = 32
@@ -58,7 +59,7 @@ class CharRNN(nn.Module):
         for places in by_length.values():
             for first in range(0, len(places), BATCH_WORDS):
                 batch = places[first : first + BATCH_WORDS]
-                states, _ = self.rnn(self.letters(self._encode([words[i] for i in batch])))
+                states = states_of(self.rnn, self.letters(self._encode([words[i] for i in batch])))
                 summed = self.output(states.sum(dim=0)).to(vectors.dtype)
                 vectors[batch] = nn.functional.normalize(summed, dim=1)
         return vectors

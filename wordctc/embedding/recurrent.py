@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from wordctc.encoders.devices import has_bfloat16
+
 
 class BiLSTM(nn.Module):
     """`width` units each way in each layer. Padding never reaches a real frame."""
@@ -26,10 +28,18 @@ class BiLSTM(nn.Module):
         mirror = torch.where(steps < ends, ends - 1 - steps, steps)[..., None].to(frames.device)
         x = self.input(frames)
         for onward, backward, norm in zip(self.onward, self.backward, self.norms, strict=True):
-            behind = _reordered(backward(_reordered(x, mirror))[0], mirror)
-            y = self.dropout(norm(torch.cat([onward(x)[0], behind], dim=2)))
+            behind = _reordered(states_of(backward, _reordered(x, mirror)), mirror)
+            y = self.dropout(norm(torch.cat([states_of(onward, x), behind], dim=2)))
             x = x + y if x.shape == y.shape else y
         return x
+
+
+def states_of(lstm: nn.Module, inputs: Tensor) -> Tensor:
+    """An LSTM's outputs. Under autocast, it would fail on a CPU that lacks bfloat16."""
+    if has_bfloat16(inputs.device.type) or not torch.is_autocast_enabled("cpu"):
+        return lstm(inputs)[0]
+    with torch.autocast("cpu", enabled=False):
+        return lstm(inputs.float())[0]
 
 
 def _reordered(frames: Tensor, order: Tensor) -> Tensor:
