@@ -26,6 +26,7 @@ RUNS = {  # the recipe, the run that it starts from, and its overrides
     "rnn-triplet": ("rnn", "rnn", TRIPLET),
     "longer": ("longer", "cnn-triplet", ""),
     "longest": ("longer", "longer", "batch_size=128 steps=4000 seed=1"),
+    "warped": ("longer", "longest", "warp=0.06 steps=6000 seed=2"),
     "two-views": ("cnn", "longer", "objective=multiview steps=600 learning_rate=3e-3"),
     "l0": ("cnn", "two-views", f"{TERMS} loss.l2=0"),
     "l1": ("cnn", "two-views", f"{TERMS} loss.l0=0 loss.l2=0 loss.l1=1"),

@@ -10,6 +10,7 @@ from sounds import HUMMED, STORED_MODEL, write_audio
 import wordctc
 from wordctc.embedding.frames import FrameEmbedder, NetworkConfig
 from wordctc.embedding.masking import spec_augment
+from wordctc.encoders.filterbank import mfcc_warps
 
 STORED = STORED_MODEL.parent / "embedder-1"
 SAID = np.array(" ".join(HUMMED).split())
@@ -33,6 +34,7 @@ def manifest(path, audio, *lines):
     "keys",
     [
         "objective=classifier",
+        "objective=triplet warp=0.02",
         "objective=triplet loss.hardest=0 embedder.network.kind=bilstm features=filterbank",
         "objective=triplet embedder.templates=12",
         "objective=triplet embedder.templates=8",
@@ -128,6 +130,13 @@ def test_a_newer_or_damaged_folder_is_named(tmp_path, name, content, message):
     (shutil.copytree(STORED, tmp_path / "m") / name).write_text(content)
     with pytest.raises(wordctc.InputError, match=f"{name}.*{message}"):
         wordctc.load_embedder(tmp_path / "m")
+
+
+def test_warps_keep_energy_and_undo_each_other():
+    down, none, up = mfcc_warps(torch.tensor([-0.05, 0, 0.05]))
+    torch.testing.assert_close(down @ up, torch.eye(39))
+    torch.testing.assert_close(up[0], none[0])
+    assert not torch.allclose(up[5], none[5], atol=0.1)
 
 
 def test_padding_never_reaches_the_bilstm():

@@ -44,6 +44,18 @@ def mfcc(samples: Tensor, coefficients: int = 13) -> Tensor:
     return _standardise(torch.cat([static, deltas, compute_deltas(deltas)]).T)
 
 
+def mfcc_warps(amounts: Tensor) -> Tensor:
+    """(N,) amounts of about ±0.05 → (N, 39, 39) matrices that shift the formants of MFCCs.
+
+    A bilinear warp of frequency moves each cepstral coefficient towards its neighbours. Normalised
+    coefficients are about their number times the plain ones, and energy is left out.
+    """
+    orders = torch.arange(FEATURES["mfcc"] // 3, dtype=amounts.dtype)
+    step = torch.diag(orders[:-1], 1) - torch.diag(orders[1:], -1)
+    step[:, 0] = 0
+    return torch.matrix_exp(amounts[:, None, None] * torch.block_diag(step, step, step))
+
+
 def whisper_log_mel(samples: Tensor, mels: int) -> Tensor:
     """(samples,) → (time, mels) as Whisper computes them."""
     window = torch.hann_window(WINDOW)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from wordctc.decoding.transcript import Word
 
 # CTC emits a word's pieces a little after they begin, and falls silent before they end.
-LEAD_SECONDS = 0.12
-TAIL_SECONDS = 0.08
+LEAD_SECONDS = 0.1
+TAIL_SECONDS = 0.12
 
 
 @dataclass(frozen=True)

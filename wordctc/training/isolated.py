@@ -14,6 +14,7 @@ from wordctc.corpus.manifest import read_manifest
 from wordctc.embedding.losses import LossConfig, classifier_loss, multiview_loss, triplet_loss
 from wordctc.embedding.segments import Templates
 from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.filterbank import mfcc_warps
 from wordctc.encoders.protocol import Encoder
 from wordctc.errors import InputError
 from wordctc.metrics.discrimination import Pairs, cosine_distances
@@ -31,6 +32,7 @@ from wordctc.training.recipe import Recipe
 from wordctc.training.speech import report_left_out
 
 FREQUENCY_POWER = 0.5  # flattens the words' counts, so that rare words get their turn
+WARPS = 25  # so many amounts, at even steps
 DEV_FROM_TRAIN = 1000  # segments, when the recipe names no dev set
 
 
@@ -43,6 +45,7 @@ class IsolatedRecipe(Recipe):
     objective: Literal["classifier", "triplet", "multiview"] = "multiview"
     features: str = "mfcc"
     batch_size: int = 64  # words, each with two of its segments
+    warp: float = 0.0  # how far formants are shifted at most, as if others were speaking
     init: str | None = None
     embedder: EmbedderConfig = field(default_factory=EmbedderConfig)
     loss: LossConfig = field(default_factory=LossConfig)
@@ -50,6 +53,8 @@ class IsolatedRecipe(Recipe):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(self.batch_size > 1, "batch_size must be at least 2")
+        on_mfccs = self.features == "mfcc" and not self.embedder.templates
+        require(on_mfccs or not self.warp, "warp has no effect but on a network that reads mfcc")
 
 
 class IsolatedTask:
@@ -78,6 +83,7 @@ class IsolatedTask:
         nn.init.normal_(self.classes.weight, std=0.05)
         self.module = nn.ModuleList([self.model, self.classes]).to(recipe.device)
         self.inputs = self.model.spoken.prepare(segments)
+        self.warps = mfcc_warps(torch.linspace(-recipe.warp, recipe.warp, WARPS))
         self.dev = self.inputs[:DEV_FROM_TRAIN], said[:DEV_FROM_TRAIN]
         if recipe.dev:
             segments, said = self._read(recipe.dev, encoder)
@@ -89,7 +95,10 @@ class IsolatedTask:
         size = min(recipe.batch_size, len(self.words))
         drawn = random.choice(len(self.words), size, replace=False, p=self.chances)
         groups = [random.permutation(self.places[word])[:2] for word in drawn]
-        spoken = self.model.spoken([self.inputs[place] for group in groups for place in group])
+        inputs = [self.inputs[place] for group in groups for place in group]
+        if recipe.warp:
+            inputs = [x.float() @ self.warps[random.integers(WARPS)].T for x in inputs]
+        spoken = self.model.spoken(inputs)
         owners = np.repeat(np.arange(size), [len(group) for group in groups])
         labels = torch.tensor(owners, device=recipe.device)
         if recipe.objective == "classifier":
