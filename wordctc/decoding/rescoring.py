@@ -1,7 +1,7 @@
 """A second opinion on a few words, from the encoder's own subword layer."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -36,6 +36,11 @@ class Rescorer:
         # The frames that the head skipped are shared between its two frames around them.
         self.edges = [0, *((frames[:-1] + frames[1:] + 1) // 2).tolist(), len(log_probs)]
 
+    @cached_property
+    def best(self) -> Ints:
+        """(F,): each frame's likeliest subword."""
+        return self.log_probs.argmax(axis=1)
+
     def openings(self) -> tuple[Tensor, Tensor]:
         """For each of the head's frames (T,): the chance that a word opens there, and whether the
         frame only holds the piece that opened one.
@@ -44,15 +49,14 @@ class Rescorer:
         # Only the best piece counts, or many faint ones would make a word out of noise.
         likeliest, otherwise = opening.max(axis=1, initial=0), 1 - opening.sum(axis=1)
         chances = likeliest / (likeliest + otherwise.clip(min=1e-6))
-        best = self.log_probs.argmax(axis=1)
-        opens = np.isin(best, self.subwords.openers)
-        columns = np.stack([chances, opens, opens & (np.diff(best, prepend=-1) != 0)], axis=1)
+        opens = np.isin(self.best, self.subwords.openers)
+        columns = np.stack([chances, opens, opens & (np.diff(self.best, prepend=-1) != 0)], axis=1)
         chance, is_open, is_new = torch.from_numpy(np.maximum.reduceat(columns, self.edges[:-1])).T
         return chance, is_open > is_new
 
     def own_spelling(self, start: int, stop: int) -> str:
         """What the subword layer alone would write here."""
-        ids = self.log_probs[self.edges[start] : self.edges[stop]].argmax(axis=1)
+        ids = self.best[self.edges[start] : self.edges[stop]]
         return self.subwords.spell(ids[np.diff(ids, prepend=-1) != 0].tolist())
 
     def scores(self, claims: Sequence[Claim]) -> list[float]:
