@@ -1,5 +1,6 @@
 """Training for a benchmark, which may be stopped and started again."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,5 +13,7 @@ from wordctc.training.checkpoint import NAME
 def trained(recipe: Path, folder: Path, overrides: Sequence[str] = ()) -> float:
     """Train unless the folder holds a model, and return the seconds that all its steps took."""
     if not any(folder.glob("*.json")):
+        logging.basicConfig(format="%(message)s")
+        logging.getLogger("wordctc.training").setLevel(logging.INFO)
         train(recipe, folder, overrides)
     return sum(float(safe_open(path, "pt").metadata()["seconds"]) for path in folder.rglob(NAME))

@@ -22,7 +22,7 @@ from wordctc.files import write_text
 
 TURNS = 20  # to a side
 SMALL = ["head.dim=64", "head.letter_width=32", "head.network.width=64", "head.network.layers=2"]
-SMALL += ["head.network.stride=6", "steps=150", "batch_size=8", "bfloat16=true"]
+SMALL += ["head.network.stride=6", "steps=150", "batch_size=4"]
 
 
 def conversation(corpora: Path, runs: Path) -> None:
@@ -76,7 +76,7 @@ def scale(corpora: Path, runs: Path) -> None:
     # Switchboard's utterances last about 4.5 s, and LibriSpeech's much longer.
     short = [replace(u, duration=4.5, text=" ".join((u.text or "").split()[:12])) for u in part]
     write_manifest(manifest := runs / "scale-short.jsonl", short[:64])
-    settings += [f"train={manifest}", "steps=2", "bfloat16=true"]
+    settings += [f"train={manifest}", "steps=2"]
     print(f"{trained(recipe, runs / 'scale-published', settings) / 2:.0f} s a step, full size")
 
 

@@ -6,4 +6,3 @@ network: {dropout: 0.1}
 steps: 2000
 learning_rate: 1e-3
 report_every: 1000
-bfloat16: true

@@ -8,4 +8,3 @@ steps: 1500
 learning_rate: 1e-3
 weight_decay: 0.1
 report_every: 750
-bfloat16: true

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import math
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ from wordctc.progress import track
 from wordctc.recognition.outputs import Result
 from wordctc.recognition.recognizer import Options, load
 from wordctc.tasks import train
+from wordctc.training.recipe import read_values
 
 HERE = Path(__file__).parent
 LAYERS = ("random", "initialised", "regularised", "frozen", "tied")
@@ -59,22 +61,29 @@ class Experiment:
                 yield f"| {name} | those words | {self.score(model, 'own')} |"
                 if layer != "random":
                     yield f"| {name} | all training words | {self.score(model, 'extended')} |"
-        model, name = (
-            self.train("pretrained", "pretrained"),
-            "Parakeet, which has heard Switchboard",
-        )
+        model, name = self.adapt(), "Parakeet, which has heard Switchboard"
         yield f"| {name} | `--no-rescore` | {self.score(model, 'own')} |"
         yield f"| {name} | rescored | {self.score(model, 'rescored')} |"
 
     def train(self, recipe: str, name: str, *settings: str) -> Path:
-        folder, overrides, ending = self.out / name, self.overrides, ".jsonl"
-        if recipe == "pretrained":  # its shape is fixed, and its encoder writes no markup
-            overrides, ending = [o for o in overrides if not o.startswith("head.")], "-plain.jsonl"
+        folder = self.out / name
         if not (folder / "config.json").exists():
             logging.info("training %s", name)
-            data = [f"{part}={self.out / 'data' / part}{ending}" for part in ("train", "dev")]
-            train(HERE / f"{recipe}.yaml", folder, [*data, *overrides, *settings])
+            data = [f"{part}={self.out / 'data' / part}.jsonl" for part in ("train", "dev")]
+            train(HERE / f"{recipe}.yaml", folder, [*data, *self.overrides, *settings])
         return folder
+
+    def adapt(self) -> Path:
+        """The shipped head, whose shape is fixed and whose encoder writes no markup."""
+        overrides = [override for override in self.overrides if not override.startswith("head.")]
+        recipe, data = read_values(HERE / "pretrained.yaml", overrides), self.out / "data"
+        # Encoding is most of the cost, so take no more speech than the steps can draw.
+        real_steps = recipe["steps"] * (1 - (recipe["splice"] or {}).get("share", 0))
+        utterances = read_manifest(data / "train-plain.jsonl")
+        every = math.ceil(len(utterances) / max(1, real_steps * recipe["batch_size"]))
+        write_manifest(data / "train-drawn.jsonl", utterances[::every])
+        settings = f"train={data / 'train-drawn.jsonl'}", f"dev={data / 'dev-plain.jsonl'}"
+        return replace(self, overrides=overrides).train("pretrained", "pretrained", *settings)
 
     def score(self, model: Path, decoding: str) -> str:
         ctm, data = model / f"{decoding}.ctm", self.out / "data"
