@@ -37,7 +37,7 @@ MODELS = {  # the recipe and its overrides
 
 def train_all(flickr: Path, runs: Path) -> dict[str, KeywordModel]:
     shutil.copyfile(flickr / "semantic/keywords.txt", DATA / "keywords.txt")
-    write_manifest(DATA / "train-third.jsonl", read_manifest(DATA / "train.jsonl")[::3])
+    write_manifest(DATA / "train-sixth.jsonl", read_manifest(DATA / "train.jsonl")[::6])
     trained(RECIPES / "tagger.yaml", runs / "tagger")
     if not (DATA / "labels.tsv").exists():
         photos = list(read_photos(DATA / "train.jsonl"))

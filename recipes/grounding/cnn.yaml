@@ -3,6 +3,6 @@ task: keywords
 train: data/flickr/train.jsonl
 labels: data/flickr/labels.tsv
 network: {dropout: 0.1}
-steps: 2000
+steps: 1400
 learning_rate: 1e-3
-report_every: 1000
+report_every: 700
