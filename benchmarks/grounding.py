@@ -28,7 +28,6 @@ from wordctc.recognition.recognizer import Options
 DATA, RECIPES = Path("data/flickr"), Path("recipes/grounding")
 FROM_TEXTS = ["labels=null", f"keywords={DATA / 'keywords.txt'}", "commonest=300"]
 MODELS = {  # the recipe and its overrides
-    "text-cnn": ("cnn", FROM_TEXTS),
     "text-pooled": ("pooled", FROM_TEXTS),
     "grounded-cnn": ("cnn", []),
     "grounded-pooled": ("pooled", []),

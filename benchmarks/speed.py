@@ -16,13 +16,14 @@ import numpy as np
 
 from benchmarks.lists import Lists, read_samples
 from benchmarks.processes import WORDCTC, run
-from benchmarks.systems import plain
+from benchmarks.systems import MODES, greedy, plain
 from wordctc import audio, load
 from wordctc.corpus.failures import Failures
-from wordctc.corpus.manifest import read_manifest
+from wordctc.corpus.manifest import read_manifest, write_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.config import PARAKEET, PINNED
 from wordctc.encoders.encoding import encode_speech
+from wordctc.encoders.parakeet import Parakeet
 from wordctc.metrics.wer import word_errors
 from wordctc.recognition.recognizer import Options
 from wordctc.training.segments import timed_segments
@@ -63,15 +64,40 @@ class Joined:
         figures = f"{took:.1f} | {self.seconds / took:.1f} | {gigabytes:.2f}"
         return f"| {name} | {figures} | {self.wer(heard):.2f} |"
 
+    def beside_stock(self, *options: str | Path) -> None:
+        print(self.row("`transformers` pipeline, float32", sys.executable, "-c", STOCK))
+        print(self.row("wordctc", *WORDCTC, "transcribe", *options), flush=True)
+
+
+def start(corpora: Path, folder: Path) -> None:
+    """From start to text, in turns. The first round only brings the weights into memory."""
+    speech = Joined(folder, 5)
+    print(f"\n| {speech.seconds:.0f} s {HEADER}")
+    for _ in range(4):
+        speech.beside_stock()
+
 
 def stock(corpora: Path, folder: Path) -> None:
-    """Whole processes, beside the stock pipeline."""
+    """Forty minutes, with 10,000 words added."""
     (folder / "words.txt").write_text("\n".join(Lists(corpora).rare[::20][:10_000]))
-    for seconds, options in ((5, []), (2400, ["--words", folder / "words.txt"])):
-        speech = Joined(folder, seconds)
-        print(f"\n| {speech.seconds:.0f} s{', 10,000 words added' * bool(options)} {HEADER}")
-        print(speech.row("`transformers` pipeline, float32", sys.executable, "-c", STOCK))
-        print(speech.row("wordctc", *WORDCTC, "transcribe", *options), flush=True)
+    speech = Joined(folder, 2400)
+    print(f"\n| {speech.seconds:.0f} s {HEADER}")
+    speech.beside_stock("--words", folder / "words.txt")
+
+
+def precision(corpora: Path, folder: Path) -> None:
+    """The int8 encoder and the published one, on the utterances of those forty minutes."""
+    model, speech = load(), Joined(folder, 2400)
+    write_manifest(manifest := folder / "speech.jsonl", speech.utterances)
+    published = Parakeet(PARAKEET, PINNED[PARAKEET])
+    published.batch_size = 2  # batches go through `transformers`
+    published.name += "-float32"
+    print("\n| WER | The encoder, greedy | wordctc | `--no-rescore` |\n|---|---|---|---|")
+    for name, encoder in (("int8", model.encoder), ("float32", published)):
+        samples = read_samples(encoder, manifest)
+        heard = [[greedy(model, sample.frames) for sample in samples]]
+        heard += [plain(model, samples, options) for options in MODES.values()]
+        print(f"| {name} |", *(f"{speech.wer(' '.join(texts)):.2f} |" for texts in heard))
 
 
 def long(corpora: Path, folder: Path) -> None:
@@ -139,7 +165,7 @@ def _million(rare: list[str]) -> list[str]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (stock, long, lists, times)}
+    parts = {part.__name__: part for part in (start, stock, precision, long, lists, times)}
     run([*WORDCTC, "transcribe", "examples/sample.flac"])  # warms the caches
     with tempfile.TemporaryDirectory() as scratch:
         for wanted in sys.argv[2:] or parts:

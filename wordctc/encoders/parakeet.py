@@ -78,6 +78,8 @@ class Parakeet:
         options.enable_mem_pattern = False  # it plans by input shape, and no two are alike
         # Spinning between pieces would take the cores from the word head.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Packing the weights ahead takes 3 s and a second copy, for 5% at most on each piece.
+        options.add_session_config_entry("session.disable_prepacking", "1")
         return onnxruntime.InferenceSession(self._prepared() / "encoder.onnx", options)
 
     def _prepared(self) -> Path:
