@@ -1,6 +1,7 @@
 """Encoders other than the default: by architecture, by plugin, and with a trained subword layer."""
 
 import json
+import random
 import shutil
 import string
 
@@ -13,6 +14,8 @@ from wordctc import audio
 from wordctc.encoders import plugins
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.filterbank import log_mel
+from wordctc.encoders.subwords import Subwords
+from wordctc.training.splicing import SpliceConfig, Splicer
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 SMALL |= {"intermediate_size": 16, "conv_dim": [8] * 7, "num_conv_pos_embedding_groups": 2}
@@ -101,6 +104,19 @@ def test_an_own_encoder_gets_a_subword_layer_and_spliced_words(hummed, tmp_path,
     (installed / "entry_points.txt").write_text(f"[wordctc.encoders]\nmels = {__name__}:Mels\n")
     monkeypatch.syspath_prepend(installed.parent)
     assert cli("transcribe", hummed / "0.wav", "--model", folder).out == HUMMED[0] + "\n"
+
+
+@pytest.mark.parametrize("posteriors", [True, False])
+def test_words_are_spliced_in_mixed_precision_too(posteriors):
+    subwords = Subwords(["<blank>", "▁a", "b"], blank=0)
+    splicer = Splicer(subwords, SpliceConfig(), posteriors)
+    heard = torch.eye(3)[[1, 0, 2, 0]]
+    splicer.collect("ab", (9 * heard).log_softmax(dim=1), heard, torch.arange(4))
+    head = wordctc.WordCTC(3, ["ab", "abb"])
+    exact = splicer.splice(["ab", "abb"], random.Random(0)).loss(head)
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = splicer.splice(["ab", "abb"], random.Random(0)).loss(head)
+    assert mixed.item() == pytest.approx(exact.item(), rel=0.05)
 
 
 def test_a_model_folder_cannot_name_code(tiny, cli):

@@ -90,7 +90,7 @@ class Splicer:
         self.blank: Tensor | None = None
         if posteriors:  # a sure frame stands in for subwords that the speech never has
             sure = torch.eye(len(subwords.pieces)).half().split(1)
-            self.blank = sure[subwords.blank]
+            self.blank = sure[subwords.blank].float()
             for token in subwords.ids.values():
                 self._keep(token, sure[token])
 
@@ -115,7 +115,7 @@ class Splicer:
         for word in chance.sample(words, len(words)):
             tokens = self._tokens(self._as_heard(word, chance), chance)
             for token, following in zip(tokens, [*tokens[1:], None], strict=False):
-                chunk = chance.choice(self.chunks[token])
+                chunk = chance.choice(self.chunks[token]).float()  # autocast cannot join halves
                 if token == following and self.blank is not None:  # CTC parts a repeat with one
                     chunk = torch.cat([chunk, self.blank])
                 chunks.append(chunk)
@@ -123,7 +123,7 @@ class Splicer:
                 starts += [self.subwords.pieces[token][0] == WORD_START] + [0.0] * (len(chunk) - 1)
             if tokens:
                 made.append(word)
-        return Spliced(made, torch.cat(chunks).float(), torch.tensor(owners), torch.tensor(starts))
+        return Spliced(made, torch.cat(chunks), torch.tensor(owners), torch.tensor(starts))
 
     def _keep(self, token: int, chunk: Tensor) -> None:
         """Reservoir sampling: every chunk seen has the same chance to stay."""
