@@ -65,6 +65,13 @@ def test_the_int8_encoder_agrees_with_the_published_one(english):
     assert torch.cosine_similarity(hidden, exact).median() > 0.98
 
 
+def test_frames_stay_the_same_once_the_weights_are_packed(english, monkeypatch):
+    encoder, samples = wordctc.load().encoder, audio.read(SAMPLE)
+    before = encoder.encode(samples)
+    monkeypatch.setattr("wordctc.encoders.parakeet.PACK_AFTER_SECONDS", 0)
+    assert all(map(torch.equal, encoder.encode(samples), before))
+
+
 def test_batches_by_length_say_what_single_pieces_say(english, tmp_path):
     """The code that a GPU runs, on the CPU."""
     samples = audio.read(SAMPLE)

@@ -12,7 +12,7 @@ import torch
 from safetensors import safe_open
 from torch import Tensor
 
-from wordctc.encoders.graph import WEIGHTS, Graph
+from wordctc.encoders.graph import WEIGHTS, Graph, Normed
 
 REACH_FRAMES = 376  # of a 30 s piece: the furthest apart that two frames can be
 
@@ -67,14 +67,15 @@ class _Conformer:
             ("conv", "conv", self.convolution),
             ("feed_forward2", "feed_forward2", self.feed_forward),
         ):
-            x = self.op("Add", x, branch(self.norm(x, f"{name}.norm_{norm}"), f"{name}.{part}"))
-        return self.norm(x, f"{name}.norm_out")
+            normed = self.op.norm(x, *self.layer(f"{name}.norm_{norm}"))
+            x = self.op("Add", x, branch(normed, f"{name}.{part}"))
+        return self.op("LayerNormalization", x, *self.layer(f"{name}.norm_out"))
 
-    def feed_forward(self, x: str, name: str) -> str:
+    def feed_forward(self, x: Normed, name: str) -> str:
         weight, bias = self.layer(f"{name}.linear2")
         return self.op.linear(self.silu(self.linear(x, f"{name}.linear1")), weight / 2, bias / 2)
 
-    def attention(self, x: str, name: str) -> str:
+    def attention(self, x: Normed, name: str) -> str:
         op, size = self.op, self.dim // self.heads
         query, key, value = (  # (heads, T, size)
             op("Reshape", self.linear(x, f"{name}.{part}_proj"), [0, self.heads, size])
@@ -108,12 +109,11 @@ class _Conformer:
         shifted = op("Reshape", op("Slice", padded, frames, [2**62], [1]), shape)
         return op("Slice", shifted, [0], frames, [2])
 
-    def convolution(self, x: str, name: str) -> str:
+    def convolution(self, normed: Normed, name: str) -> str:
         op = self.op
         weight, bias = self.layer(f"{name}.pointwise_conv1")
-        signal, gate = (
-            op.linear(x, *half) for half in zip(weight[..., 0].chunk(2), bias.chunk(2), strict=True)
-        )
+        halves = zip(weight[..., 0].chunk(2), bias.chunk(2), strict=True)
+        signal, gate = (op.linear(normed, *half) for half in halves)
         x = op("Mul", signal, op("Sigmoid", gate))
 
         kernel, bias = self.layer(f"{name}.depthwise_conv")  # (dim, 1, width)
@@ -127,17 +127,15 @@ class _Conformer:
         x = self.silu(op("Transpose", op("Reshape", image, [self.dim, -1])))
         return self.linear(x, f"{name}.pointwise_conv2")
 
-    def linear(self, x: str, name: str) -> str:
+    def linear(self, x: str | Normed, name: str) -> str:
         weight, bias = self.layer(name)
         return self.op.linear(x, weight.flatten(1), bias)
 
     def exact_linear(self, x: str, name: str) -> str:
         """In float32, for the first and last layers: they are small, and nothing mends them."""
         weight, bias = self.layer(name)
-        return self.op("Gemm", x, weight.flatten(1), bias, transB=1)
-
-    def norm(self, x: str, name: str) -> str:
-        return self.op("LayerNormalization", x, *self.layer(name))
+        # On the left a weight is never packed, which would change the order of the sums.
+        return self.op("Transpose", self.op("Gemm", weight.flatten(1), x, bias[:, None], transB=1))
 
     def silu(self, x: str) -> str:
         return self.op("Mul", x, self.op("Sigmoid", x))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import onnx
@@ -11,6 +11,15 @@ from torch import Tensor
 
 PAGE_BYTES = 4096
 WEIGHTS = "weights.bin"
+ABSENT = ""  # ONNX's name for an optional input that is left out
+
+
+class Normed(NamedTuple):
+    """Frames of one size, which still have to be multiplied by `gain` and moved by `shift`."""
+
+    value: str
+    gain: Tensor  # (dim,)
+    shift: Tensor  # (dim,)
 
 
 class Graph:
@@ -31,17 +40,19 @@ class Graph:
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
-    def linear(self, x: str, weight: Tensor, bias: Tensor) -> str:
-        """(T, in) → (T, out), with weights in int8 by output and activations in uint8 by frame."""
-        # Seven bits: without VNNI, x86 adds pairs of products in 16 bits, which eight overflow.
-        step = weight.abs().amax(dim=1).clamp(min=1e-12) / 63
-        integers = (weight / step[:, None]).round().char().T
-        # The operator picks one scale for all frames, so one loud frame would coarsen the rest.
+    def norm(self, x: str, gain: Tensor, shift: Tensor) -> Normed:
+        """Layer normalisation, for `linear` to finish."""
+        # Uneven gains coarsen whichever side of the product holds them, so each takes a root.
+        root = gain.abs().clamp(min=1e-3).sqrt()
+        return Normed(self("LayerNormalization", x, root), gain / root, shift)
+
+    def linear(self, x: str | Normed, weight: Tensor, bias: Tensor) -> str:
+        """(T, in) → (T, out), with weights in int8 and activations in uint8."""
+        if isinstance(x, Normed):
+            return self._product(x.value, weight * x.gain, bias + weight @ x.shift)
+        # The product picks one scale for all frames, so one loud frame would coarsen the rest.
         peak = self("Add", self("ReduceMax", self("Abs", x), axes=[-1]), 1e-6)
-        product = self(
-            "DynamicQuantizeMatMul", self("Div", x, peak), integers, step, domain="com.microsoft"
-        )
-        return self("Add", self("Mul", product, peak), bias)
+        return self("Add", self("Mul", self._product(self("Div", x, peak), weight), peak), bias)
 
     def save(self, path: Path, inputs: Mapping[str, int], outputs: dict[str, str]) -> None:
         """Write the graph. `inputs` maps names to ONNX types, `outputs` names to values."""
@@ -56,6 +67,12 @@ class Graph:
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, ir_version=8, opset_imports=opsets)
         path.write_bytes(model.SerializeToString())
+
+    def _product(self, x: str, weight: Tensor, bias: Tensor | str = ABSENT) -> str:
+        # Seven bits: without VNNI, x86 adds pairs of products in 16 bits, which eight overflow.
+        step = weight.abs().amax(dim=1).clamp(min=1e-12) / 63
+        inputs = x, (weight / step[:, None]).round().char().T, step, ABSENT, bias
+        return self("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
 
     def _constant(self, value: object) -> str:
         array = np.asarray(value, np.float32 if isinstance(value, float) else None)

@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from wordctc.audio import Samples
+from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.encoders.filterbank import log_mel
 from wordctc.encoders.hub import load_network, locate, read_settings, weights_key
 from wordctc.encoders.subwords import Subwords
@@ -22,10 +22,13 @@ from wordctc.files import cache_folder
 
 log = logging.getLogger(__name__)
 
-GRAPH_VERSION = 1  # raise it whenever `conformer.write_graph` gives other frames
+GRAPH_VERSION = 2  # raise it whenever `conformer.write_graph` gives other frames
 SUBSAMPLING = 8
 GPU_BATCH = 16  # pieces; a CPU gains nothing from batches
 TOKENIZER = "tokenizer.json"
+# Packing the weights takes up to 3 s and saves up to a quarter of the time on every piece after
+# it, so it waits for a sign that there will be many.
+PACK_AFTER_SECONDS = 60
 
 
 class Parakeet:
@@ -43,6 +46,7 @@ class Parakeet:
         self.dim: int = config["encoder_config"]["hidden_size"]
         self.mels: int = config["encoder_config"]["num_mel_bins"]
         self.name = f"parakeet-{weights_key(source, revision, self.device.type, GRAPH_VERSION)}"
+        self._seconds_heard, self._sessions = 0.0, dict[bool, Any]()
 
     def encode(self, samples: Samples) -> tuple[Tensor, Tensor]:
         """Hidden states (T, dim) and subword log-probabilities (T, subwords)."""
@@ -52,7 +56,9 @@ class Parakeet:
         frames = -(-len(features) // SUBSAMPLING)
         distances = np.arange(frames - 1, -frames, -1, dtype=np.int64)
         inputs = {"features": features[None, None].numpy(), "distances": distances}
-        hidden, logits = map(torch.from_numpy, self._session.run(None, inputs))
+        self._seconds_heard += len(samples) / SAMPLE_RATE
+        session = self._session(packed=self._seconds_heard > PACK_AFTER_SECONDS)
+        hidden, logits = map(torch.from_numpy, session.run(None, inputs))
         return hidden, logits.log_softmax(dim=1)
 
     @torch.no_grad()
@@ -69,8 +75,13 @@ class Parakeet:
         hidden, kept = states.float().cpu(), (-(-lengths // SUBSAMPLING)).tolist()
         return [(hidden[i, :frames], log_probs[i, :frames]) for i, frames in enumerate(kept)]
 
-    @cached_property
-    def _session(self) -> Any:
+    def _session(self, packed: bool) -> Any:
+        if packed not in self._sessions:
+            self._sessions.clear()  # first, so that the weights are not in memory twice
+            self._sessions[packed] = self._open(packed)
+        return self._sessions[packed]
+
+    def _open(self, packed: bool) -> Any:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -78,8 +89,7 @@ class Parakeet:
         options.enable_mem_pattern = False  # it plans by input shape, and no two are alike
         # Spinning between pieces would take the cores from the word head.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Packing the weights ahead takes 3 s and a second copy, for 5% at most on each piece.
-        options.add_session_config_entry("session.disable_prepacking", "1")
+        options.add_session_config_entry("session.disable_prepacking", "0" if packed else "1")
         return onnxruntime.InferenceSession(self._prepared() / "encoder.onnx", options)
 
     def _prepared(self) -> Path:
