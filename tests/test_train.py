@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 import time
@@ -8,6 +9,8 @@ from safetensors.torch import load_file
 from sounds import HUMMED, hum, write_audio
 
 from wordctc.training.ctc import CtcTask
+from wordctc.training.optimiser import Optimiser
+from wordctc.training.recipe import Recipe
 
 
 def test_a_tiny_model_reaches_zero_errors(cli, hummed, tmp_path):
@@ -22,10 +25,12 @@ def test_a_tiny_model_reaches_zero_errors(cli, hummed, tmp_path):
     assert (score["words"], score["wer"]) == (15, 0)
 
 
-def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, spawn, hummed, tmp_path):
+@pytest.mark.parametrize("muon", ["muon=false", "muon=true"])
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, spawn, hummed, tmp_path, muon):
     def arguments(name):
         # Stored rows: tied ones mine their rivals afresh on resuming.
-        return "train", hummed / "recipe.yaml", "--output", tmp_path / name, "head.rows=random"
+        options = "head.rows=random", muon
+        return "train", hummed / "recipe.yaml", "--output", tmp_path / name, *options
 
     process = spawn(*arguments("killed"), "checkpoint_every=5")
     while not (tmp_path / "killed/checkpoint.safetensors").exists():
@@ -41,6 +46,20 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, spawn, humm
         load_file(tmp_path / n / "head.safetensors") for n in ("killed", "unbroken")
     )
     torch.testing.assert_close(resumed, unbroken)
+
+
+@pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
+def test_muon_takes_the_steps_that_pytorchs_takes(shape):
+    torch.manual_seed(0)
+    theirs = copy.deepcopy(ours := torch.nn.Linear(*shape, bias=False))
+    first = ours.weight.detach().clone()
+    optimiser = Optimiser(ours, Recipe(muon=True, weight_decay=0.5))
+    oracle = torch.optim.Muon(theirs.parameters(), 0.1, 0.5, adjust_lr_fn="match_rms_adamw")
+    for gradient in torch.randn(5, *first.shape):
+        ours.weight.grad, theirs.weight.grad = gradient.clone(), gradient.clone()
+        optimiser.step_at(0.1)
+        oracle.step()
+    assert (ours.weight - theirs.weight).norm() < 0.03 * (first - theirs.weight).norm()
 
 
 def test_a_stored_checkpoint_resumes(cli, hummed, tiny, tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from wordctc.errors import InputError
 from wordctc.progress import track
 from wordctc.training import checkpoint, team
+from wordctc.training.optimiser import Optimiser
 from wordctc.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -39,12 +40,7 @@ class Task(Protocol):
 def run(task: Task, recipe: Recipe, folder: Path) -> None:
     """Train to the recipe's last step, going on from the folder's checkpoint if it has one."""
     module, leads = task.module, team.rank() == 0
-    trained = [weights for weights in module.parameters() if weights.requires_grad]
-    groups = [  # biases, norms and scales are not decayed
-        {"params": [w for w in trained if w.ndim > 1], "weight_decay": recipe.weight_decay},
-        {"params": [w for w in trained if w.ndim <= 1], "weight_decay": 0.0},
-    ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+    optimiser = Optimiser(module, recipe)
     first, seconds = checkpoint.restore(folder, module, optimiser)
     if first and leads:
         log.info("resuming after step %d of %d", first, recipe.steps)
@@ -53,8 +49,8 @@ def run(task: Task, recipe: Recipe, folder: Path) -> None:
     failures, started = 0, time.monotonic() - seconds
     for step in track(range(first, recipe.steps), "training"):
         done = step + 1
-        loss = team.add_up(_backward(task, recipe, step), trained)
-        norm = nn.utils.clip_grad_norm_(trained, recipe.clip_norm)
+        loss = team.add_up(_backward(task, recipe, step), optimiser.trained)
+        norm = nn.utils.clip_grad_norm_(optimiser.trained, recipe.clip_norm)
         if not (loss.isfinite() and norm.isfinite()):
             failures += 1
             if failures >= PATIENCE_STEPS or (done == recipe.steps and failures > 1):
@@ -66,9 +62,7 @@ def run(task: Task, recipe: Recipe, folder: Path) -> None:
         if leads and step > first and step % recipe.checkpoint_every == 0:
             # Only now, with a finite loss, are the last step's weights known to be good.
             checkpoint.store(folder, module, optimiser, step, time.monotonic() - started)
-        for group in optimiser.param_groups:
-            group["lr"] = _rate(recipe, step)
-        optimiser.step()
+        optimiser.step_at(_rate(recipe, step))
         failures = 0
         losses.append(loss.item())
         if done % recipe.report_every == 0 or done == recipe.steps:

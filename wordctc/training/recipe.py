@@ -27,6 +27,7 @@ class Recipe:
     warmup: float = 0.03  # the share of the steps over which the rate rises; then it falls to zero
     weight_decay: float = 0.01
     clip_norm: float = 5.0
+    muon: bool = False  # in place of AdamW, for linear layers
     checkpoint_every: int = 200  # steps
     report_every: int = 500  # steps
     device: str = "cpu"

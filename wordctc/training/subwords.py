@@ -58,7 +58,7 @@ def train_layer(
     task = SubwordTask(encoder, config, run.device, examples, dev)
     stage = replace(run, steps=config.steps, learning_rate=config.learning_rate)
     key = fingerprint(encoder.name, config, task.module.config, run.seed, len(examples))
-    loop.run(task, stage, folder / f".subwords-{key}")
+    loop.run(task, stage, folder / f".subwords-{key}{'-muon' if run.muon else ''}")
     return task.module
 
 
