@@ -1,5 +1,7 @@
 """AdamW, with Muon (Jordan et al. 2024) for the wide linear layers if a recipe asks for it."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -21,7 +23,7 @@ class Optimiser(torch.optim.AdamW):
 
     def __init__(self, module: nn.Module, recipe: Recipe) -> None:
         self.trained = [weights for weights in module.parameters() if weights.requires_grad]
-        groups = [  # biases, norms and scales are not decayed
+        groups: list[dict[str, Any]] = [  # biases, norms and scales are not decayed
             {"params": [w for w in self.trained if w.ndim > 1]},
             {"params": [w for w in self.trained if w.ndim <= 1], "weight_decay": 0.0},
         ]
