@@ -162,3 +162,10 @@ def test_a_long_phrase_is_nearly_the_sum_of_its_words():
     alone, among_others = rows([" ".join(words)]), rows(["a b", "word", " ".join(words)])[2:]
     assert torch.cosine_similarity(alone, summed) > 0.95
     torch.testing.assert_close(alone, among_others)
+
+
+def test_the_shipped_head_takes_posteriors_with_no_hidden_states():
+    head, posteriors = wordctc.WordCTC.load(), torch.eye(1025)[None, 100:104]
+    both = torch.nn.functional.pad(posteriors, (0, 1024))
+    assert head.loss(posteriors, [4], ["hello"]).item() > 0
+    torch.testing.assert_close(*(head.embed_frames(x, [4]).word_sums() for x in (posteriors, both)))

@@ -35,6 +35,8 @@ BLANK = "<blank>"
 FIRST_SCALE = 20.0
 PRIOR_NATS = 1.0  # for each tenfold in a word's frequency
 SAMPLED_WORDS = 256  # join a batch's own words in its softmax
+# The shipped head reads posteriors and then hidden states, and takes the posteriors alone too.
+SHIPPED_INPUTS = (1025, 2049)
 
 # Outside the module, so that it copies and moves as plain weights do. Each has their checksum.
 _vocabularies: WeakKeyDictionary["WordCTC", tuple[list[float], Vocabulary]] = WeakKeyDictionary()
@@ -208,6 +210,8 @@ class WordCTC(nn.Module):
     def embed_frames(self, frames: Tensor, lengths: Tensor) -> HeadOutput:
         """Run the acoustic network on a batch."""
         lengths = torch.as_tensor(lengths, device=frames.device)
+        if (*frames.shape[2:], self.input_dim) == SHIPPED_INPUTS:
+            frames = nn.functional.pad(frames, (0, self.input_dim - frames.shape[2]))
         if frames.ndim != 3 or frames.shape[2] != self.input_dim:
             shape = tuple(frames.shape)
             raise InputError(f"expected frames of shape (N, T, {self.input_dim}); got {shape}")

@@ -131,17 +131,18 @@ def starting_model(
         start = ModelFolder(model_folder(recipe.init))
         saved, theirs, layer = WordCTC.read(start), start.config.encoder, start.layer()
         config = (recipe.encoder or theirs or EncoderConfig()).pinned()
-        widens = theirs is not None and (theirs.input, config.input) == ("posteriors", "both")
+        inputs = (theirs.input if theirs else None, config.input)
+        growth = {("posteriors", "both"): 1, ("both", "posteriors"): -1}.get(inputs, 0)
         if (
             theirs is None
-            or config != (replace(theirs, input="both") if widens else theirs).pinned()
+            or config != (replace(theirs, input=config.input) if growth else theirs).pinned()
         ):
             raise UsageError(f"{recipe.init} is for another encoder: {theirs}. See `spelling`")
         require(not recipe.subwords, "subwords has no effect beside init, whose layer is kept")
         spellable = filter(saved.rows.spelling.can_spell, said)
         lexicon = _stored_first((lexicon or saved.lexicon).extended(spellable), said, recipe)
-        hidden = 0 if not widens else layer.config.network.width if layer else config.open().dim
-        head = _adapted(saved, lexicon, recipe, hidden)
+        hidden = 0 if not growth else layer.config.network.width if layer else config.open().dim
+        head = _adapted(saved, lexicon, recipe, growth * hidden)
         verifier, updates = start.verifier(), start.updates()
     return Recognizer(
         head.to(recipe.device), config, recipe.device, layer, verifier, updates=updates
@@ -186,7 +187,7 @@ def _new(input_dim: int, lexicon: Lexicon, recipe: HeadRecipe) -> WordCTC:
 
 
 def _adapted(saved: WordCTC, lexicon: Lexicon, recipe: HeadRecipe, hidden: int) -> WordCTC:
-    """A head for `lexicon`, with the saved weights, and zeros for so many `hidden` inputs more."""
+    """A head for `lexicon` with the saved weights, and so many `hidden` inputs more or fewer."""
     config = replace(recipe.head or saved.config, alphabet=saved.config.alphabet)
     _require_same_sizes(config, saved.config, recipe.init)
     require(
