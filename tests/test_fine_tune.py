@@ -136,11 +136,23 @@ def test_a_stopped_run_resumes_exactly(fine_tune, tmp_path, monkeypatch):
         torch.testing.assert_close(*map(load_file, files), rtol=0, atol=0)
 
 
+def test_a_run_resumes_though_the_installed_recipe_now_has_other_sizes(fine_tune, tmp_path):
+    same = "batch_seconds=2", "bfloat16=false"
+    fine_tune("m", *same, "layers=2", "rank=2", "passes=3", "steps=2")
+    resumed = fine_tune("m", *same, "steps=3")
+    assert (resumed.status, "resuming after step 2" in resumed.err) == (0, True), resumed.err
+    assert "passes: 3" in (tmp_path / "m/recipe.yaml").read_text()
+    assert "another rank" in fine_tune("m", *same, "rank=3").err
+
+
+def test_an_encoder_with_fewer_layers_than_were_asked_for_learns_in_all(fine_tune):
+    assert "fine-tuning 3 of 3 layers" in fine_tune("m", *QUICK, "layers=4", "steps=1").err
+
+
 @pytest.mark.parametrize(
     ("key", "message"),
     [
         (f"init={STORED_MODEL}", "cannot be fine-tuned"),
-        ("layers=4", "the encoder has 3"),
         ("layers=0", "layers must be above 0"),
         ("layers=top", "layers must be"),
         ("speed=1.1", "at most 0.5"),
@@ -191,7 +203,7 @@ def test_lines_that_cannot_be_used_are_named(fine_tune, hummed, tmp_path):
     assert "fox" in (words := wordctc.load(tmp_path / "m").head.lexicon.words) and "two" in words
 
 
-def test_a_head_on_posteriors_can_go_on_to_read_hidden_states_too(hummed, start, tmp_path):
+def test_a_head_on_posteriors_can_go_on_to_read_hidden_states_too_and_back(hummed, start, tmp_path):
     (tmp_path / "r.yaml").write_text(f"init: {start}\ntrain: {hummed / 'train.jsonl'}\nsteps: 1")
     wordctc.train(
         tmp_path / "r.yaml",
@@ -207,6 +219,14 @@ def test_a_head_on_posteriors_can_go_on_to_read_hidden_states_too(hummed, start,
     posteriors = frames[..., : before.input_dim]
     torch.testing.assert_close(
         after(frames, lengths), before(posteriors, lengths), atol=1e-3, rtol=0
+    )
+
+    keys = [f"init={tmp_path / 'm'}", "encoder.input=posteriors", "learning_rate=1e-9"]
+    keys.append(f"encoder.source={start.with_name('encoder')}")
+    wordctc.train(tmp_path / "r.yaml", tmp_path / "back", keys)
+    back = wordctc.load(tmp_path / "back").head
+    torch.testing.assert_close(
+        back(posteriors, lengths), before(posteriors, lengths), atol=1e-3, rtol=0
     )
 
 

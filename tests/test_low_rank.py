@@ -7,10 +7,12 @@ import pytest
 import torch
 from small_encoders import save_parakeet, save_wav2vec2
 from sounds import SAMPLE, STORED_MODEL, hum
+from torch.nn.utils import parameters_to_vector
 
 import wordctc
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.conformer_top import _Depthwise
+from wordctc.encoders.int8_linear import Int8Linear
 from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
 from wordctc.encoders.tunable import tapping
 from wordctc.training.distortion import Augmentation
@@ -59,6 +61,25 @@ def test_training_computes_what_the_fine_tuned_encoder_does(kind, layers, tmp_pa
         published = [tuned.encode(each)[1] for each in speech]
     ours = map(top.subword_scores, log_probs.split([len(each) for each in tapped]))
     torch.testing.assert_close(list(ours), published, atol=2e-3, rtol=1e-3)
+
+
+def test_training_in_int8_follows_nearly_the_gradient_of_float32(tmp_path):
+    torch.manual_seed(0)
+    base = EncoderConfig(save_parakeet(tmp_path / "encoder")).open()
+    updates, tapped, gradients = random_updates(base, 2), [base.tap(hum("red fox"), 2)[0]], []
+    for dtype in (torch.float32, torch.int8):
+        loss = -base.top(2, dtype)(tapped, updates)[1][:, 1].sum()
+        gradients.append(parameters_to_vector(torch.autograd.grad(loss, [*updates.parameters()])))
+    assert 0 < torch.dist(*gradients) < 0.15 * gradients[0].norm()
+
+
+def test_an_int8_layer_keeps_quiet_frames_and_small_gradients():
+    torch.manual_seed(0)
+    weight, sizes = torch.randn(48, 64), torch.tensor([1e3, 1.0, 1e-9, 0.0])[:, None]
+    x, gradient = (sizes * torch.randn(4, 64)).requires_grad_(), sizes * torch.randn(4, 48)
+    (y := Int8Linear(weight)(x)).backward(gradient)
+    for ours, exact in ((y, x @ weight.T), (x.grad, gradient @ weight)):
+        assert ((ours - exact).norm(dim=1) <= 0.03 * exact.norm(dim=1)).all()
 
 
 def test_wav2vec2_is_taught_its_own_delimiter(tmp_path):

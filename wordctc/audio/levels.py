@@ -32,10 +32,10 @@ BAND_PASS = (1.0, 2.0, 0.0, -2.0, -1.0)  # at that rate, about 300 to 1,000 Hz
 PERIODS = range(10, 58)  # in samples at that rate: 400 down to 70 Hz
 
 
-def level_changes(ticks: Samples) -> list[int]:
+def level_changes(ticks: Samples, least_voice: int = PASSAGE_TICKS) -> list[int]:
     """The ticks at which one passage of speech gives way to a far louder or quieter one."""
     spans, levels = _syllables(ticks)
-    bounds = _partition(spans, levels)
+    bounds = _partition(spans, levels, least_voice)
     while len(bounds) > 2:
         passages = [slice(*pair) for pair in pairwise(bounds)]
         loud = np.array([_loud(levels[each]) for each in passages])
@@ -107,7 +107,7 @@ def _over_three(values: Floats) -> Floats:
     return (padded[:-2] + padded[1:-1] + padded[2:]) / 3
 
 
-def _partition(spans: NDArray[np.intp], levels: Floats) -> list[int]:
+def _partition(spans: NDArray[np.intp], levels: Floats, least_voice: int) -> list[int]:
     """The syllables that bound even passages, by optimal partitioning (Jackson et al. 2005)."""
     count = len(levels)
     sums, squares, voiced = (
@@ -118,7 +118,7 @@ def _partition(spans: NDArray[np.intp], levels: Floats) -> list[int]:
     for stop in range(1, count + 1):
         means = (sums[stop] - sums[:stop]) ** 2 / np.arange(stop, 0, -1)
         totals = costs[:stop] + squares[stop] - squares[:stop] - means + CHANGE_COST
-        totals[~after_pause[:stop] | (voiced[stop] - voiced[:stop] < PASSAGE_TICKS)] = np.inf
+        totals[~after_pause[:stop] | (voiced[stop] - voiced[:stop] < least_voice)] = np.inf
         costs[stop], starts[stop] = totals.min(), totals.argmin()
     bounds = [count]
     while bounds[0]:

@@ -3,7 +3,7 @@
 The published network would load all its layers, and multiply padding and positions at every step.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,7 +15,7 @@ from wordctc.encoders.conformer_weights import CTC_LAYER, ConformerWeights
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.encoders.subwords import Subwords
 
-ROWS_STEP = 32  # a CPU compiles a kernel for each size of product, so sizes are rounded up
+ROWS_STEP = 32  # PyTorch compiles a kernel for each size of product, so sizes are rounded up
 
 
 class ConformerTop:
@@ -31,7 +31,8 @@ class ConformerTop:
     ) -> None:
         self.blocks, self.heads, self.reach = weights.blocks[-layers:], weights.heads, weights.reach
         self.blank, self.labels, self.device = subwords.blank, subwords.split, device
-        self.dtype = dtype
+        self.in_int8 = dtype == torch.int8
+        self.dtype = dtype = torch.float32 if self.in_int8 else dtype
 
         @cache
         def layer(name: str, exact: bool = False) -> tuple[Tensor, Tensor]:
@@ -40,13 +41,20 @@ class ConformerTop:
             )
             return weight.squeeze(2) if weight.ndim == 3 else weight, bias
 
-        self._layer = layer
+        @cache
+        def int8_layer(name: str) -> tuple[Callable[[Tensor], Tensor], Tensor]:
+            from wordctc.encoders.int8_linear import Int8Linear  # ONNX is slow to import
+
+            weight, bias = weights.layer(name)
+            return Int8Linear(weight.flatten(1)), bias
+
+        self._layer, self._int8_layer = layer, int8_layer
         self._tensor = cache(lambda name: weights.tensor(name).to(device))
         self._keys = cache(lambda name: weights.position_keys(name).to(device))
         self._depthwise = cache(lambda name: [w.to(device) for w in weights.depthwise(name)])
 
     def __call__(self, chunks: Sequence[Tensor], updates: LowRankUpdates) -> tuple[Tensor, Tensor]:
-        batch = _Packing(chunks, self.device)
+        batch = _Packing(chunks, self.device, 1 if self.in_int8 else ROWS_STEP)
         with torch.autocast(self.device.type, enabled=False):  # sums and softmaxes stay in float32
             x = functional.pad(
                 torch.cat(list(chunks)).to(self.device).float(), (0, 0, 0, batch.spare)
@@ -103,12 +111,15 @@ class ConformerTop:
         return self._linear(functional.silu(x), f"{name}.pointwise_conv2", updates)
 
     def _linear(self, x: Tensor, name: str, updates: LowRankUpdates, exact: bool = False) -> Tensor:
-        weight, bias = self._layer(name, exact)
-        x = x.to(weight.dtype)
-        y = functional.linear(x, weight, bias)
+        if self.in_int8 and not exact:
+            product, bias = self._int8_layer(name)
+            y = product(x) + bias
+        else:
+            weight, bias = self._layer(name, exact)
+            y = functional.linear(x := x.to(weight.dtype), weight, bias)
         if name not in updates.shapes:
             return y
-        down, up = (factor.to(weight.dtype) for factor in updates.factors(name))
+        down, up = (factor.to(x.dtype) for factor in updates.factors(name))
         return y.addmm_(x @ down.T, up.T)
 
     def _norm(self, x: Tensor, name: str) -> Tensor:
@@ -118,11 +129,11 @@ class ConformerTop:
 class _Packing:
     """Between chunks that follow one another, with `spare` rows at the end, and a padded batch."""
 
-    def __init__(self, chunks: Sequence[Tensor], device: torch.device) -> None:
+    def __init__(self, chunks: Sequence[Tensor], device: torch.device, step: int) -> None:
         lengths = torch.tensor([len(chunk) for chunk in chunks])
         real = torch.arange(int(lengths.max())) < lengths[:, None]  # (N, T)
         self.real, self.places = real.to(device), real.flatten().nonzero()[:, 0].to(device)
-        self.frames, self.spare = len(self.places), -len(self.places) % ROWS_STEP
+        self.frames, self.spare = len(self.places), -len(self.places) % step
 
     def padded(self, x: Tensor) -> Tensor:
         """(frames + spare, dim) → (N, T, dim) in float32, with zeros past each chunk's end."""

@@ -1,17 +1,21 @@
 """A small writer of ONNX graphs whose matrix products run in int8."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import onnx
+import torch
 from onnx import helper, numpy_helper
 from torch import Tensor
+from torch.nn.functional import pad
 
 from wordctc.files import replacing
 
 PAGE_BYTES = 4096
+MIXED_CHANNELS = 32  # larger groups cost more time, and gain little
 WEIGHTS = "weights.bin"
 ABSENT = ""  # ONNX's name for an optional input that is left out
 
@@ -30,8 +34,9 @@ class Graph:
     A value is its name in the graph. Tensors, numbers and lists of integers become constants.
     """
 
-    def __init__(self, weights: BinaryIO) -> None:
-        self.weights = weights
+    def __init__(self, weights: BinaryIO, fine: bool = False) -> None:
+        """A `fine` graph has less than half the rounding error, for a few percent more time."""
+        self.weights, self.fine = weights, fine
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -53,12 +58,15 @@ class Graph:
         """Layer normalisation, for `linear` to finish."""
         # Uneven gains coarsen whichever side of the product holds them, so each takes a root.
         root = gain.abs().clamp(min=1e-3).sqrt()
-        return Normed(self("LayerNormalization", x, root), gain / root, shift)
+        return Normed(
+            self._mixed(self("LayerNormalization", x, root), len(root)), gain / root, shift
+        )
 
     def linear(self, x: str | Normed, weight: Tensor, bias: Tensor) -> str:
         """(T, in) → (T, out), with weights in int8 and activations in uint8."""
         if isinstance(x, Normed):
             return self._product(x.value, weight * x.gain, bias + weight @ x.shift)
+        x = self._mixed(x, weight.shape[1])
         # The product picks one scale for all frames, so one loud frame would coarsen the rest.
         peak = self("Add", self("ReduceMax", self("Abs", x), axes=[-1]), 1e-6)
         return self("Add", self("Mul", self._product(self("Div", x, peak), weight), peak), bias)
@@ -66,23 +74,27 @@ class Graph:
     def save(self, path: Path, inputs: Mapping[str, int], outputs: dict[str, str]) -> None:
         """Write the graph. `inputs` maps names to ONNX types, `outputs` names to values."""
         named = [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
-        graph = helper.make_graph(
-            self.nodes + named,
-            "encoder",
-            [helper.make_tensor_value_info(name, kind, None) for name, kind in inputs.items()],
-            [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs],
-            self.constants,
-        )
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        model = helper.make_model(graph, ir_version=8, opset_imports=opsets)
+        model = model_of(self.nodes + named, inputs, outputs, self.constants)
         with replacing(path) as scratch:
             scratch.write_bytes(model.SerializeToString())
 
+    def _mixed(self, x: str, size: int) -> str:
+        """(T, size), with each group of channels rotated so that none stands out (Ashkboos et al.
+        2024). A few large ones would take up most of the 256 levels.
+        """
+        if not self.fine:
+            return x
+        rotation = _hadamard(size)
+        groups = self("MatMul", self("Reshape", x, [-1, len(rotation)]), rotation)
+        return self("Reshape", groups, [-1, size])
+
     def _product(self, x: str, weight: Tensor, bias: Tensor | str = ABSENT) -> str:
-        # Seven bits: without VNNI, x86 adds pairs of products in 16 bits, which eight overflow.
-        step = weight.abs().amax(dim=1).clamp(min=1e-12) / 63
-        inputs = x, (weight / step[:, None]).round().char().T, step, ABSENT, bias
-        return self("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
+        if self.fine:  # the same rotation of the weights undoes that of `x`
+            rotation = _hadamard(weight.shape[1])
+            rounded = in_safe_pairs((weight.reshape(-1, len(rotation)) @ rotation).view_as(weight))
+        else:
+            rounded = in_seven_bits(weight)
+        return self("DynamicQuantizeMatMul", x, *rounded, ABSENT, bias, domain="com.microsoft")
 
     def _constant(self, value: object) -> str:
         # ONNX takes shapes and indices in int64, and NumPy 1 on Windows would make them int32.
@@ -106,3 +118,45 @@ class Graph:
             )
         self.constants.append(tensor)
         return str(tensor.name)
+
+
+def in_seven_bits(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """(out, in) → whole numbers (in, out), and the step that one stands for in each column (out,).
+
+    Without VNNI, x86 adds pairs of products in 16 bits, which eight would overflow.
+    """
+    steps = weight.abs().amax(dim=1).clamp(min=1e-12) / 63
+    return (weight / steps[:, None]).round().char().T, steps
+
+
+def in_safe_pairs(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The same with finer steps: only the sum of two neighbours has to fit in eight bits."""
+    sums = pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2)).sum(dim=2)
+    steps = torch.cat([weight, sums], dim=1).abs().amax(dim=1).clamp(min=1e-12) / 127
+    return (weight / steps[:, None]).round().char().T, steps
+
+
+def _hadamard(size: int) -> Tensor:
+    """An orthogonal matrix whose entries all have one magnitude, for groups that divide `size`."""
+    matrix = torch.ones(1, 1)
+    while len(matrix) < math.gcd(size, MIXED_CHANNELS):
+        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / math.sqrt(2), matrix)
+    return matrix
+
+
+def model_of(
+    nodes: Sequence[onnx.NodeProto],
+    inputs: Mapping[str, int],
+    outputs: Iterable[str],
+    constants: Sequence[onnx.TensorProto],
+) -> onnx.ModelProto:
+    """`inputs` maps names to ONNX types. The outputs are in float32."""
+    graph = helper.make_graph(
+        nodes,
+        "encoder",
+        [helper.make_tensor_value_info(name, kind, None) for name, kind in inputs.items()],
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs],
+        constants,
+    )
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    return helper.make_model(graph, ir_version=8, opset_imports=opsets)

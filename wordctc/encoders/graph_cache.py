@@ -35,6 +35,7 @@ class Graphs:
     source: str
     revision: str | None
     updates: LowRankUpdates | None
+    fine: bool
 
     @property
     def folder(self) -> Path:
@@ -44,11 +45,7 @@ class Graphs:
         """ONNX Runtime's, for the encoder with its updates."""
         import onnxruntime
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.enable_mem_pattern = False  # it plans by input shape, and no two are alike
-        # A thread that spins as it waits would take a core from the other chunk, or the word head.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options = session_options(threads)
         options.add_session_config_entry("session.disable_prepacking", "0" if packed else "1")
         graph = self._graph(tap)
         try:
@@ -85,7 +82,7 @@ class Graphs:
         log.info("preparing the encoder for this machine, once")
         building = folder.with_suffix(".partial")
         shutil.rmtree(building, ignore_errors=True)  # what a killed process left
-        write_graph(source, building)
+        write_graph(source, building, self.fine)
         building.rename(folder)
 
     def _write_tuned(self, path: Path) -> None:
@@ -100,3 +97,15 @@ class Graphs:
         source = locate(self.source, self.revision)
         log.info("preparing the fine-tuned layers for this machine, once")
         write_tuned_graph(source, self.updates, self.folder / PUBLISHED, path)
+
+
+def session_options(threads: int) -> Any:
+    """ONNX Runtime's, for inputs of ever new lengths."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # it plans by input shape, and no two are alike
+    # A thread that spins as it waits would take a core from the other chunk, or from PyTorch.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return options

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from wordctc.audio import SAMPLE_RATE, Samples
+from wordctc.audio.chunks import CLOSE, LOOSE
 from wordctc.concurrency import Lazy
 from wordctc.encoders.conformer_top import ConformerTop
 from wordctc.encoders.conformer_weights import CTC_LAYER, ConformerWeights
@@ -41,6 +42,8 @@ class Parakeet:
     """An `Encoder` that loads its weights on first use, so cached frames never wait for them.
 
     A transducer's encoder has no CTC layer, so it has no `subwords` and its scores no columns.
+    A `fine` one keeps closer to the published network, by rounding less and cutting audio loosely.
+    That is for published decoders: word heads have learned on the other frames.
     """
 
     workers = 2  # one chunk's small steps leave cores idle, which another's products fill
@@ -51,8 +54,10 @@ class Parakeet:
         revision: str | None = None,
         device: str = "cpu",
         updates: LowRankUpdates | None = None,
+        fine: bool = False,
     ) -> None:
         self.source, self.revision, self.device = source, revision, torch.device(device)
+        self.cutting = LOOSE if fine else CLOSE
         self.batch_size = 1 if device == "cpu" else GPU_BATCH
         config = read_settings(source, revision)
         kind, sizes = config["model_type"], config["encoder_config"]
@@ -70,8 +75,9 @@ class Parakeet:
         self.frame_seconds = self.subsampling * HOP / SAMPLE_RATE
         self.depth: int = sizes["num_hidden_layers"]
         self._inner_dim: int = sizes["intermediate_size"]
-        self.name = f"parakeet-{weights_key(source, revision, self.device.type, GRAPH_VERSION)}"
-        self._graphs = Graphs(self.name, source, revision, updates)
+        key = weights_key(source, revision, self.device.type, GRAPH_VERSION)
+        self.name = f"parakeet-{key}{'-fine' * fine}"
+        self._graphs = Graphs(self.name, source, revision, updates, fine)
         if updates:
             updates.check_fit(self.shapes(updates.config.layers), source)
             self.name += f"-{updates.key}"

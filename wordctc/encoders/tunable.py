@@ -49,7 +49,10 @@ class Tunable(Encoder, Protocol):
         """
 
     def top(self, layers: int, dtype: torch.dtype) -> TopLayers:
-        """So many top layers on the encoder's device, multiplying in `dtype`."""
+        """So many top layers on the encoder's device, multiplying in `dtype`.
+
+        Those that cannot multiply in int8 use float32 in its place.
+        """
 
 
 @contextmanager

@@ -100,6 +100,7 @@ class Wav2Vec2:
 
     def top(self, layers: int, dtype: torch.dtype) -> Wav2Vec2Top:
         assert self._labels
+        dtype = dtype if dtype.is_floating_point else torch.float32
         return Wav2Vec2Top(self._load(), layers, self._labels, self._delimiter, dtype)
 
     @torch.no_grad()

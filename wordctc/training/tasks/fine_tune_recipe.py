@@ -1,9 +1,12 @@
 """The keys of fine-tuning, and the batches and updates that they stand for."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import Any
+
+import torch
 
 from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
 from wordctc.encoders.tunable import Tunable
@@ -35,6 +38,7 @@ class FineTuneRecipe(Recipe):
     speed: float = 0.0
     spec_augment: float = 0.0
     guard: float = 0.0
+    int8: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -50,8 +54,24 @@ class FineTuneRecipe(Recipe):
     def adapts(self) -> bool:
         return True
 
+    @property
+    def dtype(self) -> torch.dtype:
+        """Of the products with the published weights, which take most of the time."""
+        if self.mixed_precision:
+            return torch.bfloat16
+        return torch.int8 if self.int8 and self.device == "cpu" else torch.float32
+
     def rate_share(self, name: str) -> float:
         return self.head_learning_rate / self.learning_rate if name.startswith("head.") else 1.0
+
+    def going_on(self, began: Mapping[str, Any], usual: Mapping[str, Any]) -> "FineTuneRecipe":
+        """For a run that `began` with other sizes than the installed recipe's `usual` ones.
+
+        An earlier release's recipe had others, and the same command must still resume its runs.
+        """
+        left = (key for key in ("layers", "rank", "passes") if getattr(self, key) == usual[key])
+        kept = replace(self, **{key: began[key] for key in left if key in began})
+        return self if (kept.layers, kept.rank) == (self.layers, self.rank) else kept
 
     def batches_of(self, examples: Sequence[Example]) -> list[list[Draw]]:
         """Every batch of the run, in order."""
@@ -67,8 +87,7 @@ class FineTuneRecipe(Recipe):
     def updates_for(self, encoder: Tunable, earlier: LowRankUpdates | None) -> LowRankUpdates:
         """New ones, which go on from those of a model that was fine-tuned before."""
         layers = encoder.depth if self.layers == "all" else int(self.layers)
-        require(layers <= encoder.depth, f"layers is {layers}, and the encoder has {encoder.depth}")
-        asked = config = LowRankConfig(layers, self.rank)
+        asked = config = LowRankConfig(layers := min(layers, encoder.depth), self.rank)
         if earlier:
             config = LowRankConfig(
                 max(layers, earlier.config.layers), max(self.rank, earlier.config.rank)

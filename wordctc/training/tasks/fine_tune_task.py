@@ -40,8 +40,7 @@ class FineTuneTask:
         encoder = _tunable(start, recipe.init)
         self.updates = recipe.updates_for(encoder, start.updates).to(recipe.device)
         self.taps = Taps(encoder, self.updates.config.layers)
-        dtype = torch.bfloat16 if recipe.mixed_precision else torch.float32
-        self.top = encoder.top(self.taps.layers, dtype)
+        self.top = encoder.top(self.taps.layers, recipe.dtype)
         preparation = Preparation(recipe, self.taps, self.top, folder)
         self.speech = speech = preparation.speech(self.updates, start.head)
         self.batches = preparation.batches(speech)

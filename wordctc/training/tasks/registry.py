@@ -37,7 +37,7 @@ RECIPE = "recipe.yaml"
 BESIDE_A_CHECKPOINT = (RECIPE, MISMATCHES, curves.TABLE, curves.EVENTS)  # and written before it
 # On resuming. The search's weights play no part in training, and their defaults may change.
 MAY_CHANGE = re.compile(
-    r"steps|passes|(head_)?learning_rate|\w+_every|device|bfloat16|head\.decoding\..*"
+    r"steps|passes|(head_)?learning_rate|\w+_every|device|bfloat16|int8|head\.decoding\..*"
 )
 
 TASKS: dict[str, tuple[type[Recipe], Callable[[Any, Path], loop.Task]]] = {
@@ -79,6 +79,9 @@ def train(
         raise UsageError(f"{called}: {error}") from None
     if isinstance(recipe, HeadRecipe) and _began_without("hold_out", folder):
         recipe = replace(recipe, hold_out=0.0)  # it goes on with the speech that it had
+    if isinstance(recipe, FineTuneRecipe) and _resumes(folder):
+        usual = read_values(installed.FOLDER / "fine-tune.yaml")
+        recipe = recipe.going_on(read_values(folder / RECIPE), usual)
     resolved = json.loads(json.dumps(asdict(recipe)))  # tuples become lists, as they are read back
     inputs = dict(_fingerprints(resolved))
     _check_folder(folder, resolved, inputs)
@@ -107,8 +110,11 @@ def _fingerprints(value: object) -> Iterator[tuple[str, str]]:
 
 def _began_without(key: str, folder: Path) -> bool:
     """Whether the folder holds a run of a release that had no such key."""
-    resumes = (folder / RECIPE).exists() and (folder / checkpoint.NAME).exists()
-    return resumes and key not in read_values(folder / RECIPE)
+    return _resumes(folder) and key not in read_values(folder / RECIPE)
+
+
+def _resumes(folder: Path) -> bool:
+    return (folder / RECIPE).exists() and (folder / checkpoint.NAME).exists()
 
 
 def _check_folder(folder: Path, resolved: dict[str, Any], inputs: dict[str, str]) -> None:
