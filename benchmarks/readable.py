@@ -12,6 +12,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from benchmarks.speed import QUARTER, Joined
 from wordctc import Transcript, load
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.frame_cache import cached_frames
+from wordctc.encoders.frame_cache import cached_chunks
 from wordctc.metrics.normalising import normalised
 from wordctc.metrics.pairing import Pair
 from wordctc.metrics.wer import align, count, split_errors, word_errors
@@ -32,7 +33,8 @@ from wordctc.recognition.recognizer import Options
 from wordctc.text.spelling import plain_words
 
 TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-base"
-STOCK_EVERY = 3  # of the clips, since the stock models are slow
+# Steps between the clips that are used, where all would take too long.
+STOCK_EVERY, CONTACTS_EVERY, QUARTER_EVERY = {TDT: 1, WHISPER: 3}, 3, 5
 HEADER = "| WER | Normalised | As written | Other words | Names found |\n" + "|---" * 6 + "|"
 
 Listen = Callable[[Sequence[str]], Transcript]  # one utterance, with any list
@@ -46,12 +48,11 @@ class System:
         self._decoder = cache(lambda words: self.model.decoder(Options(), words))
 
     def listen(self, utterance: Utterance) -> Listen:
-        model, frames = self.model, cached_frames(self.model.encoder, utterance)
-        # The cache joins an utterance's chunks, and Whisper takes each by itself.
-        size = getattr(model.encoder, "frames", len(frames)) or 1
-        chunks = [frames[first : first + size] for first in range(0, len(frames), size)]
+        model, chunks = self.model, cached_chunks(self.model.encoder, utterance)
         if model.encoder.subwords:
-            return lambda words: model.decode(frames, self._decoder(tuple(words)))
+            return lambda words: Transcript.join(
+                model.decode(chunk, self._decoder(tuple(words))) for chunk in chunks
+            )
         decodings = [(model.decoding(chunk), chunk) for chunk in chunks]
         return lambda words: Transcript.join(
             model.write(*each, self._decoder(tuple(words))) for each in decodings
@@ -100,10 +101,11 @@ class Voices:
 
 def with_lists(corpora: Path, name: str | None) -> Iterator[str]:
     """With no list, with the names that are said, and with a list that is beside the point."""
-    dev = Voices(corpora, "dev")
-    lists = {"no list": (), "names": dev.names, "contacts": _lines(corpora / "words/contacts.txt")}
+    dev, some = Voices(corpora, "dev"), Voices(corpora, "dev", CONTACTS_EVERY)
+    system, contacts = System(name), _lines(corpora / "words/contacts.txt")
     yield f"\n| {name or 'The default model'} {HEADER}"
-    yield from map(dev.row, lists, dev.texts(System(name), *lists.values()))
+    yield from map(dev.row, ("no list", "names"), dev.texts(system, (), dev.names))
+    yield from map(some.row, ("some, no list", "some, contacts"), some.texts(system, (), contacts))
 
 
 def tdt(corpora: Path, runs: Path) -> Iterator[str]:
@@ -132,12 +134,15 @@ def languages(corpora: Path, runs: Path) -> Iterator[str]:
 
 def traps(corpora: Path, runs: Path) -> Iterator[str]:
     """A trap counts if its word is right with no list, and spoils if it changes the text."""
-    yield f"\n| % spoilt | {' | '.join(KINDS)} |\n" + "|---" * 5 + "|"
-    utterances = read_manifest(QUARTER) + Voices(corpora, "dev").utterances
-    for name in (TDT, WHISPER):
+    yield f"\n| Spoilt | {' | '.join(KINDS)} |\n" + "|---" * 5 + "|"
+    sets = {
+        "Common Voice": Voices(corpora, "dev").utterances,
+        "dev-quarter": read_manifest(QUARTER)[::QUARTER_EVERY],
+    }
+    for name, (speech, utterances) in product((TDT, WHISPER), sets.items()):
         spoilt = spoils(corpora, System(name), utterances)
-        shares = (f"{100 * np.mean(spoilt[kind]):.1f} ({len(spoilt[kind])})" for kind in KINDS)
-        yield f"| {name} | {' | '.join(shares)} |"
+        counts = (f"{sum(spoilt[kind])} of {len(spoilt[kind])}" for kind in KINDS)
+        yield f"| {name}, {speech} | {' | '.join(counts)} |"
 
 
 def spoils(corpora: Path, system: System, utterances: Sequence[Utterance]) -> dict[str, list[bool]]:
@@ -187,7 +192,7 @@ def long(corpora: Path, runs: Path) -> Iterator[str]:
 
 
 def _stock_rows(corpora: Path, runs: Path, model: str, recognise: stock.Recognise) -> Iterator[str]:
-    dev = Voices(corpora, "dev", STOCK_EVERY)
+    dev = Voices(corpora, "dev", STOCK_EVERY[model])
     yield f"\n| Beside `transformers`, {len(dev.utterances)} clips {HEADER}"
     yield from map(dev.row, ("no list", "names"), dev.texts(System(model), (), dev.names))
     texts = stock.kept(runs / f"{Path(model).name}.jsonl", dev.utterances, recognise)

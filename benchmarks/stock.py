@@ -48,7 +48,7 @@ def tdt(source: str) -> Recognise:
 def whisper(source: str, names: Sequence[str]) -> Recognise:
     """Greedy decoding, without and with a prompt of the first names, as many as fit.
 
-    It reads the same encoded chunks as wordctc does, in the same precision.
+    To save time, it reads wordctc's frames of a clip that wordctc does not cut in two.
     """
     encoder, dtype = WhisperWindow(source), "bfloat16" if has_bfloat16("cpu") else "float32"
 
@@ -60,15 +60,16 @@ def whisper(source: str, names: Sequence[str]) -> Recognise:
 
     def run(utterance: Utterance) -> Texts:
         processor, network = _load("WhisperForConditionalGeneration", source, dtype)
-        texts: dict[str, list[str]] = {"stock": [], "prompted": []}
-        for hidden in cached_frames(encoder, utterance).hidden.split(encoder.frames):
-            encoded = {"encoder_outputs": BaseModelOutput(hidden[None].to(network.dtype))}
-            (token,) = network.detect_language(**encoded).tolist()
-            language = processor.tokenizer.convert_ids_to_tokens(token)
-            for name, options in (("stock", {}), ("prompted", {"prompt_ids": prompt(processor)})):
-                (ids,) = network.generate(**encoded, language=language, **options)
-                texts[name].append(processor.decode(ids, skip_special_tokens=True).strip())
-        return {name: " ".join(parts) for name, parts in texts.items()}
+        hidden = cached_frames(encoder, utterance).hidden
+        if len(hidden) != encoder.frames:
+            hidden, _ = encoder.encode(utterance.read())
+        encoded = {"encoder_outputs": BaseModelOutput(hidden[None].to(network.dtype))}
+        (token,) = network.detect_language(**encoded).tolist()
+        language, texts = processor.tokenizer.convert_ids_to_tokens(token), {}
+        for name, options in (("stock", {}), ("prompted", {"prompt_ids": prompt(processor)})):
+            (ids,) = network.generate(**encoded, language=language, **options)
+            texts[name] = processor.decode(ids, skip_special_tokens=True).strip()
+        return texts
 
     return run
 

@@ -1,13 +1,17 @@
 """The int8 graph of any Parakeet, against the published network."""
 
+import io
 import json
 
+import onnx
 import pytest
 import torch
+from onnxruntime import InferenceSession
 from sounds import SAMPLE
 from tokenizers import Tokenizer, models
 
 from wordctc import audio
+from wordctc.encoders.graph import Graph, in_safe_pairs
 from wordctc.encoders.parakeet import Parakeet
 from wordctc.errors import InputError
 
@@ -41,7 +45,7 @@ def test_any_parakeet_gives_the_published_networks_frames(
     kind, sizes, seconds, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    encoder = Parakeet(save(tmp_path, kind, **sizes))
+    encoder = Parakeet(save(tmp_path, kind, **sizes), fine=kind == "TDT")
     monkeypatch.setenv("WORDCTC_CACHE", str(tmp_path / "cache"))
     samples = audio.read(SAMPLE)
     (hidden, log_probs), [(theirs, their_log_probs)] = (
@@ -58,3 +62,31 @@ def test_a_parakeet_that_the_graph_would_get_wrong_is_refused(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(config))
     with pytest.raises(InputError, match="expected hidden_act to be silu; got gelu"):
         Parakeet(str(tmp_path))
+
+
+def product(x, weight, fine, folder):
+    with open(folder / "weights", "wb") as file:
+        graph = Graph(file, fine)
+        y = graph.linear("x", weight, torch.zeros(len(weight)))
+    graph.save(folder / "graph", {"x": onnx.TensorProto.FLOAT}, {"y": y})
+    return torch.from_numpy(InferenceSession(folder / "graph").run(None, {"x": x.numpy()})[0])
+
+
+def test_a_fine_graph_rounds_less_where_some_channels_are_large(tmp_path):
+    torch.manual_seed(0)
+    x, weight = torch.randn(20, 256), torch.randn(64, 256)
+    x[:, ::100] *= 30
+    coarse, fine = (torch.dist(product(x, weight, f, tmp_path), x @ weight.T) for f in (0, 1))
+    assert fine < 0.6 * coarse
+
+
+def test_weights_in_safe_pairs_cannot_overflow_this_cpus_products(tmp_path):
+    torch.manual_seed(0)
+    whole, _ = in_safe_pairs(torch.randn(64, 256))
+    assert whole.abs().max() > 100
+    loudest = torch.full((9, 256), 255.0)
+    graph = Graph(io.BytesIO())
+    y = graph("DynamicQuantizeMatMul", "x", whole, torch.ones(64), domain="com.microsoft")
+    graph.save(tmp_path / "graph", {"x": onnx.TensorProto.FLOAT}, {"y": y})
+    (ours,) = InferenceSession(tmp_path / "graph").run(None, {"x": loudest.numpy()})
+    assert torch.equal(torch.from_numpy(ours), loudest @ whole.float())

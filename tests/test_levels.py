@@ -5,7 +5,7 @@ import pytest
 from sounds import HUMMED, SAMPLE, hum
 
 from wordctc import audio
-from wordctc.audio.chunks import speech_chunks
+from wordctc.audio.chunks import LOOSE, speech_chunks
 
 SPEECH = audio.read(SAMPLE)
 SPEECH = SPEECH[: len(SPEECH) // 160 * 160]
@@ -70,6 +70,15 @@ def test_each_turn_at_another_level_is_a_chunk(turns):
     starts = len(turn) / 16_000 * np.arange(turns)
     np.testing.assert_allclose([chunk.times[0] for chunk in chunks], starts, atol=0.4)
     np.testing.assert_allclose([len(chunk.samples) for chunk in chunks], len(SPEECH), atol=8000)
+
+
+def test_loose_cutting_leaves_a_clip_whole_and_still_parts_a_quiet_speaker():
+    pause = np.random.default_rng(0).normal(0, 1e-4, 16_000).astype(np.float32)
+    clip = np.concatenate([pause, DOWN * SPEECH[4000:10_400], pause[:4800], SPEECH, pause])
+    (whole,) = speech_chunks([clip], LOOSE)
+    assert len(list(speech_chunks([clip]))) == 2
+    np.testing.assert_array_equal(whole.samples, clip)
+    assert len(list(speech_chunks([SPEECH, pause, DOWN * SPEECH], LOOSE))) == 2
 
 
 @pytest.mark.parametrize("place", [0, 2])

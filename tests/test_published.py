@@ -15,7 +15,11 @@ from test_encoders import SMALL
 
 import wordctc
 from wordctc import audio
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.encoding import encode_speech
+from wordctc.encoders.frame_cache import cached_chunks
 from wordctc.encoders.hub import EncoderUnavailableError, locate
+from wordctc.recognition.recognizer import Options
 
 TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-tiny"
 CLINIC, GLOSSARY = SAMPLE.with_name("clinic.flac"), SAMPLE.with_name("glossary.txt")
@@ -97,10 +101,24 @@ def test_silence_and_noise_give_no_text(model):
         assert model.transcribe(samples, 16_000, add_words=["Kowalski"]).text == ""
 
 
-def test_threads_share_a_chunk_decoder(model):
-    from wordctc.encoders.encoding import encode_speech
-    from wordctc.recognition.recognizer import Options
+def test_a_faint_sound_before_the_speech_gives_no_words_and_a_lone_word_stays(model):
+    speech, times = audio.read(CLINIC), np.arange(4800) / 16_000
+    murmur = 0.01 * np.hanning(len(times)) * np.sin(2 * np.pi * 330 * times * (1 + times / 4))
+    heard = model.transcribe(np.concatenate([np.pad(murmur, 4000), speech]), 16_000)
+    assert heard.text.startswith("The doctor")
+    last = round(16_000 * (model.transcribe(CLINIC).words[-1].start - 0.05))
+    assert "diabetes" in model.transcribe(speech[last:], 16_000).text.lower()
 
+
+def test_a_benchmark_decodes_the_chunks_that_transcribing_does(model, tmp_path):
+    speech = np.pad(audio.read(CLINIC), 3200)
+    write_audio(path := tmp_path / "turns.wav", np.concatenate([speech, speech / 30]))
+    chunks, decoder = cached_chunks(model.encoder, Utterance("", path)), model.decoder(Options())
+    assert len(chunks) == 2
+    assert " ".join(model.decode(c, decoder).text for c in chunks) == model.transcribe(path).text
+
+
+def test_threads_share_a_chunk_decoder(model):
     chunks = [next(encode_speech(model.encoder, [audio.read(path)])) for path in (CLINIC, SAMPLE)]
     decode = model.chunk_decoder(Options(), ["tirzepatide", "apixaban"])
     with ThreadPoolExecutor(4) as pool:

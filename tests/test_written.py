@@ -110,12 +110,8 @@ def test_what_was_heard_right_is_left_to_the_byte(decode, heard, entry, nats):
     assert decode(heard, [entry], nats).text == heard
 
 
-def test_a_plural_is_never_lost(decode, request):
-    result = decode("Two Chrombooks.", ["Chromebook"])
-    if request.node.callspec.id == WHISPER:  # its verifier is too cautious to take this one
-        assert (result.text, result.refused[0].text) == ("Two Chrombooks.", "Chromebooks")
-    else:
-        assert result.text == "Two Chromebooks."
+def test_a_plural_is_never_lost(decode):
+    assert decode("Two Chrombooks.", ["Chromebook"]).text == "Two Chromebooks."
 
 
 def test_a_word_says_what_stood_there_and_a_near_miss_is_kept(decode):

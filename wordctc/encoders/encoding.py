@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from wordctc.audio import SAMPLE_RATE, Samples
-from wordctc.audio.chunks import TICK, Chunk, sound_chunks
+from wordctc.audio.chunks import CLOSE, TICK, Chunk, Cutting, sound_chunks
 from wordctc.concurrency import in_order
 from wordctc.encoders.protocol import Encoder, Frames, Parallel, Stacked
 
@@ -35,9 +35,14 @@ def preload(encoder: Encoder) -> None:
         encoder.preload()
 
 
+def cutting_for(encoder: Encoder) -> Cutting:
+    """How its audio is to be cut: closely, unless it has a `cutting` of its own."""
+    return getattr(encoder, "cutting", CLOSE)
+
+
 def encode_speech(encoder: Encoder, blocks: Iterable[Samples]) -> Iterator[Frames]:
     """The frames of each chunk. Steady sound stays, since the caller may have a text for it."""
-    return encode_chunks(encoder, sound_chunks(blocks))
+    return encode_chunks(encoder, sound_chunks(blocks, cutting_for(encoder)))
 
 
 def encode_chunk(encoder: Encoder, chunk: Chunk) -> Frames:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from safetensors.torch import load, save_file
 
 from wordctc.audio import Samples
+from wordctc.audio.chunks import speech_chunks
 from wordctc.cache import cached
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.encoding import encode_speech
+from wordctc.encoders.encoding import cutting_for, encode_speech
 from wordctc.encoders.protocol import Encoder, Frames, Stacked
 from wordctc.errors import AudioError
 from wordctc.files import fingerprint
@@ -35,6 +36,15 @@ def cached_frames(
         read=lambda path: Frames(**load(path.read_bytes())),
     )
     return Frames(stored.hidden.float(), stored.log_probs.float(), stored.times)
+
+
+def cached_chunks(encoder: Encoder, utterance: Utterance) -> list[Frames]:
+    """The same frames, in the chunks that transcribing would decode one by one."""
+    frames = cached_frames(encoder, utterance)
+    return [
+        frames[(frames.times >= chunk.times[0]) & (frames.times <= chunk.times[-1])]
+        for chunk in speech_chunks(utterance.stream(), cutting_for(encoder))
+    ]
 
 
 def cache_name(encoder: str, utterance: Utterance, distort: object) -> str:

@@ -10,12 +10,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wordctc import audio
-from wordctc.audio.chunks import Chunk, speech_chunks
+from wordctc.audio.chunks import Chunk, Cutting, speech_chunks
 from wordctc.audio.sources import reopenable
 from wordctc.corpus.audio_files import Recording
 from wordctc.corpus.utterance import Utterance
 from wordctc.decoding.transcript import Transcript
-from wordctc.encoders.encoding import encode_chunks
+from wordctc.encoders.encoding import cutting_for, encode_chunks
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.errors import AudioError, InputError, TruncatedAudioError, in_one_line
 from wordctc.progress import track
@@ -82,7 +82,7 @@ def run(
     """
     sides: dict[int | None, list[Transcript]] = {}
     faults: list[Exception] = []
-    for item in _encoded(encoder, _stream(jobs)):
+    for item in _encoded(encoder, _stream(jobs, cutting_for(encoder))):
         match item:
             case _Side(job, channel):
                 sides[channel] = []
@@ -103,7 +103,7 @@ def run(
                 sides, faults = {}, []
 
 
-def _stream(jobs: Iterable[Job]) -> Iterator[Chunk | _Mark]:
+def _stream(jobs: Iterable[Job], cutting: Cutting) -> Iterator[Chunk | _Mark]:
     held = lru_cache(maxsize=1)(reopenable)  # a manifest may name one pipe on line after line
     for job in jobs:
         try:
@@ -113,7 +113,7 @@ def _stream(jobs: Iterable[Job]) -> Iterator[Chunk | _Mark]:
                 yield _Side(job, channel)
                 faults: list[TruncatedAudioError] = []
                 yield from speech_chunks(
-                    audio.as_far_as_possible(job.blocks(channel), faults.append)
+                    audio.as_far_as_possible(job.blocks(channel), faults.append), cutting
                 )
                 yield from faults
         except Exception as error:

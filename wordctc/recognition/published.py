@@ -21,6 +21,7 @@ from wordctc.encoders import wav2vec2
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.hub import MissingFileError, read_settings, read_tokenizer
 from wordctc.encoders.own_greedy import GreedyWav2Vec2
+from wordctc.encoders.parakeet import Parakeet
 from wordctc.encoders.plugins import OwnEncoder
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.encoders.whisper import WhisperWindow
@@ -128,6 +129,8 @@ class PublishedRecognizer(Recognizer):
     def _open_encoder(self, own: OwnEncoder | None) -> Encoder:
         if self.kind() == WHISPER:
             return WhisperWindow(*self._source, self.device)
+        if self.kind() == TDT:
+            return Parakeet(*self._source, self.device, fine=True)
         if read_settings(*self._source)["model_type"] in wav2vec2.KINDS:
             return GreedyWav2Vec2(*self._source, self.device)
         return self.encoder_config.open(self.device)

@@ -17,7 +17,7 @@ from wordctc.audio.endpoints import Endpointer, Phrase
 from wordctc.audio.envelopes import TICK
 from wordctc.audio.tones import is_steady
 from wordctc.decoding.transcript import Transcript, Word
-from wordctc.encoders.encoding import encode_chunk, preload
+from wordctc.encoders.encoding import cutting_for, encode_chunk, preload
 from wordctc.encoders.protocol import Encoder
 from wordctc.recognition.pipeline import Decode
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
@@ -114,7 +114,7 @@ class Session:
         context = self._context_at(phrase, start) if by_frames else samples[:0]
         heard = samples if by_frames else samples[: phrase.place(phrase.stop) - phrase.place(start)]
         decode, parts = self._decoding(self.words), []
-        for chunk in speech_chunks([context, heard]):
+        for chunk in speech_chunks([context, heard], cutting_for(self._encoder)):
             times = chunk.times + (start - len(context) / SAMPLE_RATE)
             if ((times >= start) & (times < phrase.stop)).sum() >= SHORTEST_TICKS:
                 frames = encode_chunk(self._encoder, replace(chunk, times=times))

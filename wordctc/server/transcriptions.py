@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from wordctc.audio import Samples
 from wordctc.audio.chunks import speech_chunks
 from wordctc.decoding.transcript import Transcript
-from wordctc.encoders.encoding import encode_chunk
+from wordctc.encoders.encoding import cutting_for, encode_chunk
 from wordctc.recognition.pipeline import Decode
 from wordctc.recognition.recognizer import Options
 from wordctc.server.refusals import Refusal
@@ -73,7 +73,7 @@ class Transcriptions:
     ) -> AsyncIterator[Transcript]:
         """Each chunk's words. It is queued only when asked for, so an abandoned request stops."""
         service, began = self._service, perf_counter()
-        chunks = speech_chunks(blocks)
+        chunks = speech_chunks(blocks, cutting_for(service.recognizer.encoder))
 
         def work() -> Transcript:
             assert chunk

@@ -13,6 +13,9 @@ from wordctc.text.english import is_ordinary, sounds_of
 
 # Further than this, a subword score says only that the spelling does not fit the frames.
 SUBWORD_NATS = (-50.0, 20.0)
+# Entries. Down to here, a shorter list has fewer that fit by chance. Below it the danger is the
+# near miss, which is no less likely for being alone.
+SHORT_LIST = 300
 _VOWELS = re.compile("[aeiou]+")
 
 
@@ -70,8 +73,13 @@ class Evidence(NamedTuple):
     heard_sound_edits: float = 0.0  # of the run's own words from the layer's spelling
     subword_doubt: float = 0.0  # its log, over the whole chunk
 
+    # For a recogniser with a decoder of its own.
+    heard_capitals: float = 0.0  # the share of the run's words with one; a sentence's first is half
+    long_list: float = 0.0  # `list_size`, less that of a list of `SHORT_LIST`, and never below 0
+
 
 HEAD_FEATURES = tuple(name for name in Evidence._fields if name not in Evidence._field_defaults)
+RESCORED_FEATURES = Evidence._fields[: Evidence._fields.index("heard_capitals")]
 
 
 def gather_evidence(first: FirstPass, matches: Sequence[Match], entries: int) -> list[Evidence]:

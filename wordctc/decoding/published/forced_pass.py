@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tokenizers import Tokenizer
 
-from wordctc.decoding.biasing.evidence import Evidence, gather_evidence
+from wordctc.decoding.biasing.evidence import SHORT_LIST, Evidence, gather_evidence
 from wordctc.decoding.biasing.placing import judge
 from wordctc.decoding.biasing.spotting import FirstPass, Match, is_coincidence, spot
 from wordctc.decoding.decoder import Decoder
@@ -89,12 +89,16 @@ def _completed(
         zipf = max(FOREIGN_ZIPF, known.heard_zipf)
         known = known._replace(heard_known=True, heard_ordinary=True, heard_zipf=zipf)
     return known._replace(
+        # An ending helps a name to pass for a real plural. On a misspelling it says nothing.
+        has_ending=known.has_ending and known.heard_known,
         confidence=math.log(1.0001 - min(written.words[term.word].confidence for term in terms)),
         subword_gain=score.gain,
         subword_gain_log=math.copysign(math.log1p(abs(score.gain)), score.gain),
         subword_gain_per_edit=score.gain / max(1, math.expm1(known.edits)),
         subword_heard=math.log1p(-score.heard),
         subword_doubt=math.log(0.01 + scorer.doubt),
+        heard_capitals=written.capitals(match.run.first, match.run.stop),
+        long_list=max(0.0, known.list_size - math.log(SHORT_LIST)),
     )
 
 

@@ -17,6 +17,9 @@ from wordctc.errors import InputError
 TEMPERATURES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 LOOP_RATIO = 2.4
 NO_SPEECH_PROBABILITY, NO_SPEECH_NATS = 0.6, -1.0  # silence, if a token's mean is that low too
+# Whisper is sure of the "Thank you." that it makes of a breath alone, which only our cutting gives
+# it. A chunk this short is silence if that is likelier than any one language.
+SHORT_FRAMES = 100
 # No speech fills more tokens, so a loop in a short chunk need not run to the end of the context.
 FRAMES_PER_TOKEN, SPARE_TOKENS = 2, 16
 
@@ -78,6 +81,8 @@ class WhisperDecoding:
         self.model, self.network, self.tokens = model, network, list[Token]()
         opening = network.after([model.begin], network.nothing)
         chances = network.logits(opening.output)[0].softmax(dim=0)
+        if frames < SHORT_FRAMES and chances.argmax() == model.no_speech:
+            return
         prompt = [model.no_timestamps]
         if model.languages:
             language = model.languages[int(chances[model.languages].argmax())]

@@ -81,6 +81,12 @@ class WrittenText:
         heard = heard[0].lower() + heard[1:] if self.opens_sentence(first) else heard
         return heard.islower() and not any(map(str.isdigit, heard))
 
+    def capitals(self, first: int, stop: int) -> float:
+        """The share of those terms that open with a capital. A sentence's first counts as half."""
+        shares = [float(self.text[term.start].isupper()) for term in self.terms[first:stop]]
+        shares[0] = 0.5 if self.opens_sentence(first) else shares[0]
+        return sum(shares) / len(shares)
+
     def can_replace(self, first: int, stop: int, entry: str) -> bool:
         """Whether those terms can be read, and the entry would take no punctuation with them."""
         terms = self.terms[first:stop]

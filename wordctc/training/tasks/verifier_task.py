@@ -13,7 +13,13 @@ import torch
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor, nn
 
-from wordctc.decoding.biasing.evidence import HEAD_FEATURES, Evidence, gather_evidence
+from wordctc.decoding.biasing.evidence import (
+    HEAD_FEATURES,
+    RESCORED_FEATURES,
+    SHORT_LIST,
+    Evidence,
+    gather_evidence,
+)
 from wordctc.decoding.biasing.spotting import FirstPass, Match, spot
 from wordctc.decoding.biasing.verifier import (
     NetworkShape,
@@ -42,7 +48,7 @@ LONGEST_LIST = 50_000  # that training pretends to have
 LOWEST_CUT = -1.5  # below it, long lists would let in more distractors than they mend mistakes
 GRAVE = 4.0  # a wrong dose or drug costs more than another near miss
 NEW_POOLS_EVERY = 200  # utterances
-SIZE, EXACT = map(Evidence._fields.index, ("list_size", "exact"))
+SIZE, LONG = map(Evidence._fields.index, ("list_size", "long_list"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,8 +97,8 @@ class Cases:
         # Mistakes that an entry mends are few, so they get more than their share of a batch.
         chances = 0.75 / len(self.mends) + 0.25 * self.mends / self.mends.sum().clamp(min=1)
         batch = torch.multinomial(chances, recipe.batch_size, replacement=True)
-        evidence, kinds = self.evidence[batch].float(), self.kinds[batch]
-        evidence[:, SIZE] = sizes = math.log(LONGEST_LIST) * torch.rand(len(batch)) ** 1.5
+        sizes = math.log(LONGEST_LIST) * torch.rand(len(batch)) ** 1.5
+        evidence, kinds = _on_lists(self.evidence[batch], sizes), self.kinds[batch]
         # A distractor of a pool is on a list in proportion to the list's size.
         weights = torch.where(kinds == Kind.SAID, 1.0, recipe.trap_weight)
         weights = torch.where(
@@ -111,7 +117,7 @@ class Cases:
         """The best of each lone entry that would mend a mistake, and of each of the kinds `traps`
         that would spoil.
         """
-        evidence = self.evidence.float().index_fill(1, torch.tensor(SIZE), 0.0)
+        evidence = _on_lists(self.evidence, torch.zeros(()))
         log_odds = network(evidence.to(network.cut.device)).mean(dim=1).cpu()
 
         def best_of_each_entry(chosen: Tensor) -> Tensor:
@@ -135,6 +141,13 @@ class Cases:
         )
 
 
+def _on_lists(evidence: Tensor, sizes: Tensor) -> Tensor:
+    """(matches, fields of `Evidence`) as it would be on lists whose sizes have these logs."""
+    evidence = evidence.to(torch.float32, copy=True)
+    evidence[:, SIZE], evidence[:, LONG] = sizes, (sizes - math.log(SHORT_LIST)).clamp(min=0)
+    return evidence
+
+
 class VerifierTask:
     """Trains a `TrainedVerifier` for the model `init`, and saves that model with it."""
 
@@ -146,7 +159,7 @@ class VerifierTask:
         dev = read_examples(recipe.dev)
         self.dev = collect_cases(self.recognizer, dev, recipe.seed) if dev else self.train
         alone = NetworkShape(HEAD_FEATURES, recipe.width, recipe.members)
-        rescored = replace(alone, features=Evidence._fields) if len(self.train) > 1 else None
+        rescored = replace(alone, features=RESCORED_FEATURES) if len(self.train) > 1 else None
         self.module = TrainedVerifier(VerifierConfig(alone, rescored)).to(recipe.device)
         # A little speech can adjust a verifier, but is not enough to train one from nothing.
         if (known := self.recognizer.verifier) and known.config == self.module.config:
