@@ -34,7 +34,7 @@ from wordctc.text.spelling import plain_words
 
 TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-base"
 # Steps between the clips that are used, where all would take too long.
-STOCK_EVERY, CONTACTS_EVERY, QUARTER_EVERY = {TDT: 1, WHISPER: 3}, 3, 5
+STOCK_EVERY, CONTACTS_EVERY, QUARTER_EVERY = {TDT: 3, WHISPER: 6}, 3, 5
 HEADER = "| WER | Normalised | As written | Other words | Names found |\n" + "|---" * 6 + "|"
 
 Listen = Callable[[Sequence[str]], Transcript]  # one utterance, with any list
