@@ -1,6 +1,6 @@
 """Published recognisers with added words: `python -m benchmarks.readable CORPORA RUNS [PART...]`.
 
-The parts are tdt, whisper, default, traps, languages, times and long; by default, all of them.
+The parts are tdt, whisper, default, traps, languages, jargon, times and long; by default, all.
 `RUNS` keeps the texts of the stock `transformers` models.
 """
 
@@ -18,9 +18,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import stock
+from benchmarks.biasing import NAMES
 from benchmarks.processes import WORDCTC, run
 from benchmarks.safety import KINDS
 from benchmarks.speed import QUARTER, Joined
+from recipes.voices import HELD_OUT_VOICE, speak
 from wordctc import Transcript, load
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
@@ -132,6 +134,22 @@ def languages(corpora: Path, runs: Path) -> Iterator[str]:
         yield from map(voices.row, lists, voices.texts(system, *lists.values()))
 
 
+def jargon(corpora: Path, runs: Path) -> Iterator[str]:
+    """Drugs in synthetic speech: listed, and then with only the other names on the list."""
+    rows = list(csv.DictReader(_lines(NAMES), delimiter="\t"))
+    names, drugs = [row["name"] for row in rows], [row for row in rows if row["kind"] == "drug"]
+    paths = speak([drug["sentence"] for drug in drugs], HELD_OUT_VOICE, Path("data/names"))
+    yield f"\n| Of {len(drugs)} drugs | Found, no list | Found | Taken for another |\n{'|---' * 4}|"
+    for name in (TDT, WHISPER):
+        system, counts = System(name), np.zeros(3, int)
+        for drug, path in zip((drug["name"] for drug in drugs), paths, strict=True):
+            listen = system.listen(Utterance(path.stem, path))
+            found = (drug in plain_words(listen(words).text) for words in ((), names))
+            others = listen([other for other in names if other != drug])
+            counts += [*found, any(word.added for word in others.words)]
+        yield f"| {name} | {' | '.join(map(str, counts))} |"
+
+
 def traps(corpora: Path, runs: Path) -> Iterator[str]:
     """A trap counts if its word is right with no list, and spoils if it changes the text."""
     yield f"\n| Spoilt | {' | '.join(KINDS)} |\n" + "|---" * 5 + "|"
@@ -216,7 +234,7 @@ def _plain(text: str) -> str:
 
 
 if __name__ == "__main__":
-    parts = {p.__name__: p for p in (tdt, whisper, default, traps, languages, times, long)}
+    parts = {p.__name__: p for p in (tdt, whisper, default, traps, languages, jargon, times, long)}
     for wanted in sys.argv[3:] or parts:
         for line in parts[wanted](Path(sys.argv[1]), Path(sys.argv[2])):
             print(line, flush=True)

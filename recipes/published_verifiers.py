@@ -1,7 +1,7 @@
-"""Fit TDT's and Whisper's verifiers: `python recipes/published_verifiers.py CORPORA RUNS`.
+"""Fit TDT's and Whisper's verifiers: `python -m recipes.published_verifiers CORPORA RUNS`.
 
-They learn from Common Voice's `train`, and are written into the package. They read no row of the
-character RNN, so a new word head does not call for new ones.
+They learn from Common Voice's `train` and from synthetic jargon, and are written into the package.
+They read no row of the character RNN, so a new word head does not call for new ones.
 """
 
 import json
@@ -15,6 +15,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from recipes.synthetic import rare_words, sentences
+from recipes.voices import TRAINING_VOICES, speak
 from wordctc import load
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
@@ -35,6 +37,8 @@ from wordctc.training.traps import Kind, ListMaker
 POOLS_EVERY = 8  # utterances, since so many distractors are costly to force
 # Each with the step between the clips that it hears. Whisper is slower, and misses far more names.
 MODELS = {TDT: ("nvidia/parakeet-tdt-0.6b-v3", 1), WHISPER: ("openai/whisper-base", 2)}
+# Sentences. TDT spells a word that it has never met with confidence, which real names seldom show.
+JARGON = {TDT: 150, WHISPER: 0}
 FEATURES = """
     long_list exact same_letters has_ending is_part shared_letters entry_words heard_words
     entry_letters extra_letters confidence edits edit_share sound_edits sound_edit_share
@@ -145,17 +149,30 @@ def _typed(entry: str, kind: Kind, reference: str, chance: random.Random) -> str
     )
 
 
-def main(corpora: Path, runs: Path) -> None:
+def jargon(count: int, folder: Path) -> list[Clip]:
+    """Synthetic sentences of long words that are new, each made of parts of two rare ones."""
+    rare, chance = [w for w in rare_words(load().head.lexicon) if len(w) > 7], random.Random(0)
+    pairs = (chance.sample(rare, 2) for _ in rare)
+    texts = sentences([a[: len(a) // 2 + 1] + b[len(b) // 2 :] for a, b in pairs], count)
+    paths = speak(texts, TRAINING_VOICES[0], folder)
+    return [(Utterance(path.stem, path, text), []) for path, text in zip(paths, texts, strict=True)]
+
+
+def named_clips(corpora: Path) -> list[Clip]:
     manifest = corpora / "common-voice/train.jsonl"
     records = map(json.loads, manifest.read_text(encoding="utf-8").splitlines())
-    clips = [
+    return [
         (utterance, record["names"])
         for utterance, record in zip(read_manifest(manifest), records, strict=True)
         # A reference with digits does not say which words were spoken.
         if record["names"] and not re.search(r"\d", utterance.text)
     ]
+
+
+def main(corpora: Path, runs: Path) -> None:
     for kind, (name, step) in MODELS.items():
-        found = list(collect(name, clips[::step]))
+        clips = named_clips(corpora)[::step] + jargon(JARGON[kind], runs / "jargon")
+        found = list(collect(name, clips))
         stored_verifier(kind).write(VERIFIERS, fit(found, RECIPES[kind], runs / f"verifier-{kind}"))
 
 

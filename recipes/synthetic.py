@@ -5,6 +5,7 @@ python -m recipes.synthetic data/english.tsv.gz data/train-synthetic.jsonl
 
 import random
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from recipes.voices import TRAINING_VOICES, speak
@@ -20,24 +21,29 @@ LEADS = ["we saw", "ask about", "it was", "they took", "i called", "this is", "t
 LINKS = ["and", "with", "in", "or", "from", "near", "to", "for the", "of", "then a", "at"]
 
 
-def sentences(lexicon: Lexicon) -> list[str]:
-    """Five rare words each, between little words that give the voice its rhythm."""
-    held_out, chance = read_held_out(NAMES), random.Random(0)
-    rare = [
+def rare_words(lexicon: Lexicon) -> list[str]:
+    """None of them is a name of the benchmark."""
+    held_out = read_held_out(NAMES)
+    return [
         word
         for word, zipf in zip(lexicon.words, lexicon.zipf, strict=True)
         if RARE_ZIPF[0] < zipf < RARE_ZIPF[1] and len(word) > 4 and word.isalpha()
         if word not in held_out
     ]
+
+
+def sentences(words: Sequence[str], count: int = SENTENCES) -> list[str]:
+    """Five of the words each, between little words that give the voice its rhythm."""
+    chance = random.Random(0)
     return [
-        " ".join(f"{chance.choice(LINKS if i else LEADS)} {chance.choice(rare)}" for i in range(5))
-        for _ in range(SENTENCES)
+        " ".join(f"{chance.choice(LINKS if i else LEADS)} {chance.choice(words)}" for i in range(5))
+        for _ in range(count)
     ]
 
 
 if __name__ == "__main__":
     texts, manifest = (
-        sentences(Lexicon.from_bytes(Path(sys.argv[1]).read_bytes())),
+        sentences(rare_words(Lexicon.from_bytes(Path(sys.argv[1]).read_bytes()))),
         Path(sys.argv[2]),
     )
     paths = speak(texts, TRAINING_VOICES[0], manifest.with_suffix(""))

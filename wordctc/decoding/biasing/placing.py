@@ -91,11 +91,16 @@ def with_entries(first: FirstPass, verdicts: Sequence[Verdict]) -> Lattice:
 
 def near_misses(first: FirstPass, verdicts: Sequence[Verdict], path: Sequence[Arc]) -> list[Arc]:
     """The entries that came close and are not on the path, each at its likeliest place."""
+
+    def nearness(verdict: Verdict) -> tuple[float, float]:
+        """Smaller chances than a near miss needs are too rough to choose a place by."""
+        similarity = Indel.normalized_similarity(verdict.match.spoken, verdict.match.run.text)
+        return verdict.probability if verdict.probability >= NEAR_PROBABILITY else 0.0, similarity
+
     misses: list[Arc] = []
-    for verdict in sorted(verdicts, key=lambda verdict: -verdict.probability):
-        match = verdict.match
-        alike = Indel.normalized_similarity(match.spoken, match.run.text) >= NEAR_SIMILARITY
-        if alike or verdict.probability >= NEAR_PROBABILITY:
+    for verdict in sorted(verdicts, key=nearness, reverse=True):
+        match, (chance, similarity) = verdict.match, nearness(verdict)
+        if chance or similarity >= NEAR_SIMILARITY:
             arc = _arc(first, verdict)
             beside = (a for a in (*path, *misses) if a.start < arc.stop and arc.start < a.stop)
             if not any(other.added and match.reading.text in other.text for other in beside):
