@@ -43,6 +43,14 @@ def test_a_word_is_found_in_other_voices_and_nowhere_else(model, clips):
     torch.testing.assert_close(model.head.state_dict(), weights, rtol=0, atol=0)
 
 
+def test_a_phrase_is_found_where_only_some_of_its_words_were_heard(model, clips):
+    model.teach("Xqzvk", clips["view-glass"][:3])
+    words = [word for clip in clips["view-glass"][3:] for word in model.transcribe(clip).words]
+    heard = [word.heard for word in words if word.added]
+    assert len(heard) >= 34
+    assert any(text != "view glass" and "glass" in text.split() for text in heard)
+
+
 def test_a_stretch_is_taught_saved_listed_and_removed(english, times, cli, tmp_path):
     start, end = times["apixaban"]
     folder = tmp_path / "model"

@@ -51,7 +51,12 @@ def judge(
     for match, known, log_odds in zip(matches, evidence, verifier.log_odds(evidence), strict=True):
         threshold = verifier.threshold
         if match.reading.is_taught:
-            log_odds, threshold = taught_log_odds(known), 0.0
+            by_sound = taught_log_odds(known)
+            # That rule was fitted to single words. Only the verifier knows what it says for a
+            # phrase that its other words were heard.
+            partly_heard = known.shared_letters and not known.same_letters
+            if not (partly_heard and log_odds - threshold > by_sound):
+                log_odds, threshold = by_sound, 0.0
         log_odds = min(log_odds, SURE_LOG_ODDS) if is_surely_heard(known) else log_odds
         own_boost = match.reading.entry.boost or 0.0
         # The threshold may take an entry at less than even odds, since a missed name costs its
