@@ -1,6 +1,6 @@
 # The five output layers, by head.rows: random, initialised, regularised, frozen or tied.
 init: runs/multiview
-lexicon: data/english.tsv.gz
+lexicon: default
 train: data/train-other-half.jsonl
 dev: data/dev-small.jsonl
 head: {rows: tied, trained_words: 2000, dim: 64, letter_width: 64, network: {width: 128}}

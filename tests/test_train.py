@@ -39,6 +39,18 @@ def test_a_tiny_model_reaches_zero_errors(cli, hummed, tmp_path):
     assert (score["words"], score["wer"]) == (15, 0)
 
 
+@pytest.mark.parametrize("fixed", [True, False])
+def test_a_fixed_character_rnn_keeps_its_weights(cli, hummed, tiny, tmp_path, fixed):
+    (recipe := tmp_path / "r.yaml").write_text(f"train: {hummed / 'train.jsonl'}\nsteps: 5\n")
+    command = "train", recipe, "--output", tmp_path / "model"
+    assert "needs init or spelling" in cli(*command, "fixed_spelling=true").err
+    assert cli(*command, f"init={tiny}", f"fixed_spelling={fixed}").status == 0
+    before, after = (load_file(m / "head.safetensors") for m in (tiny, tmp_path / "model"))
+    changed = {name.split(".")[0] for name in before if not before[name].equal(after[name])}
+    assert "spoken" in changed
+    assert ("rows" not in changed) == fixed
+
+
 @pytest.mark.parametrize("keys", ["head.rows=random muon=true", "head.rows=tied steps=60"])
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, spawn, hummed, tmp_path, keys):
     words = ("".join(letters) for letters in itertools.product("abdefjorsxy", repeat=3))

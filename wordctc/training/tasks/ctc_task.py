@@ -38,6 +38,7 @@ class CtcRecipe(HeadRecipe):
     splice: SpliceConfig | None = None
     regularisation: float | None = None  # λ, for regularised rows
     negatives_every: int = 500  # steps between finding each word's nearest again
+    fixed_spelling: bool = False  # whether the character RNN stays as it starts
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,6 +46,8 @@ class CtcRecipe(HeadRecipe):
         require((self.regularisation or 0) < 1, "regularisation must be below 1")
         used = self.head.rows == "regularised" if self.head else bool(self.init)
         require(used or self.regularisation is None, "regularisation has no effect on these rows")
+        trained = bool(self.init or self.spelling)
+        require(trained or not self.fixed_spelling, "fixed_spelling needs init or spelling")
         if self.splice and self.head:
             _require_spliceable(self.head)
 
@@ -62,6 +65,8 @@ class CtcTask:
         examples, self.dev, self.dev_name = speech.train, speech.dev, speech.dev_name
         self.recognizer = starting_model(recipe, examples, self.dev, folder)
         self.module = self.recognizer.head
+        if recipe.fixed_spelling:
+            self.module.rows.spelling.requires_grad_(False)
         self.splicer = self._splicer()
         self.negatives = HardNegatives(self.module) if self.module.rows.mode == "tied" else None
         self.memory = self.negatives.memory if self.negatives else {}

@@ -131,7 +131,7 @@ def starting_model(
         start = ModelFolder(model_folder(recipe.init))
         saved, theirs, layer = WordCTC.read(start), start.config.encoder, start.layer()
         config = (recipe.encoder or theirs or EncoderConfig()).pinned()
-        inputs = (theirs.input if theirs else None, config.input)
+        inputs = (theirs.input if theirs else "", config.input)
         growth = {("posteriors", "both"): 1, ("both", "posteriors"): -1}.get(inputs, 0)
         if (
             theirs is None
