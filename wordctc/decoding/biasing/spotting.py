@@ -21,7 +21,7 @@ from wordctc.vocabulary.tables import Vocabulary
 
 EXTRA_WORDS = 2  # how many more words than it has an entry may be heard as
 LONGEST_RUN = 12
-NEAREST_ROWS = 3
+NEAREST_ROWS, FURTHER_ROWS = 3, 5
 # A match needs a row nearly as close as the run's own, a fair share of its letters, or a boost.
 NEAR_COSINE, FURTHEST_COSINE = 0.2, 0.5  # below the run's own
 LEAST_SIMILARITY = 0.5
@@ -124,8 +124,9 @@ def spot(first: FirstPass, lists: Sequence[CompiledWords], boost: float = 0.0) -
     ]
     vectors, matches = first.embed(first, runs), []
     for words in lists:
-        nearest = first.vocabulary.nearest_readings(words, vectors, NEAREST_ROWS)
-        for run, readings in zip(runs, nearest, strict=True):
+        count = NEAREST_ROWS + (FURTHER_ROWS if words.most_words > 1 else 0)
+        nearest = first.vocabulary.nearest_readings(words, vectors, count)
+        for run, readings in zip(runs, map(_worth_trying, nearest), strict=True):
             own = first.cosine(run)
             same = _with_the_letters_of(run, words, own)
             matches += [same] if same else []
@@ -164,6 +165,16 @@ def _edges(words: Sequence[str], others: Sequence[str]) -> Iterator[tuple[str, f
     for edge, rest in ((words[0], words[1:]), (words[-1], words[:-1])):
         if rest:
             yield edge, (whole - Levenshtein.distance("".join(rest), letters)) / len(edge)
+
+
+def _worth_trying(readings: list[tuple[float, Reading]]) -> list[tuple[float, Reading]]:
+    """The nearest few, and any part of a phrase that the phrase's own readings have pushed out.
+
+    "apixaban 5 mg" has three, and each may be nearer to "a pixavan" than "apixaban" is.
+    """
+    nearest, further = readings[:NEAREST_ROWS], readings[NEAREST_ROWS:]
+    entries = [reading.entry for _, reading in nearest]
+    return nearest + [(c, r) for c, r in further if r.is_part and entries.count(r.entry) > 1]
 
 
 def _with_the_letters_of(run: Run, words: CompiledWords, cosine: float) -> Match | None:
