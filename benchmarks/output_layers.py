@@ -16,6 +16,7 @@ from wordctc.recognition.recognizer import Options
 from wordctc.training.recipe import read_values
 
 RECIPE = Path("recipes/output-layers.yaml")
+LONGER = 3  # times the recipe's steps, to show whether its runs have converged
 
 
 def rates(runs: Path, samples: list[Sample], mode: Mode, steps: int, seed: int) -> list[float]:
@@ -35,14 +36,14 @@ def main(runs: Path, seeds: int = 2) -> None:
     trained(Path("recipes/multiview.yaml"), runs / "multiview")
     samples = read_samples(load(runs / "multiview").encoder, Path("data/dev-quarter.jsonl"))
     steps = read_values(RECIPE)["steps"]
-    print(f"| Rows | WER, {steps // 2} steps | WER | Each seed | Words with rows | Others |")
-    print("|---" * 6 + "|")
+    print("| Rows | WER | Each seed | With rows | Others | Longer: WER | With rows | Others |")
+    print("|---" * 8 + "|")
     for mode in reversed(get_args(Mode)):
-        shorter = rates(runs, samples, mode, steps // 2, 0)[0]
+        longer = " | ".join(f"{wer:.2f}" for wer in rates(runs, samples, mode, LONGER * steps, 0))
         results = np.array([rates(runs, samples, mode, steps, seed) for seed in range(seeds)])
         total, inside, outside = results.mean(axis=0)
         each = ", ".join(f"{wer:.2f}" for wer in results[:, 0])
-        cells = f"{shorter:.2f} | {total:.2f} | {each} | {inside:.2f} | {outside:.2f}"
+        cells = f"{total:.2f} | {each} | {inside:.2f} | {outside:.2f} | {longer}"
         print(f"| {mode} | {cells} |", flush=True)
 
 
