@@ -11,9 +11,15 @@ from small_encoders import save_parakeet, small_model
 
 
 @pytest.fixture
-def torchrun():
-    """Start `wordctc` as two processes that meet on this machine's loopback."""
-    started = []
+def torchrun(monkeypatch):
+    """Start `wordctc` as two processes that meet on this machine's loopback.
+
+    They and this process have one thread each. Another number of threads rounds sums differently,
+    and training in int8 magnifies that.
+    """
+    started, threads = [], torch.get_num_threads()
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    torch.set_num_threads(1)
 
     def start(*arguments):
         meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
@@ -26,6 +32,7 @@ def torchrun():
         return started[-1]
 
     yield start
+    torch.set_num_threads(threads)
     for process in started:
         process.terminate()
         process.wait()
