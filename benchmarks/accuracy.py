@@ -6,12 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.lists import Lists, Sample, read_samples
-from benchmarks.systems import MODES, decode, decoders, greedy, plain
+from benchmarks.systems import MODES, decode, decoders, greedy, plain, wers
 from wordctc.decoding.ngram import NgramModel
-from wordctc.metrics.wer import align, word_errors
+from wordctc.metrics.wer import align
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
-from wordctc.text.spelling import plain_words
 
 TRIGRAM = Path("data/trigram.arpa")
 
@@ -23,15 +22,10 @@ def read_speech(model: Recognizer, samples: Sequence[Sample], lists: Lists) -> N
         print(lists.row(mode, samples, plain(model, samples, options)), flush=True)
 
 
-def common_voice(model: Recognizer, samples: Sequence[Sample]) -> None:
-    """Its references have capitals and punctuation, which are not scored."""
-    texts = {"the encoder, greedy": [greedy(model, sample.frames) for sample in samples]}
-    texts |= {mode: plain(model, samples, options) for mode, options in MODES.items()}
-    said = [" ".join(plain_words(sample.utterance.text or "")) for sample in samples]
+def common_voice(model: Recognizer, manifest: Path) -> None:
     print("\n| Common Voice | WER |\n|---|---|")
-    for name, heard in texts.items():
-        pairs = zip(said, (" ".join(plain_words(text)) for text in heard), strict=True)
-        print(f"| {name} | {word_errors(pairs).wer:.2f} |", flush=True)
+    for name, wer in zip([*MODES, "the encoder, greedy"], wers(model, manifest), strict=True):
+        print(f"| {name} | {wer:.2f} |", flush=True)
 
 
 def unseen_words(model: Recognizer, samples: Sequence[Sample], lists: Lists) -> None:
@@ -64,4 +58,4 @@ if __name__ == "__main__":
     if TRIGRAM.exists():
         with_language_model(recognizer, quarter, Lists(corpora))
     unseen_words(recognizer, quarter, Lists(corpora))
-    common_voice(recognizer, read_samples(recognizer.encoder, corpora / "common-voice/dev.jsonl"))
+    common_voice(recognizer, corpora / "common-voice/dev.jsonl")

@@ -4,17 +4,13 @@ The parts are learners, an4, voices and safety; by default, all of them.
 """
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.lists import read_samples
 from benchmarks.runs import trained
 from benchmarks.safety import Measures, ours
-from benchmarks.systems import MODES, greedy, plain
+from benchmarks.systems import MODES, wers
 from wordctc import Recognizer, load
-from wordctc.metrics.wer import word_errors
 from wordctc.recognition.recognizer import Options
-from wordctc.text.spelling import plain_words
 
 DATA = Path("data")
 TRAINING = {"learners": "train-learners-all", "an4": "an4-train", "voices": "train-voices"}
@@ -24,15 +20,6 @@ def models(part: str, runs: Path) -> tuple[Recognizer, Recognizer]:
     """The shipped model, and what the installed recipe makes of it."""
     trained(Path("fine-tune"), runs / part, [f"train={DATA / TRAINING[part]}.jsonl"])
     return load(), load(runs / part)
-
-
-def wers(model: Recognizer, manifest: Path) -> Iterator[float]:
-    """Yield the WER of each of `MODES`, and then that of the encoder's own output."""
-    samples = read_samples(model.encoder, manifest)
-    said = [" ".join(plain_words(sample.utterance.text or "")) for sample in samples]
-    for options in MODES.values():
-        yield word_errors(zip(said, plain(model, samples, options), strict=True)).wer
-    yield word_errors(zip(said, (greedy(model, s.frames) for s in samples), strict=True)).wer
 
 
 def accuracy(part: str, corpora: Path, runs: Path) -> None:

@@ -1,12 +1,15 @@
 """The systems that the benchmarks compare, all on the same frames."""
 
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
-from benchmarks.lists import Lists, Sample
+from benchmarks.lists import Lists, Sample, read_samples
 from benchmarks.peer import hotword_decode
 from wordctc.decoding.decoder import Decoder
 from wordctc.encoders.protocol import Frames
+from wordctc.metrics.wer import word_errors
 from wordctc.recognition.recognizer import Options, Recognizer
+from wordctc.text.spelling import plain_words
 
 OwnWords = Callable[[Sample], list[str]]
 MODES = {"wordctc": Options(), "wordctc `--no-rescore`": Options(rescore=False)}
@@ -22,6 +25,15 @@ def plain(recognizer: Recognizer, samples: Sequence[Sample], options: Options) -
     """wordctc with no list."""
     decoder = recognizer.decoder(options)
     return [recognizer.decode(sample.frames, decoder).text for sample in samples]
+
+
+def wers(model: Recognizer, manifest: Path) -> Iterator[float]:
+    """Yield the WER of each of `MODES`, and then that of the encoder's own output."""
+    samples = read_samples(model.encoder, manifest)
+    said = [" ".join(plain_words(sample.utterance.text or "")) for sample in samples]
+    for options in MODES.values():
+        yield word_errors(zip(said, plain(model, samples, options), strict=True)).wer
+    yield word_errors(zip(said, (greedy(model, s.frames) for s in samples), strict=True)).wer
 
 
 def decoders(

@@ -9,6 +9,8 @@ import torch
 from safetensors.torch import load_file
 from small_encoders import save_parakeet, small_model
 
+from wordctc.devices import torch_threads
+
 
 @pytest.fixture
 def torchrun(monkeypatch):
@@ -17,9 +19,8 @@ def torchrun(monkeypatch):
     They and this process have one thread each. Another number of threads rounds sums differently,
     and training in int8 magnifies that.
     """
-    started, threads = [], torch.get_num_threads()
+    started = []
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    torch.set_num_threads(1)
 
     def start(*arguments):
         meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
@@ -31,8 +32,8 @@ def torchrun(monkeypatch):
         )
         return started[-1]
 
-    yield start
-    torch.set_num_threads(threads)
+    with torch_threads(1):
+        yield start
     for process in started:
         process.terminate()
         process.wait()
