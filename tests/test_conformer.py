@@ -48,11 +48,13 @@ def test_any_parakeet_gives_the_published_networks_frames(
     encoder = Parakeet(save(tmp_path, kind, **sizes), fine=kind == "TDT")
     monkeypatch.setenv("WORDCTC_CACHE", str(tmp_path / "cache"))
     samples = audio.read(SAMPLE)
-    (hidden, log_probs), [(theirs, their_log_probs)] = (
-        encoder.encode(samples),
+    (hidden, log_probs, low), [(theirs, their_log_probs, their_low)] = (
+        encoder.encode_with_low(samples),
         encoder.encode_batch([samples]),
     )
     assert torch.cosine_similarity(hidden, theirs).min() > 0.98
+    assert torch.cosine_similarity(low, their_low).min() > 0.98
+    assert torch.equal(encoder.low_states(samples), low)
     assert log_probs.shape == their_log_probs.shape == (len(hidden), 9 if kind == "CTC" else 0)
     assert (encoder.frame_seconds, encoder.subwords is None) == (seconds, kind != "CTC")
 

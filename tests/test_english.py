@@ -87,8 +87,8 @@ def test_batches_by_length_say_what_single_pieces_say(english, tmp_path):
     assert heard == {"whole": opening, "silent": [], "short": opening, "sample": opening}
     assert failures
 
-    (padded, _), _ = model.encoder.encode_batch([clips["short"], samples])
-    ((alone, _),) = model.encoder.encode_batch([clips["short"]])
+    (padded, *_), _ = model.encoder.encode_batch([clips["short"], samples])
+    ((alone, *_),) = model.encoder.encode_batch([clips["short"]])
     assert torch.cosine_similarity(padded, alone).min() > 0.98
 
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.audio.chunks import CLOSE, TICK, Chunk, Cutting, sound_chunks
 from wordctc.concurrency import in_order
-from wordctc.encoders.protocol import Encoder, Frames, Parallel, Stacked
+from wordctc.encoders.protocol import Deep, Encoder, Frames, Outputs, Parallel, Stacked
 
 Mark = TypeVar("Mark")
 
@@ -47,7 +47,8 @@ def encode_speech(encoder: Encoder, blocks: Iterable[Samples]) -> Iterator[Frame
 
 def encode_chunk(encoder: Encoder, chunk: Chunk) -> Frames:
     """One chunk's frames, in this thread."""
-    return _frames(encoder, chunk, *encoder.encode(chunk.samples))
+    encode = encoder.encode_with_low if isinstance(encoder, Deep) else encoder.encode
+    return _frames(encoder, chunk, *encode(chunk.samples))
 
 
 def encode_chunks(encoder: Encoder, items: Iterable[Chunk | Mark]) -> Iterator[Frames | Mark]:
@@ -70,16 +71,18 @@ def encode_chunks(encoder: Encoder, items: Iterable[Chunk | Mark]) -> Iterator[F
                 yield _frames(encoder, it, *next(encoded)) if isinstance(it, Chunk) else it
 
 
-def _in_batches(encoder: Parallel, chunks: Sequence[Chunk]) -> list[tuple[Tensor, Tensor]]:
+def _in_batches(encoder: Parallel, chunks: Sequence[Chunk]) -> list[Outputs]:
     order = sorted(range(len(chunks)), key=lambda place: len(chunks[place].samples))
-    encoded: dict[int, tuple[Tensor, Tensor]] = {}
+    encoded: dict[int, Outputs] = {}
     for first in range(0, len(order), encoder.batch_size):
         batch = order[first : first + encoder.batch_size]
         encoded |= zip(batch, encoder.encode_batch([chunks[i].samples for i in batch]), strict=True)
     return [encoded[place] for place in range(len(chunks))]
 
 
-def _frames(encoder: Encoder, chunk: Chunk, hidden: Tensor, log_probs: Tensor | None) -> Frames:
+def _frames(
+    encoder: Encoder, chunk: Chunk, hidden: Tensor, log_probs: Tensor | None, *low: Tensor
+) -> Frames:
     ticks = torch.arange(len(hidden)) * round(encoder.frame_seconds * SAMPLE_RATE) // TICK
     times = torch.from_numpy(chunk.times)[ticks.clamp(max=len(chunk.times) - 1)]
-    return Frames(hidden, hidden[:, :0] if log_probs is None else log_probs, times)
+    return Frames(hidden, hidden[:, :0] if log_probs is None else log_probs, times, *low)

@@ -13,7 +13,7 @@ from wordctc.encoders.protocol import Encoder, Frames, Stacked
 from wordctc.errors import AudioError
 from wordctc.files import fingerprint
 
-VERSION = 2  # raise it whenever the cutting of audio or the stored tensors change
+VERSION = 3  # raise it whenever the cutting of audio or the stored tensors change
 
 
 def cached_frames(
@@ -27,7 +27,7 @@ def cached_frames(
         else:
             blocks = utterance.stream() if distort is None else [distort(utterance.read())]
             frames = Frames.join(list(encode_speech(encoder, blocks)))
-        return Frames(frames.hidden.half(), frames.log_probs.half(), frames.times)
+        return Frames(frames.hidden.half(), frames.log_probs.half(), frames.times, frames.low.half())
 
     stored = cached(
         cache_name(encoder.name, utterance, distort),
@@ -35,7 +35,7 @@ def cached_frames(
         write=lambda frames, path: save_file(vars(frames), path),
         read=lambda path: Frames(**load(path.read_bytes())),
     )
-    return Frames(stored.hidden.float(), stored.log_probs.float(), stored.times)
+    return Frames(stored.hidden.float(), stored.log_probs.float(), stored.times, stored.low.float())
 
 
 def cached_chunks(encoder: Encoder, utterance: Utterance) -> list[Frames]:

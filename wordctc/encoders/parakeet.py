@@ -20,6 +20,7 @@ from wordctc.encoders.features import HOP, log_mel
 from wordctc.encoders.graph_cache import Graphs, Tap
 from wordctc.encoders.hub import load_network, locate, read_settings, read_tokenizer, weights_key
 from wordctc.encoders.low_rank import LowRankUpdates, Shapes
+from wordctc.encoders.protocol import Outputs
 from wordctc.encoders.subwords import Subwords
 from wordctc.encoders.tunable import Mask, tapping
 from wordctc.errors import InputError
@@ -74,6 +75,8 @@ class Parakeet:
         self.subsampling: int = sizes["subsampling_factor"]
         self.frame_seconds = self.subsampling * HOP / SAMPLE_RATE
         self.depth: int = sizes["num_hidden_layers"]
+        # The lowest third of the layers hear sounds, and have yet to learn how words are spelt.
+        self._low = Tap(self.depth - self.depth // 3, stops=False)
         self._inner_dim: int = sizes["intermediate_size"]
         key = weights_key(source, revision, self.device.type, GRAPH_VERSION)
         self.name = f"parakeet-{key}{'-fine' * fine}"
@@ -81,7 +84,7 @@ class Parakeet:
         if updates:
             updates.check_fit(self.shapes(updates.config.layers), source)
             self.name += f"-{updates.key}"
-        self._seconds_encoded, self._sessions = 0.0, dict[tuple[bool, Tap | None], Any]()
+        self._seconds_encoded, self._sessions = 0.0, dict[tuple[bool, Tap], Any]()
         # However many threads call, only so many chunks take up memory at once.
         self._lock, self._turns = threading.Lock(), threading.Semaphore(self.workers)
         self._threads = torch.get_num_threads()
@@ -89,19 +92,27 @@ class Parakeet:
 
     def encode(self, samples: Samples) -> tuple[Tensor, Tensor]:
         """Hidden states (T, dim) and subword log-probabilities (T, subwords)."""
+        return self.encode_with_low(samples)[:2]
+
+    def encode_with_low(self, samples: Samples) -> Outputs:
+        """The same, and then the low states (T, dim)."""
         if self.device.type != "cpu":
             return self.encode_batch([samples])[0]
-        hidden, *logits = self._run(log_mel(torch.from_numpy(samples), self.mels))
-        return hidden, logits[0].log_softmax(dim=1) if logits else hidden[:, :0]
+        hidden, *logits, low = self._run(log_mel(torch.from_numpy(samples), self.mels), self._low)
+        return hidden, logits[0].log_softmax(dim=1) if logits else hidden[:, :0], low
 
-    def encode_batch(self, batch: Sequence[Samples]) -> list[tuple[Tensor, Tensor]]:
-        """The same for several chunks, by the published network."""
+    def low_states(self, samples: Samples) -> Tensor:
+        """Those alone, in a third of the time."""
+        return self.tap(samples, self._low.layers, mask=lambda features: features)[0]
+
+    def encode_batch(self, batch: Sequence[Samples]) -> list[Outputs]:
+        """As `encode_with_low`, for several chunks, by the published network."""
         return self._run_batch([log_mel(torch.from_numpy(samples), self.mels) for samples in batch])
 
     def preload(self) -> None:
         """Load and pack the weights now, for a process that will encode for long."""
         if self.device.type == "cpu":
-            self._session(math.inf)
+            self._session(math.inf, self._low)
         else:
             self._network()
 
@@ -125,7 +136,7 @@ class Parakeet:
             *above, states = self._run(features, Tap(layers, stops=bool(mask)))
             return states, above[1].log_softmax(dim=1) if above else states[:, :0]
         with tapping(self._network().encoder.layers[-layers]) as entering:
-            ((_, log_probs),) = self._run_batch([features])
+            ((_, log_probs, _),) = self._run_batch([features])
         return entering[0], log_probs[:, :0] if mask else log_probs
 
     def top(self, layers: int, dtype: torch.dtype) -> ConformerTop:
@@ -133,7 +144,7 @@ class Parakeet:
         weights = ConformerWeights(locate(self.source, self.revision))
         return ConformerTop(weights, layers, self.subwords, self.device, dtype)
 
-    def _run(self, features: Tensor, tap: Tap | None = None) -> list[Tensor]:
+    def _run(self, features: Tensor, tap: Tap) -> list[Tensor]:
         """The int8 graph's outputs for (time, mels)."""
         frames = -(-len(features) // self.subsampling)
         distances = np.arange(frames - 1, -frames, -1, dtype=np.int64)
@@ -143,20 +154,22 @@ class Parakeet:
             return list(map(torch.from_numpy, session.run(None, inputs)))
 
     @torch.no_grad()
-    def _run_batch(self, features: list[Tensor]) -> list[tuple[Tensor, Tensor]]:
+    def _run_batch(self, features: list[Tensor]) -> list[Outputs]:
         network, lengths = self._network(), torch.tensor([len(each) for each in features])
         padded = pad_sequence(features, batch_first=True).to(self.device, network.dtype)
         mask = (torch.arange(padded.shape[1]) < lengths[:, None]).long().to(self.device)
-        states = network.encoder(padded, attention_mask=mask).last_hidden_state.float()
+        output = network.encoder(padded, attention_mask=mask, output_hidden_states=True)
+        states = output.last_hidden_state.float()
+        low = output.hidden_states[self.depth - self._low.layers].float().cpu()
         logits = states[..., :0]  # (N, T, subwords)
         if self.subwords:
             # By its weights, since releases of `transformers` differ on the axes that it takes.
             logits = states @ network.ctc_head.weight[..., 0].T + network.ctc_head.bias
         log_probs = logits.log_softmax(dim=2).cpu()
         hidden, kept = states.cpu(), (-(-lengths // self.subsampling)).tolist()
-        return [(hidden[i, :frames], log_probs[i, :frames]) for i, frames in enumerate(kept)]
+        return [(hidden[i, :n], log_probs[i, :n], low[i, :n]) for i, n in enumerate(kept)]
 
-    def _session(self, seconds: float, tap: Tap | None = None) -> Any:
+    def _session(self, seconds: float, tap: Tap) -> Any:
         """The one session that all threads share, for so many more seconds of speech."""
         with self._lock:
             self._seconds_encoded += seconds

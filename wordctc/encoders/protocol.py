@@ -1,7 +1,7 @@
 """What wordctc asks of an encoder, and what it gets back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 import torch
@@ -9,6 +9,8 @@ from torch import Tensor
 
 from wordctc.audio import Samples
 from wordctc.encoders.subwords import Subwords
+
+Outputs = tuple[Tensor, Tensor, Tensor]  # hidden states, subword log-probabilities and low states
 
 
 class Encoder(Protocol):
@@ -31,12 +33,15 @@ class Frames:
     hidden: Tensor  # (T, dim)
     log_probs: Tensor  # (T, subwords), with no columns if the encoder has no CTC layer
     times: Tensor  # (T,) seconds at which each frame starts, in float64
+    # (T, dim) states of the low layers, for a phone layer; empty unless the encoder is `Deep`
+    low: Tensor = field(default_factory=lambda: torch.zeros(0))
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __getitem__(self, index: slice | Tensor) -> "Frames":
-        return Frames(self.hidden[index], self.log_probs[index], self.times[index])
+        low = self.low[index] if len(self.low) else self.low
+        return Frames(self.hidden[index], self.log_probs[index], self.times[index], low)
 
     @staticmethod
     def join(parts: Sequence["Frames"]) -> "Frames":
@@ -47,6 +52,7 @@ class Frames:
             torch.cat([part.hidden for part in parts]),
             torch.cat([part.log_probs for part in parts]),
             torch.cat([part.times for part in parts]),
+            torch.cat([part.low for part in parts]),
         )
 
 
@@ -60,10 +66,19 @@ class Stacked(Protocol):
 
 
 @runtime_checkable
+class Deep(Protocol):
+    """An encoder that also gives the states of its low layers."""
+
+    def encode_with_low(self, samples: Samples) -> Outputs: ...
+
+    def low_states(self, samples: Samples) -> Tensor: ...
+
+
+@runtime_checkable
 class Parallel(Protocol):
     """An encoder that gains by taking several chunks at once: as a batch, or else in threads."""
 
     batch_size: int
     workers: int  # threads, where `batch_size` is 1
 
-    def encode_batch(self, batch: Sequence[Samples]) -> Sequence[tuple[Tensor, Tensor]]: ...
+    def encode_batch(self, batch: Sequence[Samples]) -> Sequence[Outputs]: ...

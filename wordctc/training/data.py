@@ -17,7 +17,7 @@ from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.frame_cache import cache_name, cached_frames
-from wordctc.encoders.protocol import Encoder, Frames
+from wordctc.encoders.protocol import Deep, Encoder, Frames
 from wordctc.errors import AudioError, InputError
 from wordctc.nn.head_input import head_input
 from wordctc.progress import track
@@ -58,7 +58,8 @@ def read_examples(manifests: Sequence[str], distortion: Distortion | None = None
 
 def encoded(examples: Sequence[Example], encoder: Encoder) -> Iterator[tuple[Example, Frames]]:
     """Each example with its frames. One whose audio cannot be read is named and left out."""
-    columns = encoder.dim + (len(encoder.subwords.pieces) if encoder.subwords else 0)
+    columns = encoder.dim * (1 + isinstance(encoder, Deep))
+    columns += len(encoder.subwords.pieces) if encoder.subwords else 0
     seconds = uncached_seconds(encoder.name, ((e.utterance, e.distortion) for e in examples))
     check_disk({cache_folder(): 2 * columns * seconds / encoder.frame_seconds})
     return each_encoded(examples, lambda example: example.frames(encoder))
