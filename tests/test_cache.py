@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from sounds import HUMMED, STORED_MODEL
+from sounds import HUMMED, STORED_MODEL, hum, write_audio
 
 import wordctc
 from wordctc.cache import cached
@@ -14,6 +14,7 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.features import Features
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.model import folder as folders
+from wordctc.text.wordlist import Entry
 
 
 @pytest.fixture
@@ -100,3 +101,16 @@ def test_a_reader_never_sees_half_of_each_model(tiny):
         while not saves[-1].done():
             assert wordctc.load(tiny).files() in whole
     assert not any(save.exception() for save in saves)
+
+
+def test_an_edit_that_names_no_model_keeps_what_its_folder_held(cli, tiny, tmp_path):
+    weights, place = (tiny / folders.WEIGHTS).read_bytes(), ("--output", tiny, "--overwrite")
+    (tmp_path / "both").write_text("Jaye\nFoxx")
+    (tmp_path / "one").write_text("Foxx")
+    clip = write_audio(tmp_path / "clip.wav", hum("fox"))
+    assert cli("vocab", "teach", "Phox", clip, *place).status == 0
+    (taught,) = wordctc.load(tiny).head.added
+    assert cli("vocab", "add", tmp_path / "both", *place).status == 0
+    assert cli("vocab", "remove", tmp_path / "one", *place).status == 0
+    assert list(wordctc.load(tiny).head.added) == [taught, Entry("Jaye")]
+    assert (tiny / folders.WEIGHTS).read_bytes() == weights

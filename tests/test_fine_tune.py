@@ -72,7 +72,7 @@ def test_a_fine_tuned_model_hears_better_and_is_an_ordinary_one(
     )
     assert "the whole run takes" in outcome.err
     assert float(re.search(r"WER was (.*)% before", outcome.err)[1]) > 30
-    assert outcome.err.endswith("before, and is 0.00% after\n"), outcome.err
+    assert "before, and is 0.00% after\n" in outcome.err, outcome.err
     model, before = wordctc.load(tmp_path / "m"), wordctc.load(start)
     assert [model.transcribe(hum(text), HIGHER).text for text in HUMMED] == HUMMED
     frames = [cached_frames(model.encoder, each) for each in read_manifest(Path(accented))]
@@ -89,7 +89,7 @@ def test_a_fine_tuned_model_hears_better_and_is_an_ordinary_one(
 
     again = fine_tune("again", f"init={tmp_path / 'added'}", *QUICK, "learning_rate=1e-5")
     assert "3 layers learn at rank 16" in again.err
-    assert again.err.endswith("WER was 0.00% before, and is 0.00% after\n")
+    assert "WER was 0.00% before, and is 0.00% after\n" in again.err
     assert [entry.text for entry in wordctc.load(tmp_path / "again").head.added] == ["JAY"]
 
     ruined = fine_tune("ruined", f"init={tmp_path / 'm'}", *QUICK, "learning_rate=1")
@@ -136,13 +136,33 @@ def test_a_stopped_run_resumes_exactly(fine_tune, tmp_path, monkeypatch):
         torch.testing.assert_close(*map(load_file, files), rtol=0, atol=0)
 
 
-def test_a_run_resumes_though_the_installed_recipe_now_has_other_sizes(fine_tune, tmp_path):
+def test_a_changed_key_takes_effect_or_is_refused(fine_tune, tmp_path):
     same = "batch_seconds=2", "bfloat16=false"
-    fine_tune("m", *same, "layers=2", "rank=2", "passes=3", "steps=2")
-    resumed = fine_tune("m", *same, "steps=3")
-    assert (resumed.status, "resuming after step 2" in resumed.err) == (0, True), resumed.err
+    sizes = *same, "layers=2", "rank=2"
+    fine_tune("m", *sizes, "passes=3", "steps=2")
+    for keys in (same, (*same, "layers=16", "rank=8")):  # those of the installed recipe
+        refused = fine_tune("m", *keys, "steps=3")
+        assert (refused.status, "go on with layers=2 rank=2" in refused.err) == (2, True)
+    for keys in (("steps=1",), ("steps=2", "learning_rate=1e-4")):
+        refused = fine_tune("m", *sizes, "passes=3", *keys)
+        assert (refused.status, "would have no effect" in refused.err) == (2, True)
     assert "passes: 3" in (tmp_path / "m/recipe.yaml").read_text()
-    assert "another rank" in fine_tune("m", *same, "rank=3").err
+    assert "resuming after step 2" in fine_tune("m", *sizes, "steps=3").err
+    assert "passes: 2" in (tmp_path / "m/recipe.yaml").read_text()
+
+
+def test_running_again_keeps_the_words_that_were_added_since(fine_tune, tmp_path):
+    first = fine_tune("m", *QUICK, "steps=1")
+    model = wordctc.load(folder := tmp_path / "m")
+    model.add_words(["Jaye = jay :2"])
+    model.save(folder, overwrite=True)
+    files = {path: path.stat().st_mtime_ns for path in folder.iterdir()}
+
+    again = fine_tune("m", *QUICK, "steps=1")
+    assert first.err.endswith(again.err.split("left as it is\n")[1])
+    assert {path: path.stat().st_mtime_ns for path in folder.iterdir()} == files
+    assert "resuming after step 1" in fine_tune("m", *QUICK, "steps=2").err
+    assert list(wordctc.load(folder).head.added) == list(model.head.added)
 
 
 def test_an_encoder_with_fewer_layers_than_were_asked_for_learns_in_all(fine_tune):

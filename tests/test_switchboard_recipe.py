@@ -2,7 +2,6 @@ import pytest
 from miniatures import STM_HEADER, write, write_eval2000, write_switchboard
 from small_encoders import save_parakeet
 
-from recipes.switchboard import run
 from wordctc import Transcript, Word, WordCTC
 from wordctc.corpus.failures import Failures
 from wordctc.metrics.scoring import align_hub5_files
@@ -57,7 +56,7 @@ def test_one_command_writes_the_table_and_then_has_nothing_left_to_do(cli, tmp_p
     monkeypatch.setattr(registry, "train", train)
     monkeypatch.setattr(registry.loop, "run", None)
     monkeypatch.setattr(switchboard_table, "load", None)
-    run.main([*map(str, (swb, hub5, out)), *keys, "--dev-utterances=1", "--vocabularies", "9"])
+    train("switchboard", out, [*folders, *keys, "dev_utterances=1", "vocabularies=[9]"])
     assert (out / "table.md").read_text() == table
     assert (
         "unknown key stpes" in cli("train", "switchboard", "--output", out, *folders, "stpes=1").err

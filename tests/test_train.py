@@ -5,7 +5,6 @@ import json
 import shutil
 import struct
 import time
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +17,7 @@ from wordctc.settings import build
 from wordctc.training.installed import recipe_file
 from wordctc.training.optimiser import Optimiser
 from wordctc.training.recipe import Recipe, read_values
+from wordctc.training.summary import Evaluation
 from wordctc.training.tasks.ctc_task import CtcTask
 from wordctc.training.tasks.registry import TASKS
 
@@ -32,6 +32,8 @@ def test_a_tiny_model_reaches_zero_errors(cli, hummed, tmp_path):
     assert trained.status == 0
     assert "WER 0.00%, blank" in trained.err
     assert "heard: red fox runs" in trained.err
+    assert "15 words of speech that it trained on:\n  WER is 0.00%" in trained.err
+    assert trained.err.endswith(f"wordctc transcribe RECORDING --model {tmp_path / 'model'}\n")
 
     manifest, hypotheses = hummed / "train.jsonl", tmp_path / "heard.txt"
     cli("transcribe", manifest, "--model", tmp_path / "model", "--output", hypotheses)
@@ -284,4 +286,15 @@ def test_a_recipe_takes_what_it_leaves_out_from_its_base(tmp_path):
     (tmp_path / "r.yaml").write_text("base: adapt\nsplice: {words: 5}")
     values, adapt = read_values(tmp_path / "r.yaml"), read_values(recipe_file("adapt"))
     assert values == adapt | {"splice": {"share": adapt["splice"]["share"], "words": 5}}
-    assert read_values(Path(__file__).parents[1] / "recipes/adapt.yaml") == adapt
+
+
+def test_the_report_puts_a_word_that_is_always_wrong_before_a_common_one():
+    pairs = [("the xarelto dose", "a zarelto dose"), ("the the the xarelto", "the the the")]
+    pairs += [("the end", "a end"), ("the end", "the end")]
+    assert list(Evaluation(36.36, pairs, held_out=True, wer_before=50.0).lines()) == [
+        "Measured on 11 words of held-out speech:",
+        "  WER was 50.00% before, and is 36.36% after",
+        "Most often wrong (put names and terms in a word list, for --words):",
+        "  xarelto  2 of 2, as zarelto, (nothing)",
+        "  the      2 of 6, as a",
+    ]

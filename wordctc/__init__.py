@@ -1,7 +1,13 @@
 """Whole-word speech recognition that learns a new word from its spelling alone."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+# These libraries report on their use unless told not to, and each looks only once, as it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_XET_TELEMETRY_ENABLED", "0")
 
 if TYPE_CHECKING:
     from wordctc.decoding.ctcdecode import CTCBeamDecoder

@@ -25,13 +25,17 @@ NOTICES_AT_MOST = 20
 app = Typer(help="Add, remove and look up words.", no_args_is_help=True)
 
 Model = Annotated[str | None, Option(metavar="DIR|HUB_ID", help="By default, wordctc's English.")]
+Start = Annotated[
+    str | None,
+    Option(metavar="DIR|HUB_ID", help="By default, the model in --output, or wordctc's English."),
+]
 Words = Annotated[Path, Argument(metavar="WORDS", help="A word list: one entry a line.")]
 Output = Annotated[Path, Option(metavar="DIR", help="The model folder to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the model that is there.")]
 
 
 @app.command()
-def add(words: Words, output: Output, model: Model = None, overwrite: Overwrite = False) -> None:
+def add(words: Words, output: Output, model: Start = None, overwrite: Overwrite = False) -> None:
     """Save a model with a list's words added, and say what became of each."""
     entries = read_word_list(words)
     with _edited(model, output, overwrite) as recognizer:
@@ -52,7 +56,7 @@ def teach(
         float | None, Option(metavar="S", help="Where it starts in one long clip.")
     ] = None,
     end: Annotated[float | None, Option(metavar="S", help="Where it ends.")] = None,
-    model: Model = None,
+    model: Start = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Save a model with a word added by saying it."""
@@ -76,7 +80,7 @@ def teach(
 
 
 @app.command()
-def remove(words: Words, output: Output, model: Model = None, overwrite: Overwrite = False) -> None:
+def remove(words: Words, output: Output, model: Start = None, overwrite: Overwrite = False) -> None:
     """Save a model without a list's words. Only added words can be removed."""
     texts = [entry.text for entry in read_word_list(words)]
     with _edited(model, output, overwrite) as recognizer:
@@ -144,11 +148,11 @@ def near(
 @contextmanager
 def _edited(model: str | None, output: Path, overwrite: bool) -> Iterator["Recognizer"]:
     """A model to change, which is then saved. Another run on the same folder waits its turn."""
-    from wordctc.model.folder import editing
+    from wordctc.model.folder import editing, holds_model
     from wordctc.recognition.loading import load
 
     with editing(output):
-        yield (recognizer := load(model))
+        yield (recognizer := load(output if model is None and holds_model(output) else model))
         recognizer.save(output, overwrite)
 
 

@@ -27,7 +27,9 @@ def cached_frames(
         else:
             blocks = utterance.stream() if distort is None else [distort(utterance.read())]
             frames = Frames.join(list(encode_speech(encoder, blocks)))
-        return Frames(frames.hidden.half(), frames.log_probs.half(), frames.times, frames.low.half())
+        return Frames(
+            frames.hidden.half(), frames.log_probs.half(), frames.times, frames.low.half()
+        )
 
     stored = cached(
         cache_name(encoder.name, utterance, distort),

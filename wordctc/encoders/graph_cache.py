@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from filelock import FileLock
 from wordctc.cache import cache_folder
 from wordctc.encoders.hub import locate
 from wordctc.encoders.low_rank import LowRankUpdates
+from wordctc.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +49,27 @@ class Graphs:
 
         options = session_options(threads)
         options.add_session_config_entry("session.disable_prepacking", "0" if packed else "1")
-        graph = self._graph(tap)
         try:
-            return onnxruntime.InferenceSession(graph, options)
-        except Exception:  # ONNX Runtime's errors share no other base
-            shutil.rmtree(self.folder)  # damaged, so it is made again
             return onnxruntime.InferenceSession(self._graph(tap), options)
+        except InputError:
+            raise
+        except Exception as error:  # ONNX Runtime's errors share no other base
+            if not self._drop_damaged():  # such as a lack of memory, which no new file would mend
+                cause = " ".join(str(error).split()) or type(error).__name__
+                raise OSError(f"cannot open the encoder in {self.folder}: {cause}") from error
+        return onnxruntime.InferenceSession(self._graph(tap), options)
+
+    def _drop_damaged(self) -> bool:
+        """Remove only what is seen to be damaged, and return whether there was any."""
+        graphs = [path for path in self.folder.glob("[!.]*") if path.suffix != ".bin"]
+        if not self.folder.is_dir() or all(map(_is_whole, {self.folder / PUBLISHED, *graphs})):
+            return False
+        with FileLock(self.folder.with_suffix(".lock")):  # another process may be mending it too
+            if not _is_whole(self.folder / PUBLISHED):
+                shutil.rmtree(self.folder)  # every other graph shares its weights
+            for graph in filterfalse(_is_whole, graphs):
+                graph.unlink(missing_ok=True)
+        return True
 
     def _graph(self, tap: Tap | None) -> Path:
         graph = self._made(self.folder, self._write_published) / PUBLISHED
@@ -97,6 +114,26 @@ class Graphs:
         source = locate(self.source, self.revision)
         log.info("preparing the fine-tuned layers for this machine, once")
         write_tuned_graph(source, self.updates, self.folder / PUBLISHED, path)
+
+
+def _is_whole(graph: Path) -> bool:
+    """Whether a graph can be parsed, and its files are long enough for all of its weights."""
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    try:
+        content = onnx.load_model_from_string(graph.read_bytes())
+        places = [
+            onnx.external_data_helper.ExternalDataInfo(tensor)
+            for tensor in content.graph.initializer
+            if tensor.external_data
+        ]
+        return bool(content.opset_import) and all(  # the last thing in the file
+            (at.offset or 0) + (at.length or 0) <= (graph.parent / at.location).stat().st_size
+            for at in places
+        )
+    except (DecodeError, FileNotFoundError):
+        return False
 
 
 def session_options(threads: int) -> Any:

@@ -138,7 +138,7 @@ def _from_hub(source: str, revision: str | None, needed: Sequence[str]) -> Path:
     except Exception as error:  # the hub's and its HTTP client's errors share no other base
         version = f" --revision {revision}" if revision else ""
         raise EncoderUnavailableError(
-            f"the encoder {source} is not a folder and could not be downloaded "
+            f"{source}: not a model folder, and the Hugging Face hub did not give it "
             f"({type(error).__name__}); with a network, run: hf download {source} "
             f"--include '*.json' --include 'model*.safetensors'{version}"
         ) from error

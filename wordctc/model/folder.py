@@ -131,7 +131,7 @@ def model_files(
 def save_model(folder: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
     """Write a whole model or nothing. Only a model is ever overwritten, and only if asked."""
     with editing(folder):
-        if _place(folder, WEIGHTS):
+        if holds_model(folder):
             if not overwrite:
                 raise InputError(
                     f"{folder}: a model is there already; name another, or overwrite it"
@@ -142,6 +142,13 @@ def save_model(folder: Path, files: Mapping[str, bytes], overwrite: bool) -> Non
         else:
             with replacing(folder) as scratch:
                 write_model(scratch, files)
+
+
+def write_trained(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Give a run's folder its new weights. The added words that it holds by now stay."""
+    with editing(folder):
+        added = _snapshot(folder).get(ADDED, files[ADDED])
+        write_model(folder, {**files, ADDED: added})
 
 
 def write_model(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -156,9 +163,11 @@ def write_model(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def editing(folder: Path) -> AbstractContextManager[object]:
     """Make other writers of the model in a folder wait, if it holds one."""
-    return (
-        FileLock(folder / ".lock", is_singleton=True) if _place(folder, WEIGHTS) else nullcontext()
-    )
+    return FileLock(folder / ".lock", is_singleton=True) if holds_model(folder) else nullcontext()
+
+
+def holds_model(folder: Path) -> bool:
+    return _place(folder, WEIGHTS) is not None
 
 
 def _move_pending(folder: Path) -> None:

@@ -60,11 +60,6 @@ def _find(model: Path) -> Path | EncoderConfig:
     config = EncoderConfig(name, input="hidden")
     try:
         settings = hub.read_settings(name, config.revision)
-    except hub.EncoderUnavailableError as error:
-        cause = type(error.__cause__).__name__
-        raise hub.EncoderUnavailableError(
-            f"{name}: not a model folder, and the Hugging Face hub gave no such model ({cause})"
-        ) from error
     except hub.MissingFileError:
         settings = {}
     if "format" not in settings or "head" not in settings:

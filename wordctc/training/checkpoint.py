@@ -84,6 +84,12 @@ def stored_inputs(folder: Path) -> dict[str, str]:
         return dict(json.loads(file.metadata().get("inputs", "{}")))
 
 
+def stored_step(folder: Path) -> int:
+    """How many steps the run in a folder has taken."""
+    with _opened(folder) as file:
+        return int(file.metadata()["step"])
+
+
 @contextmanager
 def _opened(folder: Path) -> Iterator[Any]:
     path = folder / NAME

@@ -43,7 +43,6 @@ class Curves:
         # Not `SummaryWriter`, which would wait for ever on its thread if the disk filled.
         self._events = EventsWriter(str(folder / EVENTS / "events"))
         self.first_wer: float | None = None  # before any step
-        self.last_wer: float | None = None
         for point in earlier:
             self._show(point)
 
@@ -62,9 +61,8 @@ class Curves:
                 self._events.write_event(
                     Event(wall_time=time.time(), step=point.step, summary=scalar(name, value))
                 )
-        if point.dev_wer is not None:
-            self.first_wer = self.first_wer if point.step else point.dev_wer
-            self.last_wer = point.dev_wer
+        if point.step == 0:
+            self.first_wer = point.dev_wer
 
 
 def _read(table: Path) -> Iterator[Point]:

@@ -20,6 +20,7 @@ from wordctc.training.costs import in_words
 from wordctc.training.curves import Curves, Point
 from wordctc.training.optimiser import Optimiser
 from wordctc.training.recipe import Recipe
+from wordctc.training.summary import Evaluation
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +51,8 @@ class Task(Protocol):
     def report(self) -> str | Report:
         """How well it does now."""
 
-    def save(self, folder: Path) -> tuple[float, float] | None:
-        """Write the model as users load it. Return WER before and after, if it measures them."""
+    def save(self, folder: Path) -> Evaluation | None:
+        """Write the model as users load it. A recogniser returns how well it does."""
 
 
 @runtime_checkable
@@ -61,9 +62,15 @@ class Planned(Protocol):
     steps: int  # in place of the recipe's
 
 
-def run(task: Task, recipe: Recipe, folder: Path, inputs: Mapping[str, str] | None = None) -> None:
+def last_step(task: Task, recipe: Recipe) -> int:
+    return task.steps if isinstance(task, Planned) else recipe.steps
+
+
+def run(
+    task: Task, recipe: Recipe, folder: Path, inputs: Mapping[str, str] | None = None
+) -> Evaluation | None:
     """Train to the last step, going on from the folder's checkpoint if it has one."""
-    recipe = replace(recipe, steps=task.steps) if isinstance(task, Planned) else recipe
+    recipe, evaluation = replace(recipe, steps=last_step(task, recipe)), None
     module, optimiser = task.module, Optimiser(task.module, recipe)
     checkpoint = Checkpoint(folder, module, optimiser, getattr(task, "memory", {}), inputs or {})
     first, seconds = checkpoint.restore()
@@ -82,14 +89,11 @@ def run(task: Task, recipe: Recipe, folder: Path, inputs: Mapping[str, str] | No
         if first < recipe.steps:
             checkpoint.store(checkpoint.content(recipe.steps, time.monotonic() - started))
         with distributed.alone():
-            before, after = task.save(folder) or (curves.first_wer, curves.last_wer)
-        if before is not None and after is not None:
-            log.info("WER was %.2f%% before, and is %.2f%% after", before, after)
-            if after > before:
-                log.warning(
-                    "the model is worse than it was; try a lower learning_rate, or more speech"
-                )
+            evaluation = task.save(folder)
+        if evaluation and evaluation.wer_before is None:
+            evaluation = replace(evaluation, wer_before=curves.first_wer)
     distributed.wait()
+    return evaluation
 
 
 def _steps(

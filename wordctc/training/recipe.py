@@ -97,15 +97,15 @@ def merged(below: Any, above: Any) -> Any:
     return above
 
 
-def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
-    """The keys of `before` that have another value in `after`, with dots for sections."""
-    keys = []
+def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of `before`, with dots for sections, whose values are not those of `after`."""
+    changed: dict[str, Any] = {}
     for key, old in before.items():
         if isinstance(old, Mapping) and isinstance(after.get(key), Mapping):
-            keys += [f"{key}.{inner}" for inner in differences(old, after[key])]
+            changed |= {f"{key}.{k}": value for k, value in differences(old, after[key]).items()}
         elif after.get(key) not in (old, [old]):  # a key that took one name may now take several
-            keys.append(key)
-    return keys
+            changed[key] = old
+    return changed
 
 
 class _Loader(yaml.SafeLoader):

@@ -49,6 +49,7 @@ class Vocabulary:
     ) -> None:
         self.lexicon, self.rows = lexicon, rows
         self.on_disk = False  # for a saved model; one in training would only litter the cache
+        self.private_lists = False  # a server's are its clients', and never go to the disk
         self.scale = scale  # nats for a unit of cosine
         self.can_spell = rows.spelling.can_spell
         self.table = Lazy(partial(self._table, words or rows.words))
@@ -140,17 +141,22 @@ class Vocabulary:
             # One that was taught to a model of another size has only its spelling here.
             if len(reading.entry.sound.offset) == self.rows.spelling.dim
         }
-        table = self._table([reading.spoken for reading in spoken], offsets)
+        table = self._table([reading.spoken for reading in spoken], offsets, self.private_lists)
         return table._replace(words=[reading.key for reading in spoken])
 
-    def _table(self, words: Sequence[str], offsets: Mapping[int, Sequence[float]] = {}) -> RowTable:
+    def _table(
+        self,
+        words: Sequence[str],
+        offsets: Mapping[int, Sequence[float]] = {},
+        private: bool = False,
+    ) -> RowTable:
         def build() -> RowIndex:
             rows = self.embed(words)
             for i, offset in offsets.items():
                 rows[i] = torch.nn.functional.normalize(rows[i] + torch.tensor(offset), dim=0)
             return RowIndex.build(rows)
 
-        if not self.on_disk or len(words) <= EXACT_UP_TO:
+        if private or not self.on_disk or len(words) <= EXACT_UP_TO:
             return RowTable(words, build())
         weights = save({name: tensor.cpu() for name, tensor in self.rows.state_dict().items()})
         key = fingerprint(

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from wordctc.errors import InputError, UsageError
 from wordctc.metrics.wer import word_errors
-from wordctc.model.folder import HeadConfig, write_model
+from wordctc.model.folder import HeadConfig, write_trained
 from wordctc.model.head import frames_needed
 from wordctc.nn.head_input import head_input
 from wordctc.recognition.recognizer import Options
@@ -21,6 +21,7 @@ from wordctc.training.data import Batches, Example, encoded, report_left_out
 from wordctc.training.hard_negatives import HardNegatives
 from wordctc.training.loop import Report
 from wordctc.training.splicing import SpliceConfig, Splicer
+from wordctc.training.summary import Evaluation
 from wordctc.training.tasks.starting_model import HeadRecipe, read_speech, starting_model
 
 log = logging.getLogger(__name__)
@@ -71,6 +72,7 @@ class CtcTask:
         self.negatives = HardNegatives(self.module) if self.module.rows.mode == "tied" else None
         self.memory = self.negatives.memory if self.negatives else {}
         self.batches = self._batches(examples)
+        self._pairs: list[tuple[str, str]] = []  # of the last report
 
     def loss(self, step: int, random: np.random.Generator) -> Tensor:
         head, splice = self.module, self.recipe.splice
@@ -103,6 +105,7 @@ class CtcTask:
             pairs.append((" ".join(words_of(example.text)), result.text))
             words += len(result.words)
             steps += len(frames) / self.module.spoken.stride
+        self._pairs = pairs
         if not words:
             log.warning(
                 "the output is all blank; that is usual for the first few hundred steps. If it "
@@ -114,8 +117,11 @@ class CtcTask:
         wer, blank = word_errors(pairs).wer, 1 - words / max(1, steps)
         return Report(f"{self.dev_name} WER {wer:.2f}%, blank {blank:.0%}{shown}", wer)
 
-    def save(self, folder: Path) -> None:
-        write_model(folder, self.recognizer.files())
+    def save(self, folder: Path) -> Evaluation:
+        write_trained(folder, self.recognizer.files())
+        if not self._pairs:  # the steps had all been taken before this process began
+            self.report()
+        return Evaluation(word_errors(self._pairs).wer, self._pairs, self.dev_name == "dev")
 
     def _splicer(self) -> Splicer | None:
         if self.recipe.splice is None:

@@ -1,10 +1,9 @@
 """The keys of fine-tuning, and the batches and updates that they stand for."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
 
 import torch
 
@@ -63,15 +62,6 @@ class FineTuneRecipe(Recipe):
 
     def rate_share(self, name: str) -> float:
         return self.head_learning_rate / self.learning_rate if name.startswith("head.") else 1.0
-
-    def going_on(self, began: Mapping[str, Any], usual: Mapping[str, Any]) -> "FineTuneRecipe":
-        """For a run that `began` with other sizes than the installed recipe's `usual` ones.
-
-        An earlier release's recipe had others, and the same command must still resume its runs.
-        """
-        left = (key for key in ("layers", "rank", "passes") if getattr(self, key) == usual[key])
-        kept = replace(self, **{key: began[key] for key in left if key in began})
-        return self if (kept.layers, kept.rank) == (self.layers, self.rank) else kept
 
     def batches_of(self, examples: Sequence[Example]) -> list[list[Draw]]:
         """Every batch of the run, in order."""

@@ -15,7 +15,7 @@ from wordctc.encoders.protocol import Frames
 from wordctc.encoders.tunable import Tunable
 from wordctc.errors import UsageError
 from wordctc.metrics.wer import word_errors
-from wordctc.model.folder import write_model
+from wordctc.model.folder import write_trained
 from wordctc.model.head import frames_needed
 from wordctc.nn.head_input import head_input
 from wordctc.recognition.loading import load
@@ -26,6 +26,7 @@ from wordctc.training.hard_negatives import HardNegatives
 from wordctc.training.loop import Report
 from wordctc.training.preparation import Preparation, sample_of
 from wordctc.training.refitting import refitted
+from wordctc.training.summary import Evaluation
 from wordctc.training.taps import Draw, Tapped, Taps, batched
 from wordctc.training.tasks.ctc_task import FRAMES_MULTIPLE
 from wordctc.training.tasks.fine_tune_recipe import FineTuneRecipe
@@ -77,19 +78,20 @@ class FineTuneTask:
         wer = self.best.judge(self._quick_wer)
         return Report(f"{self.speech.dev_name} WER {wer:.2f}%", wer)
 
-    def save(self, folder: Path) -> tuple[float, float]:
+    def save(self, folder: Path) -> Evaluation:
         """The best weights, with WER before and after as the two models' folders give it."""
         gained = self.best.restore()
         head, config, device = self.model.head.cpu(), self.model.encoder_config, self.recipe.device
         updates = LowRankUpdates.holding(self.updates.config, self.updates.state_dict())
         del self.top, self.taps  # their memory is wanted for the whole encoders
-        before = _wer(load(model_folder(self.recipe.init), device), self.speech.dev)
+        before = _transcribed(load(model_folder(self.recipe.init), device), self.speech.dev)
         model = Recognizer(head, config, device, verifier=self.model.verifier, updates=updates)
-        after = _wer(model, self.speech.dev)
-        if gained and self.speech.dev_name == "dev":
+        after = _transcribed(model, self.speech.dev)
+        held_out = self.speech.dev_name == "dev"
+        if gained and held_out:
             model.verifier = refitted(model, sample_of(self.speech.dev), self.recipe.seed)
-        write_model(folder, model.files())
-        return before, after
+        write_trained(folder, model.files())
+        return Evaluation(word_errors(after).wer, after, held_out, word_errors(before).wer)
 
     @torch.no_grad()
     def _quick_wer(self) -> float:
@@ -150,9 +152,9 @@ def _tunable(start: Recognizer, name: str) -> Tunable:
     return encoder
 
 
-def _wer(model: Recognizer, dev: Sequence[Example]) -> float:
+def _transcribed(model: Recognizer, dev: Sequence[Example]) -> list[tuple[str, str]]:
+    """Each utterance's reference and hypothesis."""
     decoder = model.decoder(Options())
-    heard = (
+    return [
         (e.text, model.decode(frames, decoder).text) for e, frames in encoded(dev, model.encoder)
-    )
-    return word_errors(heard).wer
+    ]

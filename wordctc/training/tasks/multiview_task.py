@@ -17,7 +17,7 @@ from wordctc.embeddings.evaluation import word_of
 from wordctc.encoders.protocol import Frames
 from wordctc.errors import InputError, UsageError
 from wordctc.metrics.discrimination import Pairs, cosine_distances
-from wordctc.model.folder import write_model
+from wordctc.model.folder import write_trained
 from wordctc.nn.head_input import head_input
 from wordctc.nn.losses import LossConfig, multiview_loss
 from wordctc.settings import OneOrMore, require
@@ -85,7 +85,7 @@ class MultiviewTask:
         return f"{name} cross-view AP {curve.average_precision:.3f}"
 
     def save(self, folder: Path) -> None:
-        write_model(folder, self.recognizer.files())
+        write_trained(folder, self.recognizer.files())
 
     def _embed(
         self, batches: Batches, random: np.random.Generator

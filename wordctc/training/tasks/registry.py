@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from wordctc.encoders.plugins import OwnEncoder, offer
 from wordctc.errors import UsageError
 from wordctc.files import AnyPath, write_text
 from wordctc.settings import build, require
-from wordctc.training import checkpoint, curves, distributed, installed, loop
+from wordctc.training import checkpoint, curves, distributed, installed, loop, summary
 from wordctc.training.recipe import Recipe, differences, read_values
 from wordctc.training.speech import MISMATCHES
 from wordctc.training.switchboard_table import write_table
@@ -36,9 +37,8 @@ log = logging.getLogger(__name__)
 RECIPE = "recipe.yaml"
 BESIDE_A_CHECKPOINT = (RECIPE, MISMATCHES, curves.TABLE, curves.EVENTS)  # and written before it
 # On resuming. The search's weights play no part in training, and their defaults may change.
-MAY_CHANGE = re.compile(
-    r"steps|passes|(head_)?learning_rate|\w+_every|device|bfloat16|int8|head\.decoding\..*"
-)
+NEED_STEPS = re.compile(r"steps|passes|(head_)?learning_rate|bfloat16|int8")  # to have an effect
+MAY_CHANGE = re.compile(rf"{NEED_STEPS.pattern}|\w+_every|device|head\.decoding\..*")
 
 TASKS: dict[str, tuple[type[Recipe], Callable[[Any, Path], loop.Task]]] = {
     "fine-tune": (FineTuneRecipe, FineTuneTask),
@@ -77,14 +77,20 @@ def train(
         recipe = build(kind, with_inherited(values) if issubclass(kind, HeadRecipe) else values)
     except UsageError as error:
         raise UsageError(f"{called}: {error}") from None
-    if isinstance(recipe, HeadRecipe) and _began_without("hold_out", folder):
+    if (
+        isinstance(recipe, HeadRecipe)
+        and "hold_out" not in values
+        and _began_without("hold_out", folder)
+    ):
         recipe = replace(recipe, hold_out=0.0)  # it goes on with the speech that it had
-    if isinstance(recipe, FineTuneRecipe) and _resumes(folder):
-        usual = read_values(installed.FOLDER / "fine-tune.yaml")
-        recipe = recipe.going_on(read_values(folder / RECIPE), usual)
     resolved = json.loads(json.dumps(asdict(recipe)))  # tuples become lists, as they are read back
     inputs = dict(_fingerprints(resolved))
-    _check_folder(folder, resolved, inputs)
+    changed = differences(read_values(folder / RECIPE), resolved) if _resumes(folder) else {}
+    _check_folder(folder, changed, inputs)
+    if _resumes(folder) and not changed and (folder / summary.NAME).exists():
+        log.info("the run has finished, so its folder is left as it is")
+        summary.show(folder, name)
+        return
 
     recipe = replace(recipe, device=distributed.own_device(recipe.device))
     with distributed.joined(recipe.device):
@@ -92,10 +98,16 @@ def train(
             log.warning("only %d processes have work; raise batches_per_step", recipe.batches)
         torch.manual_seed(recipe.seed)
         task = make_task(recipe, folder)
-        if distributed.rank() == 0:
+        if changed:
+            _check_steps_are_left(folder, changed, loop.last_step(task, recipe))
+        if leads := distributed.rank() == 0:
+            (folder / summary.NAME).unlink(missing_ok=True)
             text = yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True)
             write_text(folder / RECIPE, text)
-        loop.run(task, recipe, folder, inputs)
+        evaluation = loop.run(task, recipe, folder, inputs)
+        if leads:
+            summary.write(folder, evaluation)
+            summary.show(folder, name)
 
 
 def _fingerprints(value: object) -> Iterator[tuple[str, str]]:
@@ -117,13 +129,28 @@ def _resumes(folder: Path) -> bool:
     return (folder / RECIPE).exists() and (folder / checkpoint.NAME).exists()
 
 
-def _check_folder(folder: Path, resolved: dict[str, Any], inputs: dict[str, str]) -> None:
+def _check_steps_are_left(folder: Path, changed: dict[str, Any], last: int) -> None:
+    """Refuse a change that comes too late to do anything."""
+    taken, keys = checkpoint.stored_step(folder), ", ".join(filter(NEED_STEPS.fullmatch, changed))
+    ends_early = last == taken and not (folder / summary.NAME).exists()
+    require(
+        last > taken or ends_early or not keys,
+        f"{folder} has taken {taken} steps and this run ends at {last}, so another {keys} would "
+        "have no effect; make the run longer, or name a new folder",
+    )
+
+
+def _check_folder(folder: Path, changed: dict[str, Any], inputs: dict[str, str]) -> None:
     """Refuse a folder that holds anything but an earlier start of this same run."""
     if (folder / RECIPE).exists():
         if (folder / checkpoint.NAME).exists():
-            changed = differences(read_values(folder / RECIPE), resolved)
-            keys = ", ".join(key for key in sorted(changed) if not MAY_CHANGE.fullmatch(key))
-            require(not keys, f"{folder} holds a run with another {keys}; name a new folder")
+            fixed = [key for key in sorted(changed) if not MAY_CHANGE.fullmatch(key)]
+            began = shlex.join(f"{key}={json.dumps(changed[key])}" for key in fixed)
+            require(
+                not fixed,
+                f"{folder} holds a run with another {', '.join(fixed)}; "
+                f"name a new folder, or go on with {began}",
+            )
             before = checkpoint.stored_inputs(folder)
             files = ", ".join(
                 name for name in inputs if before.get(name, inputs[name]) != inputs[name]

@@ -1,0 +1,76 @@
+"""What a run ends by saying: how good its model is, what it still gets wrong, and how to use it."""
+
+import logging
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wordctc.files import write_text
+from wordctc.metrics.wer import align_texts
+
+log = logging.getLogger(__name__)
+
+NAME = "report.txt"  # written after the model, so it also marks a run as finished
+WRONG_WORDS, SUBSTITUTES = 10, 3
+TRANSCRIBE = "transcribe RECORDING"
+COMMANDS = {
+    "isolated": "embed audio WORDS.jsonl --output VECTORS.npy",
+    "tagger": "ground tag MANIFEST --output LABELS.tsv",
+    "keywords": "ground predict MANIFEST",
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A recogniser on the speech that its run is measured by."""
+
+    wer: float
+    pairs: Sequence[tuple[str, str]]  # each utterance's reference and hypothesis
+    held_out: bool
+    wer_before: float | None = None
+
+    def lines(self) -> Iterator[str]:
+        words = sum(len(reference.split()) for reference, _ in self.pairs)
+        speech = "held-out speech" if self.held_out else "speech that it trained on"
+        yield f"Measured on {words:,} words of {speech}:"
+        if self.wer_before is None:
+            yield f"  WER is {self.wer:.2f}%"
+        else:
+            yield f"  WER was {self.wer_before:.2f}% before, and is {self.wer:.2f}% after"
+            if round(self.wer, 2) > round(self.wer_before, 2):
+                yield "  The model is worse than it was; try a lower learning_rate, or more speech."
+        if not self.held_out:
+            yield "  New speech will have more errors; give dev=MANIFEST to measure on some."
+        if wrong := list(_wrong_words(self.pairs)):
+            yield "Most often wrong (put names and terms in a word list, for --words):"
+            yield from wrong
+
+
+def write(folder: Path, evaluation: Evaluation | None) -> None:
+    """Store the report. A model with no WER has none: its last step logged its own measure."""
+    lines = evaluation.lines() if evaluation else ()
+    write_text(folder / NAME, "".join(f"{line}\n" for line in lines))
+
+
+def show(folder: Path, task: str) -> None:
+    """Log the stored report, and then the way to the model, which may since have moved."""
+    command = f"wordctc {COMMANDS.get(task, TRANSCRIBE)} --model {shlex.quote(str(folder))}"
+    report = (folder / NAME).read_text("utf-8", "replace")
+    log.info("%sThe model is in %s. To use it:\n  %s", report, folder, command)
+
+
+def _wrong_words(pairs: Sequence[tuple[str, str]]) -> Iterator[str]:
+    """By errors times error rate, or the list would be that of the commonest words."""
+    said, written = Counter[str](), defaultdict[str, Counter[str]](Counter)
+    for reference, hypothesis in (step for pair in pairs for step in align_texts(*pair)):
+        if reference:
+            said[reference] += 1
+            if hypothesis != reference:
+                written[reference][hypothesis or "(nothing)"] += 1
+    worst = sorted(written, key=lambda word: -(written[word].total() ** 2) / said[word])
+    width = max(map(len, worst[:WRONG_WORDS]), default=0)
+    for word in worst[:WRONG_WORDS]:
+        substitutes = ", ".join(text for text, _ in written[word].most_common(SUBSTITUTES))
+        yield f"  {word:{width}}  {written[word].total()} of {said[word]}, as {substitutes}"
