@@ -99,7 +99,7 @@ def test_an_unforeseen_failure_costs_only_its_input(tiny, hummed, tmp_path, monk
     inputs, faults = [hummed / "0.wav", long, "nul\0.jsonl", hummed / "1.wav"], []
     results = model.transcribe_all(inputs, on_error=faults.append)
     assert [result.transcript.text for result in results] == HUMMED[:2]
-    assert faults[1:] == [f"{long}: failed with MemoryError: no room"]
+    assert faults[1:] == [f"{long}: wordctc itself failed with MemoryError: no room"]
 
 
 @pytest.mark.parametrize("reads", [1, 20])

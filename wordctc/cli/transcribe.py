@@ -24,6 +24,9 @@ def transcribe(
         bool, Option("--explain", help="Show each added word that was written or nearly was.")
     ] = False,
     model: Model = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="Such as fr, for a model with several.")
+    ] = None,
     no_rescore: Annotated[bool, Option("--no-rescore", help="Use the word head alone.")] = False,
     beam: Annotated[
         int | None, Option(metavar="N", min=1, help="Search a beam; jsonl lists the N best.")
@@ -71,7 +74,7 @@ def transcribe(
 
     ngrams = NgramModel(lm, **given) if lm else None
     options = Options(
-        not no_rescore, boost, beam, ngrams, "split" if channels == "split" else "mix"
+        not no_rescore, boost, beam, ngrams, "split" if channels == "split" else "mix", language
     )
     recognizer = load(model, device)
     if words:
@@ -89,7 +92,12 @@ def transcribe(
             from wordctc.cli.live import follow
 
             session = recognizer.stream(
-                source.sample_rate, rescore=options.rescore, boost=boost, beam=beam, lm=ngrams
+                source.sample_rate,
+                rescore=options.rescore,
+                boost=boost,
+                beam=beam,
+                lm=ngrams,
+                language=language,
             )
             done = follow(source, session, utterances[0], writer, failures.add)
         else:

@@ -1,5 +1,6 @@
 """What recognition gives back."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,6 +28,7 @@ class Transcript:
     nbest: tuple["Transcript", ...] = ()
     sides: tuple["Transcript", ...] = ()  # each channel's own, where the channels were split
     refused: tuple[Word, ...] = ()  # the added words that came close, but were not written
+    language: str | None = None  # an ISO 639-1 code, if the model was told one or tells it
 
     @property
     def text(self) -> str:
@@ -56,8 +58,10 @@ class Transcript:
         # Each is a score and a linked list of choices, so that hours of chunks take linear time.
         best: list[tuple[float, _Choices]] = [(0.0, None)]
         refused: list[Word] = []
+        languages = Counter[str | None]()
         for part in parts:
             refused += part.refused
+            languages[part.language] += len(part.text)
             longer: list[tuple[float, _Choices]] = [
                 (score + option.score, (option, choices))
                 for score, choices in best
@@ -65,7 +69,8 @@ class Transcript:
             ]
             best = sorted(longer, key=lambda pair: -pair[0])[: max(1, nbest)]
         joined = tuple(Transcript(_words(choices), score) for score, choices in best)
-        return replace(joined[0], nbest=joined[:nbest], refused=tuple(refused))
+        language = max(languages, key=languages.__getitem__, default=None)
+        return replace(joined[0], nbest=joined[:nbest], refused=tuple(refused), language=language)
 
 
 _Choices = tuple[Transcript, "_Choices"] | None

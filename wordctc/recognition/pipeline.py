@@ -7,22 +7,23 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from wordctc import audio
 from wordctc.audio.chunks import Chunk, Cutting, speech_chunks
 from wordctc.audio.sources import reopenable
 from wordctc.corpus.audio_files import Recording
 from wordctc.corpus.utterance import Utterance
+from wordctc.decoding.languages import UNKNOWN, Language
 from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.encoding import cutting_for, encode_chunks
 from wordctc.encoders.protocol import Encoder, Frames
-from wordctc.errors import AudioError, InputError, TruncatedAudioError, in_one_line
+from wordctc.errors import InputError, TruncatedAudioError
 from wordctc.progress import track
+from wordctc.recognition.chunk import Decode as Decode
+from wordctc.recognition.chunk import History, recognize_chunk
 from wordctc.recognition.turns import merged_sides
 from wordctc.recognition.writers import Result
-
-Decode = Callable[[Frames], Transcript]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Job:
     decode: Decode
     nbest: int = 0
     split_channels: bool = False
+    language: Language = UNKNOWN
     show_progress: bool = False
     on_chunk: Callable[[Utterance, Transcript], object] | None = None  # ahead of the whole result
 
@@ -70,11 +72,18 @@ class _End(NamedTuple):
     job: Job
 
 
+class _Encoded(NamedTuple):
+    """In the stream: a chunk that is ready to be decoded."""
+
+    chunk: Chunk
+    frames: Frames
+
+
 _Mark = _Side | _End | Exception
 
 
 def run(
-    encoder: Encoder, jobs: Iterable[Job], on_error: Callable[[AudioError], None]
+    encoder: Encoder, jobs: Iterable[Job], on_error: Callable[[Utterance, Exception], None]
 ) -> Iterator[Result]:
     """Yield each job's result in order, as soon as it is done.
 
@@ -85,10 +94,11 @@ def run(
     for item in _encoded(encoder, _stream(jobs, cutting_for(encoder))):
         match item:
             case _Side(job, channel):
-                sides[channel] = []
-            case Frames():
+                sides[channel], history = [], History(job.language)
+            case _Encoded(chunk, frames):
                 try:
-                    sides[channel].append(job.decode(item))
+                    part, history = recognize_chunk(encoder, job.decode, chunk, history, frames)
+                    sides[channel].append(part)
                 except Exception as error:
                     faults.append(error)
                 if job.on_chunk and not faults:
@@ -97,10 +107,18 @@ def run(
                 faults.append(item)
             case _End(job):
                 for fault in faults:
-                    on_error(_as_audio_error(job, fault))
+                    on_error(job.utterance, fault)
                 if all(isinstance(fault, TruncatedAudioError) for fault in faults):
                     yield _result(job, sides)
                 sides, faults = {}, []
+
+
+def failure_message(utterance: Utterance, error: Exception) -> str:
+    """One line, which does not blame the recording for a failure of wordctc's own."""
+    if isinstance(error, InputError):
+        return str(error)
+    cause = " ".join([f"{type(error).__name__}:", *str(error).split()])
+    return f"{utterance.id}: wordctc itself failed with {cause}"
 
 
 def _stream(jobs: Iterable[Job], cutting: Cutting) -> Iterator[Chunk | _Mark]:
@@ -112,16 +130,16 @@ def _stream(jobs: Iterable[Job], cutting: Cutting) -> Iterator[Chunk | _Mark]:
             for channel in job.channels():
                 yield _Side(job, channel)
                 faults: list[TruncatedAudioError] = []
-                yield from speech_chunks(
-                    audio.as_far_as_possible(job.blocks(channel), faults.append), cutting
-                )
+                blocks = audio.as_far_as_possible(job.blocks(channel), faults.append)
+                for chunk in speech_chunks(blocks, cutting):
+                    yield replace(chunk, times=chunk.times + job.utterance.offset)
                 yield from faults
         except Exception as error:
             yield error
         yield _End(job)
 
 
-def _encoded(encoder: Encoder, items: Iterator[Chunk | _Mark]) -> Iterator[Frames | _Mark]:
+def _encoded(encoder: Encoder, items: Iterator[Chunk | _Mark]) -> Iterator[_Encoded | _Mark]:
     """`encode_chunks`, with an exception in the place of a chunk that the encoder fails on."""
     waiting: deque[Chunk | _Mark] = deque()
 
@@ -130,11 +148,13 @@ def _encoded(encoder: Encoder, items: Iterator[Chunk | _Mark]) -> Iterator[Frame
             waiting.append(item)
             yield item
 
+    def paired(done: Frames | _Mark) -> _Encoded | _Mark:
+        item = waiting.popleft()
+        return _Encoded(cast(Chunk, item), done) if isinstance(done, Frames) else done
+
     while True:
         try:
-            for done in encode_chunks(encoder, noted()):
-                waiting.popleft()
-                yield done
+            yield from map(paired, encode_chunks(encoder, noted()))
             return
         except (InputError, OSError):  # the encoder cannot be opened, so no job can be done
             raise
@@ -143,17 +163,10 @@ def _encoded(encoder: Encoder, items: Iterator[Chunk | _Mark]) -> Iterator[Frame
                 raise
         while waiting:  # one at a time, since a batch does not say which chunk was at fault
             try:
-                yield from encode_chunks(encoder, [waiting.popleft()])
+                yield from map(paired, encode_chunks(encoder, [waiting[0]]))
             except Exception as error:
+                waiting.popleft()
                 yield error
-
-
-def _as_audio_error(job: Job, fault: Exception) -> AudioError:
-    if isinstance(fault, AudioError):
-        return fault
-    error = AudioError(in_one_line(job.utterance.id or "the audio", fault))
-    error.__cause__ = fault
-    return error
 
 
 def _result(job: Job, sides: dict[int | None, list[Transcript]]) -> Result:

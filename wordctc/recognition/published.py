@@ -1,5 +1,6 @@
 """`PublishedRecognizer`: a recogniser that someone else trained, with wordctc's added words."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from tokenizers import Tokenizer
 from wordctc.concurrency import Lazy
 from wordctc.decoding.biasing.verifier import TrainedVerifier, Verifier, VerifierConfig
 from wordctc.decoding.decoder import Decoder
+from wordctc.decoding.languages import UNKNOWN, Language
 from wordctc.decoding.published.forced_pass import decode_tokens
 from wordctc.decoding.published.forcing import Decoding
 from wordctc.decoding.published.greedy_ctc import decode_ctc
@@ -75,6 +77,10 @@ class PublishedRecognizer(Recognizer):
         self._own_decoder = Lazy(self._open_decoder)
         self._verifier = Lazy(self._open_verifier)
 
+    @property
+    def languages(self) -> Collection[str]:
+        return () if self.kind() == CTC else self._own_decoder().languages
+
     def files(self) -> dict[str, bytes]:
         head = self.head
         config = folders.ModelConfig(
@@ -84,6 +90,8 @@ class PublishedRecognizer(Recognizer):
         return folders.model_files(config, head.lexicon, head.added, weights)
 
     def decoder(self, options: Options, add_words: Lines = ()) -> Decoder:
+        if options.language:
+            Language.named(options.language).check(self.languages)
         given = {"a beam": options.beam, "an n-gram model": options.lm}
         for option in filter(given.get, given):
             self.require_word_head(option)
@@ -93,22 +101,25 @@ class PublishedRecognizer(Recognizer):
         return decoder if self.kind() == CTC else replace(decoder, verifier=self._verifier())
 
     @torch.no_grad()
-    def decode(self, frames: Frames, decoder: Decoder, offset: float = 0.0) -> Transcript:
+    def decode(
+        self, frames: Frames, decoder: Decoder, offset: float = 0.0, language: Language = UNKNOWN
+    ) -> Transcript:
         if not len(frames):
             return Transcript()
         if subwords := self.encoder.subwords:
             return self._timed(decode_ctc(subwords, frames.log_probs, decoder), frames, offset)
-        return self.write(self.decoding(frames), frames, decoder, offset)
+        return self.write(self.decoding(frames, language), frames, decoder, offset)
 
-    def decoding(self, frames: Frames) -> Decoding:
+    def decoding(self, frames: Frames, language: Language = UNKNOWN) -> Decoding:
         """One chunk, as the transducer or Whisper's decoder has it."""
-        return self._own_decoder()(frames)
+        return self._own_decoder()(frames, language)
 
     def write(
         self, decoding: Decoding, frames: Frames, decoder: Decoder, offset: float = 0.0
     ) -> Transcript:
         """Its words, with the decoder's entries among them."""
-        return self._timed(decode_tokens(decoding, self.tokenizer(), decoder), frames, offset)
+        written = decode_tokens(decoding, self.tokenizer(), decoder)
+        return self._timed(replace(written, language=decoding.language), frames, offset)
 
     def run_head(self, frames: Frames, offset: float = 0.0) -> NoReturn:
         self.require_word_head("the acoustic view of words")

@@ -1,7 +1,7 @@
 """`Recognizer`: an encoder and a word head, from audio to a transcript."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,6 +17,7 @@ from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
 from wordctc.decoding.biasing.verifier import TrainedVerifier
 from wordctc.decoding.decoder import Decoder
+from wordctc.decoding.languages import UNKNOWN, Language
 from wordctc.decoding.ngram import NgramModel
 from wordctc.decoding.rescoring import Rescorer
 from wordctc.decoding.transcript import Transcript
@@ -26,7 +27,7 @@ from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.encoders.plugins import OwnEncoder
 from wordctc.encoders.protocol import Encoder, Frames, Parallel
-from wordctc.errors import AudioError, InputError, TruncatedAudioError
+from wordctc.errors import InputError, TruncatedAudioError
 from wordctc.files import AnyPath
 from wordctc.model.folder import save_model
 from wordctc.model.head import WordCTC
@@ -61,6 +62,7 @@ class Options:
     beam: int | None = None
     lm: NgramModel | None = None
     channels: Channels = "mix"
+    language: str | None = None
 
     def __post_init__(self) -> None:
         require(self.beam is None or 1 <= self.beam <= MAX_BEAM, f"the beam is 1 to {MAX_BEAM}")
@@ -134,14 +136,17 @@ class Recognizer:
         lm: NgramModel | None = None,
         channels: Channels = "mix",
         track: int | None = None,
+        language: str | None = None,
     ) -> Transcript:
         """Transcribe an audio file, by path or content, or an array of samples at `sample_rate` Hz.
 
         `add_words` holds for this call alone. `boost` is added to the log odds of every added
         word. `beam` searches with so many hypotheses, and returns them as `nbest`. `track` chooses
-        among a file's audio tracks, from 0.
+        among a file's audio tracks, from 0. `language` is a code such as `fr`, for a model that has
+        several.
         """
-        options, sound = Options(rescore, boost, beam, lm, channels), audio.source_of(source)
+        options = Options(rescore, boost, beam, lm, channels, language)
+        sound = audio.source_of(source)
         require(not (sound and sample_rate), "sample_rate is for arrays; a file says its own")
         require(bool(sound or sample_rate), "an array of samples needs sample_rate=")
         require(bool(sound) or track is None, "track is for files; an array has none")
@@ -162,6 +167,7 @@ class Recognizer:
         lm: NgramModel | None = None,
         channels: Channels = "mix",
         track: int | None = None,
+        language: str | None = None,
         on_error: Callable[[str], object] = log.warning,
         on_chunk: Callable[[Utterance, Transcript], object] | None = None,
     ) -> Iterator[Result]:
@@ -170,7 +176,8 @@ class Recognizer:
         An input that cannot be read gives `on_error` a message, and the others go on. `on_chunk`
         is given the words of each chunk of up to 30 s, ahead of its recording's result.
         """
-        options, failures = Options(rescore, boost, beam, lm, channels), Failures(on_error)
+        options = Options(rescore, boost, beam, lm, channels, language)
+        failures = Failures(on_error)
         utterances, decoder = gather(inputs, failures), self.decoder(options, add_words)
         if track is not None:
             utterances = [replace(utterance, track=track) for utterance in utterances]
@@ -183,7 +190,10 @@ class Recognizer:
                     yield replace(job, show_progress=len(utterances) == 1, on_chunk=on_chunk)
                 self._prepare(decoder)  # while the encoder works on the first recording
 
-        return pipeline.run(self.encoder, jobs(), lambda error: failures.add(str(error)))
+        def note(utterance: Utterance, error: Exception) -> None:
+            failures.add(pipeline.failure_message(utterance, error))
+
+        return pipeline.run(self.encoder, jobs(), note)
 
     def stream(
         self,
@@ -194,10 +204,12 @@ class Recognizer:
         boost: float | None = None,
         beam: int | None = None,
         lm: NgramModel | None = None,
+        language: str | None = None,
     ) -> Session:
         """Start transcribing live audio, which the session takes in blocks of any size."""
-        decoding = partial(self.chunk_decoder, Options(rescore, boost, beam, lm))
-        return Session(self.encoder, decoding, self.head.words_for_one_call(add_words), sample_rate)
+        decoding = partial(self.chunk_decoder, Options(rescore, boost, beam, lm, language=language))
+        words = self.head.words_for_one_call(add_words)
+        return Session(self.encoder, decoding, words, sample_rate, Language.named(language))
 
     # What follows is for the rest of wordctc, and for benchmarks, which bring their own frames.
 
@@ -205,6 +217,11 @@ class Recognizer:
     def encoder(self) -> Encoder:
         """Opened on first use, so that editing the vocabulary needs no download."""
         return self._encoder()
+
+    @property
+    def languages(self) -> Collection[str]:
+        """The codes that `language` chooses among; none, if the model has no choice."""
+        return ()
 
     def sparing_cores(self) -> AbstractContextManager[None]:
         """For a process that only transcribes: keep PyTorch off the cores that the encoder fills.
@@ -220,6 +237,7 @@ class Recognizer:
 
     def decoder(self, options: Options, add_words: Lines = ()) -> Decoder:
         """The search that `transcribe` runs for these arguments."""
+        Language.named(options.language).check(self.languages)
         rescore = options.rescore and bool(self.encoder.subwords)
         decoder = self.head.decoder(rescore, add_words)
         verifier = self.verifier.network(rescore) if self.verifier else decoder.verifier
@@ -231,9 +249,11 @@ class Recognizer:
     def chunk_decoder(self, options: Options, add_words: Lines = ()) -> pipeline.Decode:
         """From a chunk's frames to its words, for callers that cut the audio themselves."""
         self._prepare(decoder := self.decoder(options, add_words))
-        return partial(self.decode, decoder=decoder)
+        return partial(self.decode, decoder=decoder, language=Language.named(options.language))
 
-    def decode(self, frames: Frames, decoder: Decoder, offset: float = 0.0) -> Transcript:
+    def decode(
+        self, frames: Frames, decoder: Decoder, offset: float = 0.0, language: Language = UNKNOWN
+    ) -> Transcript:
         """The words of one chunk, whose times count from `offset` seconds."""
         if scores := self.run_head(frames, offset):
             return decoder(scores.output, scores.rescorer).retimed(scores.times)
@@ -265,9 +285,9 @@ class Recognizer:
     def _job(self, utterance: Utterance, decoder: Decoder, options: Options) -> pipeline.Job:
         if own := self.head.words_for_one_call(utterance.add_words):
             decoder = replace(decoder, added=[own, *decoder.added])
-        decode = partial(self.decode, decoder=decoder, offset=utterance.offset)
-        split = options.channels == "split"
-        return pipeline.Job(utterance, utterance.path, decode, decoder.beam or 0, split)
+        decode = partial(self.decode, decoder=decoder)
+        split, language = options.channels == "split", Language.named(options.language)
+        return pipeline.Job(utterance, utterance.path, decode, decoder.beam or 0, split, language)
 
     def _open_encoder(self, own: OwnEncoder | None) -> Encoder:
         config, layer = self.encoder_config, self.layer
@@ -280,7 +300,7 @@ class Recognizer:
         return Layered(encoder, layer) if layer else encoder
 
 
-def _only_if_partly_read(error: AudioError) -> None:
+def _only_if_partly_read(_: Utterance, error: Exception) -> None:
     """A lone recording's fault is raised, unless some of its speech can still be given."""
     if not isinstance(error, TruncatedAudioError):
         raise error

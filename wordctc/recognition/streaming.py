@@ -16,6 +16,7 @@ from wordctc.audio.conversion import Block, Converter
 from wordctc.audio.endpoints import Endpointer, Phrase
 from wordctc.audio.envelopes import TICK
 from wordctc.audio.tones import is_steady
+from wordctc.decoding.languages import UNKNOWN, Language
 from wordctc.decoding.transcript import Transcript, Word
 from wordctc.encoders.encoding import cutting_for, encode_chunk, preload
 from wordctc.encoders.protocol import Encoder
@@ -44,10 +45,12 @@ class Session:
         decoding: Callable[[CompiledWords], Decode],
         words: CompiledWords,
         sample_rate: int,
+        language: Language = UNKNOWN,
     ) -> None:
         self.words = words  # this session's own added words
         self._converter, self._endpointer = Converter(sample_rate), Endpointer()
         self._encoder, self._decoding = encoder, decoding
+        self._language = language
         self._context: Samples = np.zeros(0, np.float32)
         self._shown: tuple[Word, ...] = ()  # the open phrase's provisional words
         self._shown_until = 0.0  # seconds of audio that they reach to

@@ -19,6 +19,11 @@ class Decoding(Protocol):
         """Those that the recogniser wrote."""
         ...
 
+    @property
+    def language(self) -> str | None:
+        """The code of the language that they are in, if that is known."""
+        ...
+
     def following(self, place: int, count: int) -> list[int]:
         """From one to `count` of its own tokens from `place` on. The last may mean an end."""
         ...

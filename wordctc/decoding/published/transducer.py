@@ -1,5 +1,6 @@
 """Parakeet's token-and-duration transducer (Xu et al. 2023): greedy decoding, and forcing."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -7,22 +8,30 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
+from wordctc.decoding.languages import UNKNOWN, Language, scripts
 from wordctc.decoding.published.tokens import Token
 from wordctc.devices import has_bfloat16
-from wordctc.encoders.hub import locate, read_settings, weight_files
+from wordctc.encoders.hub import locate, read_settings, read_tokenizer, weight_files
 from wordctc.encoders.protocol import Frames
 
 # A forced token is looked for in so many frames, from about where the one before it ends.
 WINDOW_FRAMES = 8
 EARLY_FRAMES = 3  # the most by which the window opens before the likeliest of those ends
 LEAST_SHARE = 0.01  # of that end's probability, for an earlier one to count
+# The languages of the multilingual model, by its card, with their scripts.
+_CODES = {
+    "LATIN": "cs da de en es et fi fr hr hu it lt lv mt nl pl pt ro sk sl sv",
+    "CYRILLIC": "bg ru uk",
+    "GREEK": "el",
+}
+SCRIPTS = {code: script for script, codes in _CODES.items() for code in codes.split()}
 
 
 class Transducer:
     """The prediction and joint networks, on the CPU. It keeps no state, so threads may share it."""
 
     def __init__(self, source: str, revision: str | None = None) -> None:
-        config = read_settings(source, revision)
+        self._source, config = (source, revision), read_settings(source, revision)
         self.blank: int = config["blank_token_id"]
         self.size: int = config["vocab_size"]
         self.durations: list[int] = config["durations"]
@@ -40,8 +49,25 @@ class Transducer:
         dtype = torch.bfloat16 if has_bfloat16("cpu") else torch.float32
         self.weights = {n: w.to(dtype) if w.ndim == 2 else w for n, w in self.weights.items()}
 
-    def __call__(self, frames: Frames) -> "TransducerDecoding":
-        return TransducerDecoding(self, self._linear(frames.hidden, "encoder_projector.{}"))
+    def __call__(self, frames: Frames, language: Language = UNKNOWN) -> "TransducerDecoding":
+        encoded = self._linear(frames.hidden, "encoder_projector.{}")
+        return TransducerDecoding(self, encoded, language.code if language.fixed else None)
+
+    @property
+    def languages(self) -> list[str]:
+        """A model with one script is taken to have one language."""
+        return list(SCRIPTS) if self.foreign["LATIN"].any() else []
+
+    @cached_property
+    def foreign(self) -> dict[str, Tensor]:
+        """For each script, marks (size,) on the tokens that have letters of another."""
+        tokenizer = read_tokenizer(*self._source)
+        used = [scripts(tokenizer.decode([id])) for id in range(self.size)]
+        used[self.blank] = set()
+        return {
+            script: torch.tensor([bool(each - {script}) for each in used])
+            for script in _CODES
+        }
 
     def predict(self, ids: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """One step of the LSTM: its output (N, dim), and its memory (N, layers, 2, dim)."""
@@ -81,13 +107,16 @@ class _State(NamedTuple):
 class TransducerDecoding:
     """A `Decoding`. Forcing sums over alignments, and a forced blank means that nothing follows."""
 
-    def __init__(self, network: Transducer, encoded: Tensor) -> None:
+    def __init__(self, network: Transducer, encoded: Tensor, language: str | None) -> None:
         self.network, self.encoded, self.tokens = network, encoded, list[Token]()
+        self.language = language
         predicted, memory = network.predict(torch.tensor([network.blank]))
         self._before = [(predicted, memory, 0)]  # each token, with the frame that was reached
         frame = stalled = 0
         while frame < len(encoded):
             tokens, durations = network.join(encoded[frame], predicted[0])
+            if language:
+                tokens = tokens.masked_fill(network.foreign[SCRIPTS[language]], -torch.inf)
             best, step = int(tokens.argmax()), network.durations[int(durations.argmax())]
             if best == network.blank or stalled + 1 >= network.most_at_a_frame:
                 step = max(1, step)

@@ -7,6 +7,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from wordctc.decoding.languages import UNKNOWN, Language
 from wordctc.decoding.published.attention_times import token_starts
 from wordctc.decoding.published.tokens import Token
 from wordctc.decoding.published.whisper_network import Past, Step, WhisperNetwork
@@ -34,7 +35,7 @@ class WhisperDecoder:
             for name in ("endoftext", "startoftranscript", "transcribe", "notimestamps")
         )
         self.no_speech = self.no_timestamps - 1  # its name differs between releases
-        self.languages = _languages(settings)
+        self.languages = _languages(settings)  # the token for each code
         self.suppressed = torch.arange(decoder.config.vocab_size) > self.end
         self.suppressed[settings.get("suppress_tokens") or []] = True
         self.suppressed_first: list[int] = settings.get("begin_suppress_tokens") or []
@@ -43,9 +44,9 @@ class WhisperDecoder:
         self.aligning: list[tuple[int, int]] = settings.get("alignment_heads") or upper
 
     @torch.no_grad()
-    def __call__(self, frames: Frames) -> "WhisperDecoding":
+    def __call__(self, frames: Frames, language: Language = UNKNOWN) -> "WhisperDecoding":
         heard = int(frames.times.argmax()) + 1  # the rest is padding
-        return WhisperDecoding(self, WhisperNetwork(self.decoder, frames.hidden), heard)
+        return WhisperDecoding(self, WhisperNetwork(self.decoder, frames.hidden), heard, language)
 
 
 def _special(tokenizer: Tokenizer, token: str) -> int:
@@ -54,7 +55,7 @@ def _special(tokenizer: Tokenizer, token: str) -> int:
     return id
 
 
-def _languages(settings: dict[str, Any]) -> list[int]:
+def _languages(settings: dict[str, Any]) -> dict[str, int]:
     """The tokens to choose among: none for an English model, and one if it was tuned for one."""
     from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
@@ -63,7 +64,7 @@ def _languages(settings: dict[str, Any]) -> list[int]:
     named = known.get(f"<|{TO_LANGUAGE_CODE.get(name, name)}|>")
     forced = dict(settings.get("forced_decoder_ids") or ()).get(1)
     fixed = [id for wanted in (named, forced) for id in known.values() if id == wanted]
-    return fixed[:1] or list(known.values())
+    return {token.strip("<|>"): id for token, id in known.items() if fixed[:1] in ([], [id])}
 
 
 class _State(NamedTuple):
@@ -77,16 +78,21 @@ class _State(NamedTuple):
 class WhisperDecoding:
     """A `Decoding`. `tokens` is empty where Whisper finds no speech."""
 
-    def __init__(self, model: WhisperDecoder, network: WhisperNetwork, frames: int) -> None:
+    def __init__(
+        self, model: WhisperDecoder, network: WhisperNetwork, frames: int, language: Language
+    ) -> None:
         self.model, self.network, self.tokens = model, network, list[Token]()
+        self.language: str | None = None
         opening = network.after([model.begin], network.nothing)
         chances = network.logits(opening.output)[0].softmax(dim=0)
         if frames < SHORT_FRAMES and chances.argmax() == model.no_speech:
             return
         prompt = [model.no_timestamps]
         if model.languages:
-            language = model.languages[int(chances[model.languages].argmax())]
-            prompt = [language, model.transcribe, *prompt]
+            known = model.languages
+            likeliest = max(known, key=lambda code: float(chances[known[code]]))
+            self.language = language.code if language.fixed and language.code else likeliest
+            prompt = [known[self.language], model.transcribe, *prompt]
         prompted, self._prompt = network.after(prompt, opening.past), 1 + len(prompt)
         room = model.decoder.config.max_target_positions - self._prompt
         room = min(room, SPARE_TOKENS + frames // FRAMES_PER_TOKEN)

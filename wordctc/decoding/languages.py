@@ -1,0 +1,39 @@
+"""The language that a multilingual recogniser is told, or has met so far in a recording."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from typing import NamedTuple
+
+from wordctc.errors import UsageError
+
+ENGLISH = "en"
+
+
+class Language(NamedTuple):
+    """What is known of a chunk's language before it is decoded."""
+
+    code: str | None = None  # ISO 639-1
+    fixed: bool = False  # otherwise it is only that of the speech before, and may change
+
+    @staticmethod
+    def named(tag: str | None) -> "Language":
+        """From a user's code, in any case and with any region, as in `pt-BR`."""
+        return Language(re.split("[-_]", tag.lower())[0], True) if tag else UNKNOWN
+
+    def check(self, known: Collection[str]) -> None:
+        """Refuse one that a model does not have. A model with no choice takes only English."""
+        if self.code is None or self.code in (known or [ENGLISH]):
+            return
+        if not known:
+            raise UsageError(f"this model has no choice of language, so it cannot take {self.code}")
+        raise UsageError(f"the language is one of {', '.join(sorted(known))}; got {self.code}")
+
+
+UNKNOWN = Language()
+
+
+def scripts(text: str) -> set[str]:
+    """Those of its letters, by Unicode's names: LATIN, CYRILLIC, GREEK and so on."""
+    letters = filter(str.isalpha, unicodedata.normalize("NFKD", text))
+    return {unicodedata.name(letter, "?").split()[0] for letter in letters} - {"MODIFIER"}
