@@ -1,7 +1,7 @@
 import pytest
 
 from wordctc.model.folder import DEFAULT_MODEL, ModelFolder
-from wordctc.server.prompts import terms_in
+from wordctc.server.prompts import hotwords_in, terms_in
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +25,26 @@ def lexicon():
         ("apixaban tirzepatide semaglutide warfarin heparin", None),
         ("Hello everyone, and welcome back. Thank you, I'm glad that you came!", ""),
         ("PLEASE WRITE DOWN ALL THAT IS SAID IN THE CALL", ""),
+        ('{"language": "en", "hotWords": ["Traefik", "New Relic"]}', "Traefik|New Relic"),
+        ('[{"phrase": "Nguy\\u1ec5n", "sounds_like": ["nwin"], "boost": 2}]', "Nguyễn"),
+        ('{"Traefik": 2.5, "apixaban": 1}', "Traefik|apixaban"),
+        ("{'glossary_terms': ['Traefik', 'apixaban'", "Traefik|apixaban"),
+        ("trafic -> Traefik, ▁a x u m", "Traefik = trafic|axum"),
         ("= :: ,,, \0 " + "x" * 300, ""),
     ],
 )
 def test_a_prompt_gives_its_terms_and_not_its_prose(lexicon, prompt, terms):
     expected = prompt.split() if terms is None else list(filter(None, terms.split("|")))
     assert [entry.line().strip('"') for entry in terms_in(prompt, lexicon)] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("Traefik,New Relic", "Traefik|New Relic"),
+        ("New Relic", "New Relic"),
+        ("gRPC K8s apixaban", "gRPC K8s apixaban|gRPC|K8s|apixaban"),
+    ],
+)
+def test_hotwords_may_be_parted_by_spaces_alone(lexicon, text, terms):
+    assert [entry.text for entry in hotwords_in(text, lexicon)] == terms.split("|")

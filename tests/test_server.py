@@ -7,6 +7,8 @@ import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import openai
@@ -14,12 +16,16 @@ import pytest
 from openai.types import Model
 from openai.types.audio import Transcription, TranscriptionVerbose
 from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, pcm, phrases, wav, write_audio
+from starlette.testclient import TestClient
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 import wordctc
 from benchmarks.servers import started
 from wordctc import audio
+from wordctc.server.app import build_app
+from wordctc.server.limits import Limits
+from wordctc.server.service import Service
 
 ROUTE = "/v1/audio/transcriptions"
 FOX = wav(hum("fox sings"))
@@ -147,7 +153,8 @@ def test_the_one_model_is_listed(server):
     assert server.client().models.retrieve("whisper-1") == listed
 
 
-def test_words_come_in_any_of_three_fields(transcribe, server):
+def test_words_come_in_any_of_four_fields(transcribe, server):
+    assert transcribe(extra_body={"hotwords": "foX, sinGs"}).text == "foX sinGs"
     assert transcribe(keywords=["FOX :1"]).text == "FOX sings"
     assert transcribe(prompt="Tell me what foX does.").text == "foX sings"
     listed = transcribe(prompt="foX", extra_body={"words": "# names\r\nsinGs\r\n北京"})
@@ -321,6 +328,23 @@ def test_a_wrong_message_closes_the_stream_with_its_cause(server, message, code,
     assert cause in reason
 
 
+def test_only_an_allowed_origin_may_read_answers_and_a_rate_can_be_assumed(server, folder):
+    page, asks = "app://obsidian.md", {"Access-Control-Request-Method": "POST", "Authorization": ""}
+
+    def allowed(server, origin):
+        before = server.http.options(ROUTE, headers={"Origin": origin} | asks)
+        answer = server.http.post(ROUTE, files={"file": b"junk"}, headers={"Origin": origin})
+        return [each.headers.get("Access-Control-Allow-Origin") for each in (before, answer)]
+
+    assert allowed(server, page) == [None, None]
+    with started("--model", folder, "--allow-origin", f"{page}/", "--sample-rate", 16_000) as other:
+        assert allowed(other, page) == [page, page]
+        assert allowed(other, "https://example.com") == [None, None]
+        with dial(other) as stream:
+            talk(stream, hum("fox sings"))
+            assert ask(stream, EOF)["text"] == "fox sings"
+
+
 def test_a_client_that_stalls_is_dropped_with_its_last_words(folder):
     with started("--model", folder, "--max-stall-seconds", 2) as server:
         with upload(server, withheld=100)[0] as connection, dial(server) as stream:
@@ -353,8 +377,58 @@ def test_a_server_that_cannot_start_says_why(cli, server, folder, monkeypatch):
     assert (taken.status, taken.err.count("\n")) == (1, 1)
     assert "cannot listen on 127.0.0.1" in taken.err
     assert cli("serve", "--port", 0, "--max-stall-seconds", "nan").status == 2
+    assert "with no path" in cli("serve", "--allow-origin", "example.com").err
+    assert "in Hz" in cli("serve", "--sample-rate", 16).err
     monkeypatch.setenv("WORDCTC_API_KEY", "")
     assert "WORDCTC_API_KEY is empty" in cli("serve", "--port", 0).err
+
+
+@pytest.fixture
+def inside(folder):
+    """A model, and a client of a server for it in this process."""
+    model = wordctc.load(folder)
+    app = build_app(Service(model, "hummer", Limits(), 16_000), None)
+    return model, TestClient(app, raise_server_exceptions=False)
+
+
+def test_the_rows_of_a_clients_list_never_reach_the_cache(inside, tmp_path, monkeypatch):
+    model, client = inside
+    model.head.vocabulary().prepare()
+    monkeypatch.setenv("WORDCTC_CACHE", str(tmp_path))
+    monkeypatch.setattr("wordctc.vocabulary.tables.EXACT_UP_TO", 2)
+    answer = client.post(ROUTE, files={"file": FOX, "words": b"FOX :1\nJaye\nOwle\nWrenn"})
+    assert (answer.json()["text"], list(tmp_path.iterdir())) == ("FOX sings", [])
+
+
+@pytest.mark.parametrize("error", [IndexError("a bug"), wordctc.InputError("damaged weights")])
+def test_a_failure_in_decoding_is_the_servers_own(inside, monkeypatch, error):
+    model, client = inside
+    monkeypatch.setattr(model, "run_head", Mock(side_effect=error))
+    answer = client.post(ROUTE, files={"file": FOX})
+    assert (answer.status_code, answer.json()["error"]["type"]) == (500, "server_error")
+    with client.websocket_connect("/") as stream:
+        stream.send_bytes(pcm(hum("fox sings")))
+        stream.send_text(EOF)
+        while (message := stream.receive())["type"] != "websocket.close":
+            assert "partial" in message["text"]
+    assert message["code"] == 1011
+
+
+def test_a_language_steers_a_model_that_has_a_choice(inside, monkeypatch):
+    (model, client), decode = inside, wordctc.Recognizer.decode
+
+    def answer(language):
+        fields = {"language": language, "response_format": "verbose_json"}
+        return client.post(ROUTE, files={"file": FOX}, data=fields).json()
+
+    def telling(*arguments, language, **others):
+        return replace(decode(model, *arguments, **others), language=language.code or "es")
+
+    assert answer("xx")["text"] == "fox sings"
+    monkeypatch.setattr(wordctc.Recognizer, "languages", ("es", "pt"))
+    monkeypatch.setattr(model, "decode", telling)
+    assert [answer(tag)["language"] for tag in ("pt-BR", "auto", "")] == ["pt", "es", "es"]
+    assert answer("xx")["error"]["param"] == "language"
 
 
 def test_the_shipped_model_learns_a_word_from_a_prompt_and_from_a_phrase_list(english):

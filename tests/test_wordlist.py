@@ -74,6 +74,14 @@ def test_an_entry_is_parsed(line, entry):
         ("apixaban, heparin :3", "one entry or several"),
         ("Drugs: apixaban, heparin", "heading with its entries"),
         ('["Traefik", "Lyon"]', "JSON"),
+        ("She takes tirzepatide for her weight.", "reads as a sentence"),
+        ("The caller is Aoife Brennan", "reads as a sentence"),
+        ("Today we discuss apixaban, warfarin and heparin", "reads as a sentence"),
+        ("aa -> bb, cc -> dd", "no single replacement"),
+        ("aa <-> bb", "no single replacement"),
+        ("aa -> bb = cc", "no single replacement"),
+        ("aa ->", "no single replacement"),
+        ("axum ▁a x u m", "tokens"),
         ("7,Traefik", "several columns"),
         ('"Smith, Jones", "Lyon"', "several columns"),
         ('"Nguyen = win, new yen",Hanoi', "several columns"),
@@ -128,7 +136,8 @@ def test_a_doubtful_list_is_read_as_typed_with_a_notice(read, caplog, text, text
         *("John 3:16", "ISO 9001:2015", "Space: 1999", "Alien: Covenant", "E=mc2", "2,4-D", "3M"),
         *("7-Eleven", "N,N-dimethyltryptamine", "1,000", "2.5 mg", "50 Cent", "E. coli", "401(k)"),
         *("(R)-ibuprofen", "*NSYNC", "M*A*S*H", ".NET", "'Til Tuesday", '"Weird Al" Yankovic'),
-        "Crosby, Stills, Nash & Young",
+        *("Crosby, Stills, Nash & Young", "Centers for Disease Control and Prevention"),
+        *("Smith and Sons of London Ltd.", "acute on chronic diastolic heart failure"),
     ],
 )
 def test_text_that_only_looks_like_syntax_stays(read, text):
@@ -164,6 +173,9 @@ def test_list_syntax_is_dropped_without_a_word(read, caplog, line):
         ('"New Relic": 2.0,', "New Relic", "weight"),
         ("apixaban (blood thinner)", "apixaban", "note at its end"),
         ("apixaban - a blood thinner", "apixaban", "note at its end"),
+        ("apixaban, warfarin, and heparin.", "apixaban/warfarin/heparin", "several entries"),
+        ("▁a x u m :3.5", "axum", "tokens"),
+        ("▁New ▁Re lic :1.5 #0.35 @NR", "New Relic", "tokens"),
         ("Blood thinners:", "", "heading"),
         ("#apixaban", "", "comment"),
     ],
@@ -175,6 +187,35 @@ def test_a_line_that_is_not_read_as_typed_gets_a_notice(read, caplog, line, text
         assert notice in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        *((f"trafic{arrow}Traefik", "") for arrow in (" -> ", "→", " => ", "\t-->\t", " ➡\ufe0f ")),
+        ('- "trafic" => "Traefik",  # why', ""),
+        ("Traefik <- trafic", ""),
+        ("trafic, tray fick -> Traefik :2", ", tray fick :2"),
+    ],
+)
+def test_a_replacement_writes_what_its_arrow_points_to(read, caplog, line, meant):
+    assert parse_line(line) == read(line) == [parse_entry("Traefik = trafic" + meant)]
+    assert "right = wrong" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{\\rtf1\\ansi\n\\f0 apixaban\\\n}", "rich text"),
+        ("%PDF-1.7\n", "a PDF"),
+        ("<!DOCTYPE html>\n<li>apixaban", "a web page"),
+        ("PK\x03\x04\0", "Word's and Excel's"),
+        ("Apixaban,Boost,Name,Warfarin", "several columns"),
+    ],
+)
+def test_a_file_of_another_kind_is_named(read, text, cause):
+    with pytest.raises(InputError, match=rf"names\.txt:1: .*{cause}"):
+        read(text)
+
+
 def test_entries_on_one_line_keep_their_own_forms_and_boosts():
     assert parse_line("Nguyen = win, nwin; Ng = ing; Will :2") == [
         Entry("Nguyen", ("win", "nwin")),
@@ -183,7 +224,10 @@ def test_entries_on_one_line_keep_their_own_forms_and_boosts():
     ]
 
 
-@pytest.mark.parametrize("text", ["#metoo", "Eat, Pray, Love", "1. FC Köln", "TL;DR", "C18:1"])
+@pytest.mark.parametrize(
+    "text",
+    ["#metoo", "Eat, Pray, Love", "1. FC Köln", "TL;DR", "C18:1", "a -> b", "what have you done"],
+)
 def test_double_quotes_keep_a_line_whole(read, caplog, text):
     assert read(f'"{text}"') == [Entry(text)]
     assert read(f'"{text}" = so :2') == [Entry(text, ("so",), 2.0)]
@@ -247,6 +291,9 @@ def test_columns_that_are_not_read_are_named(read, caplog):
 
 def test_entries_that_are_also_headings_make_no_table(read):
     assert read("Word, Excel, Access\naa, bb, cc") == read("Word\nExcel\nAccess\naa\nbb\ncc")
+    six = ["Apixaban", "Boost", "Eliquis", "Name", "Tirzepatide", "Warfarin"]
+    assert read(", ".join(six)) == read("; ".join(six)) == list(map(Entry, six))
+    assert read(", ".join(six) + "\naa") == list(map(Entry, [*six, "aa"]))
     assert read("aa\nname, note\nbb\n3.") == read("aa\nname\nnote\nbb")
 
 
@@ -265,6 +312,7 @@ def test_a_bad_row_is_named(read, row, cause):
 
 
 PIECES = [*"=:,;|\"'“”#*-•().\t", " ", " ", ", ", " = ", " :2", "1", "2.5", "aa", "Bb", "MeToo"]
+PIECES += ["->", "←", "▁"]
 ANY_LINE = st.lists(st.sampled_from(PIECES), max_size=9).map("".join)
 
 

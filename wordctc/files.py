@@ -1,7 +1,9 @@
 """Reading users' text files, and writing so that a kill or a full disk leaves nothing half-done."""
 
 import hashlib
+import io
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -14,18 +16,35 @@ AnyPath = str | os.PathLike[str]
 
 MAX_LINE_CHARACTERS = 10_000_000  # room for the transcript of a day, or a line's million words
 
+# How documents start that people take for plain text.
+_DOCUMENTS = {
+    "rich text (RTF)": re.compile(r"\{\\rtf"),
+    "a PDF": re.compile("%PDF-"),
+    "a web page or XML": re.compile(r"(?i)<(!doctype html|html[ >]|\?xml )"),
+    "a zip archive, as Word's and Excel's own files are": re.compile("PK\x03\x04"),
+}
+
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Yield the stripped, non-empty lines of a UTF-8 file with their numbers, from 1."""
+    return ((number, line.strip()) for number, line in whole_lines(path))
+
+
+def whole_lines(path: Path, content: bytes | None = None) -> Iterator[tuple[int, str]]:
+    """The same with the white space at their ends. If `content` is given, `path` only names it."""
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
+        with open(path, "rb") if content is None else io.BytesIO(content) as raw:
+            file = io.TextIOWrapper(raw, encoding="utf-8-sig", errors="replace")
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
+                for kind, start in _DOCUMENTS.items() if number == 1 else ():
+                    if start.match(line):
+                        raise InputError(f"{path}:1: this is {kind}; save it as plain text or CSV")
                 if "\ufffd" in line or "\0" in line:
                     raise InputError(f"{path}:{number}: not UTF-8 text; save the file as UTF-8")
                 if len(line) == MAX_LINE_CHARACTERS:
                     raise InputError(f"{path}:{number}: over {MAX_LINE_CHARACTERS:,} characters")
-                if stripped := line.strip():
-                    yield number, stripped
+                if not line.isspace():
+                    yield number, line.removesuffix("\n")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 

@@ -38,8 +38,9 @@ def main() -> None:
     """Exit with 0, with 1 when some input failed, or with 2 for a wrong call."""
     log.handlers = [Notices()]
     log.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors=ESCAPED)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # as files are, whatever the locale
+            stream.reconfigure(encoding="utf-8", errors=ESCAPED)
     # As an exception, so that scratch files are removed on the way out.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -1,17 +1,20 @@
 """`wordctc serve`."""
 
 import os
+import re
+from itertools import filterfalse
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
 from wordctc.cli.vocab import Model, summarise
-from wordctc.errors import InputError
-from wordctc.server.limits import Limits
+from wordctc.errors import InputError, UsageError
+from wordctc.server.limits import VOSK_RATE, Limits
 from wordctc.settings import require
 
 KEY_VARIABLE = "WORDCTC_API_KEY"
+ORIGIN = re.compile(r"\*|null|[a-z][a-z\d+.-]*://[^/*?#\s,]+")
 
 
 def serve(
@@ -19,6 +22,14 @@ def serve(
     words: Annotated[Path | None, Option(metavar="FILE", help="Words to add for everyone.")] = None,
     host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8000,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(metavar="ORIGIN", help="Let pages of this origin call it; * for any. Repeatable."),
+    ] = None,
+    sample_rate: Annotated[
+        int,
+        Option(metavar="HZ", help="Of a stream that states none."),
+    ] = VOSK_RATE,
     max_upload_mb: Annotated[
         float, Option(metavar="X", help="MiB in a request.")
     ] = Limits.upload_mb,
@@ -43,6 +54,7 @@ def serve(
 
     If WORDCTC_API_KEY is set, clients must give that key.
     """
+    from wordctc.audio.conversion import HIGHEST_RATE, LOWEST_RATE
     from wordctc.text.wordlist import read_word_list
 
     amounts = max_upload_mb, max_audio_minutes, max_stall_seconds
@@ -55,6 +67,11 @@ def serve(
         key is None or bool(key.strip()), f"{KEY_VARIABLE} is empty; give it a key, or unset it"
     )
     require(bool(host), "--host is empty; give 0.0.0.0 to listen on every address")
+    rates = f"{LOWEST_RATE:,} to {HIGHEST_RATE:,}"
+    require(LOWEST_RATE <= sample_rate <= HIGHEST_RATE, f"--sample-rate is in Hz, from {rates}")
+    origins = [origin.lower().removesuffix("/") for origin in allow_origin or ()]
+    for origin in filterfalse(ORIGIN.fullmatch, origins):
+        raise UsageError(f"an origin is as https://example.com:8443, with no path; got {origin}")
     entries = read_word_list(words) if words else []
     try:
         from wordctc.server import serving
@@ -66,5 +83,6 @@ def serve(
     if words:
         summarise(words, recognizer.add_words(entries))
     name = Path(model).resolve().name if model and os.path.isdir(model) else model
-    if not serving.serve(recognizer, name, host, port, limits, key and key.strip()):
+    key = key and key.strip()
+    if not serving.serve(recognizer, name, host, port, limits, key, origins, sample_rate):
         raise Exit(130)

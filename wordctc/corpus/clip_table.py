@@ -1,6 +1,5 @@
 """A CSV or TSV file of recordings and their texts. Common Voice's lists are such tables."""
 
-import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,10 +8,11 @@ from wordctc.corpus.audio_files import SUFFIXES, Recording
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.fields import seconds, span
 from wordctc.corpus.folders import locate
-from wordctc.corpus.spreadsheet import MAX_TITLE_ROWS, TEXT_HEADINGS, Row, table_rows
+from wordctc.corpus.spreadsheet import TEXT_HEADINGS, table_rows
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
 from wordctc.progress import track
+from wordctc.text.table import MAX_TITLE_ROWS, Row, heading_key
 
 HEADINGS = {  # in order of trust, and without case, spaces or punctuation
     "path": (
@@ -56,7 +56,7 @@ def _layout(table: Path, rows: Sequence[Row]) -> tuple[int, dict[str, int], int]
     """The first row of data, the place of each column that is read, and how many there are."""
     top = [cells for _, cells in islice(rows, MAX_TITLE_ROWS + 1)]
     for number, cells in enumerate(top):
-        found = [re.sub(r"\(s\)|[\W_]", "", cell.lower()) for cell in cells]
+        found = [heading_key(cell).replace(" ", "") for cell in cells]
         places = {
             key: [found.index(n) for n in names if n in found] for key, names in HEADINGS.items()
         }

@@ -1,37 +1,30 @@
 """Ids and texts from a table: the columns that a heading row names, or else the only two."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from wordctc.errors import InputError
-from wordctc.files import numbered_lines
+from wordctc.files import whole_lines
+from wordctc.text.table import MAX_TITLE_ROWS, Row, heading_key, separated_rows
 
-Row = tuple[str, list[str]]  # where, and the cells
 Entry = tuple[str, str, str]  # where, id, text
 
 ID_HEADINGS = ("id", "uttid", "utteranceid", "utt", "key", "path", "filename", "file", "audio")
 TEXT_HEADINGS = ("text", "transcript", "transcription", "sentence", "reference", "hypothesis")
-MAX_TITLE_ROWS = 10  # above the heading row
-TOTAL = re.compile(r"(?:^|(?<= ))(?:(?:grand |sub-? ?)?totals?|sum):?$", re.IGNORECASE)
 
 
 def csv_rows(lines: Sequence[tuple[str, str]]) -> Iterator[Row]:
     """Yield the cells of (where, line) pairs. The separator is whatever ends most first cells."""
     firsts = (re.match(r'(?:"[^"]*"|[^,;\t]*)(.?)', line) for _, line in lines)
     separator = max(",;\t", key=[match[1] for match in firsts if match].count)
-    reader = csv.reader((f"{line}\n" for _, line in lines), delimiter=separator, strict=True)
-    try:
-        yield from ((lines[reader.line_num - 1][0], cells) for cells in reader)
-    except csv.Error as error:
-        raise InputError(f"{lines[reader.line_num - 1][0]}: not a CSV row: {error}") from error
+    return separated_rows(lines, separator)
 
 
 def table_rows(path: Path) -> Iterator[Row]:
     """Yield the stripped cells of a CSV or TSV file. In a TSV, a quote may be part of the text."""
-    lines = [(f"{path}:{number}", line) for number, line in _whole_lines(path)]
+    lines = [(f"{path}:{number}", line) for number, line in whole_lines(path)]
     tabbed = 2 * sum("\t" in line for _, line in lines) > len(lines)
     rows = ((where, tabbed_cells(line)) for where, line in lines) if tabbed else csv_rows(lines)
     return ((where, [cell.strip() for cell in cells]) for where, cells in rows)
@@ -62,16 +55,9 @@ def entries(rows: Iterable[Row]) -> Iterator[Entry]:
 def _layout(rows: Sequence[Row]) -> tuple[int, int, int, int]:
     """The first row of data, the columns of ids and of texts, and how many columns there are."""
     for number, (_, cells) in enumerate(islice(rows, MAX_TITLE_ROWS + 1)):
-        headings = [re.sub("[ _-]", "", cell.lower()) for cell in cells]
+        headings = [heading_key(cell).replace(" ", "") for cell in cells]
         ids = [headings.index(name) for name in ID_HEADINGS if name in headings]
         texts = [headings.index(name) for name in TEXT_HEADINGS if name in headings]
         if ids and texts:
             return number + 1, ids[0], texts[0], len(cells)
     return 0, 0, 1, 2
-
-
-def _whole_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """As `numbered_lines`, but with the tab that follows an empty first cell."""
-    numbers = [number for number, _ in numbered_lines(path)]
-    lines = path.read_text(encoding="utf-8-sig").split("\n")
-    return ((number, lines[number - 1]) for number in numbers)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.fields import located_lines, seconds, span
-from wordctc.corpus.spreadsheet import MAX_TITLE_ROWS, TOTAL, csv_rows
+from wordctc.corpus.spreadsheet import csv_rows
 from wordctc.errors import InputError
+from wordctc.text.table import MAX_TITLE_ROWS, TOTAL
 
 HEADINGS = {  # what each column may be called, in order of preference
     "recording": (

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordctc.corpus.fields import located_lines
-from wordctc.corpus.spreadsheet import MAX_TITLE_ROWS, csv_rows
+from wordctc.corpus.spreadsheet import csv_rows
 from wordctc.errors import InputError
 from wordctc.files import one_cell
 from wordctc.text.spelling import normalise
+from wordctc.text.table import MAX_TITLE_ROWS
 
 MOST_CELLS = 200_000_000  # ids × keywords
 

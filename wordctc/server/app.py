@@ -3,12 +3,14 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Sequence
 from functools import partial
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
@@ -24,8 +26,8 @@ TRANSCRIPTIONS, HEALTH = "/v1/audio/transcriptions", "/health"
 CLIENT_LEFT = 499  # nginx's status for it
 
 
-def build_app(service: Service, api_key: str | None) -> Starlette:
-    """With a key, every route but the health check asks for it."""
+def build_app(service: Service, api_key: str | None, origins: Sequence[str] = ()) -> ASGIApp:
+    """With a key, every route but the health check asks for it. Pages of `origins` may call."""
     model = {
         "id": service.name,
         "object": "model",
@@ -56,7 +58,16 @@ def build_app(service: Service, api_key: str | None) -> Starlette:
     ]
     handlers = dict.fromkeys([HTTPException, InputError, Exception], refuse)
     gate = Middleware(Gate, service, api_key)
-    return Starlette(routes=routes, middleware=[gate], exception_handlers=handlers)
+    app = Starlette(routes=routes, middleware=[gate], exception_handlers=handlers)
+    # Outermost, since a browser's preflight has no key, and a page must be able to read a 500.
+    return CORSMiddleware(
+        app,
+        origins,
+        allow_methods=["GET", "POST"],
+        allow_headers=["*"],
+        allow_private_network=True,
+        expose_headers=["Retry-After"],
+    )
 
 
 class Gate:

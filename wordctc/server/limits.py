@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 BYTES_AN_ENTRY = 50  # on average, which leaves room for sounds-like forms and comments
 SHORT_LIST_BYTES = 2**18
+VOSK_RATE = 8000  # Hz: what vosk-server takes a stream to have, unless it is told
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,8 @@
 """Clients' word lists, compiled once and found again by their content alone."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from cachetools import LRUCache, cached
 
@@ -13,9 +11,9 @@ from wordctc.files import fingerprint
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.server.limits import Limits
 from wordctc.server.monitoring import Metrics
-from wordctc.server.prompts import terms_in
+from wordctc.server.prompts import hotwords_in, keyword_entries, terms_in
 from wordctc.server.refusals import Refusal
-from wordctc.text.wordlist import Entry, parse_entry, read_word_list
+from wordctc.text.wordlist import Entry, read_word_list
 from wordctc.vocabulary.compiled import CompiledWords
 
 FULL_LISTS_KEPT = 5
@@ -36,16 +34,19 @@ class ListCache:
             self._compile
         )
 
-    def for_request(self, file: bytes, prompt: str, keywords: Sequence[str]) -> CompiledWords:
-        """The content of a word-list file, with the terms of a prompt and some keywords."""
+    def for_request(
+        self, file: bytes, prompt: str, hotwords: str, keywords: Sequence[str]
+    ) -> CompiledWords:
+        """The content of a word-list file, with the terms of the other fields."""
 
         def terms() -> list[Entry]:
-            given = [parse_entry(keyword) for keyword in keywords if keyword.strip()]
-            return [*terms_in(prompt, self._none.lexicon), *given]
+            lexicon = self._none.lexicon
+            given = [entry for keyword in keywords for entry in keyword_entries(keyword)]
+            return [*terms_in(prompt, lexicon), *hotwords_in(hotwords, lexicon), *given]
 
-        self._check_bytes(len(file) + len(prompt) + sum(map(len, keywords)))
+        self._check_bytes(len(file) + (size := sum(map(len, [prompt, hotwords, *keywords]))))
         if not file:
-            return self._get((prompt, keywords), terms) if prompt or keywords else self._none
+            return self._get((prompt, hotwords, keywords), terms) if size else self._none
         listed = self._get(file, lambda: _entries_in(file))
         if not (more := [term for term in terms() if not listed.entry(term.text)]):
             return listed
@@ -81,15 +82,10 @@ class ListCache:
 
 
 def _entries_in(content: bytes) -> list[Entry]:
-    """Through a file, so that a list means here just what it means to `--words`."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "words")
-        path.write_bytes(content)
-        try:
-            return read_word_list(path)
-        except InputError as error:
-            message = str(error).removeprefix(folder + os.sep)
-            raise Refusal(400, "invalid_value", message, "words") from None
+    try:
+        return read_word_list(Path("words"), content)
+    except InputError as error:
+        raise Refusal(400, "invalid_value", str(error), "words") from None
 
 
 def _rows(words: CompiledWords) -> int:

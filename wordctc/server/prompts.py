@@ -1,5 +1,6 @@
 """The terms in a prompt, which people write as a list, as prose or as an earlier transcript."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,8 +8,11 @@ from itertools import groupby
 
 from wordctc.errors import InputError
 from wordctc.text.english import is_ordinary
+from wordctc.text.list_syntax import is_foreign
 from wordctc.text.spelling import normalise
-from wordctc.text.wordlist import Entry, parse_entry
+from wordctc.text.table import heading_key
+from wordctc.text.word_table import WORDS
+from wordctc.text.wordlist import Entry, parse_entry, parse_line
 from wordctc.vocabulary.lexicon import Lexicon
 
 MOST_WORDS = 4  # in a term
@@ -20,12 +24,17 @@ RARE_ZIPF = 3.3  # twice in a million words
 _BREAKS = re.compile(r'[\n\r\t;|()\[\]"“”，、。—]|(?<!\d),|,(?!\d)|(?<=\w{3})\.\s|(?<=[!?:…])\s')
 _SYNTAX = re.compile(r" = | :[-+]?\d")  # of a word list
 _EDGES = ".!?:…'‘’*`-–•= "
+_KEY = re.compile(r"""(["'])[^"']*\1\s*:""")
 
 
 def terms_in(prompt: str, lexicon: Lexicon) -> list[Entry]:
     """Each item of a list, and the names and rare words of a sentence."""
     entries: dict[Entry, None] = {}
-    for piece in _BREAKS.split(prompt):
+    for piece in _BREAKS.split(_without_keys(prompt)):
+        if is_foreign(piece):
+            with suppress(InputError):
+                entries |= dict.fromkeys(parse_line(piece.strip(". ")))
+            continue
         if _SYNTAX.search(piece):
             with suppress(InputError):
                 entries[parse_entry(piece)] = None
@@ -39,6 +48,46 @@ def terms_in(prompt: str, lexicon: Lexicon) -> list[Entry]:
                 if any(map(str.isalpha, term)):
                     entries[parse_entry(term.strip(_EDGES))] = None
     return list(entries)
+
+
+def hotwords_in(text: str, lexicon: Lexicon) -> list[Entry]:
+    """As in a prompt. Many clients part these by spaces alone, so a rare word also counts alone."""
+    entries = terms_in(text, lexicon)
+    if _BREAKS.search(text := text.strip()) or _SYNTAX.search(text) or is_foreign(text):
+        return entries
+    rare = "\n".join(word for word in text.split() if not is_ordinary(normalise(word)))
+    return list(dict.fromkeys([*entries, *terms_in(rare, lexicon)]))
+
+
+def keyword_entries(keyword: str) -> list[Entry]:
+    """The one entry of a field, or none if it is empty."""
+    if is_foreign(keyword):
+        return parse_line(keyword)
+    return [parse_entry(keyword)] if keyword.strip() else []
+
+
+def _without_keys(prompt: str) -> str:
+    """The texts in a prompt that is JSON, each on a line. Any other prompt stays as it is."""
+    if not prompt.lstrip().startswith(("{", "[")):
+        return prompt
+    try:
+        return "\n".join(_texts_in(json.loads(prompt)))
+    except (ValueError, RecursionError):  # cut short, or as Python prints it
+        return re.sub("[{}]", "\n", _KEY.sub("\n", prompt))
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts_in(item)
+    elif isinstance(value, dict):
+        if all(type(each) in (int, float) for each in value.values()):  # terms and their weights
+            yield from value
+            return
+        named = [k for k in value if WORDS.fullmatch(heading_key(k)) or k in ("content", "value")]
+        yield from _texts_in([value[key] for key in named or value])
 
 
 def _is_term(words: list[str], lexicon: Lexicon) -> bool:

@@ -1,12 +1,14 @@
 """Failures as OpenAI's API reports them, so that its clients raise the right exception."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 
-from wordctc.errors import AudioError, InputError
+from wordctc.errors import AudioError, InputError, UsageError
 
 HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
@@ -42,6 +44,17 @@ class Refusal(HTTPException):
         kind = "server_error" if self.status_code >= 500 else "invalid_request_error"
         error = {"message": self.detail, "type": kind, "param": self.param, "code": self.code}
         return {"error": error}
+
+
+@contextmanager
+def own_work() -> Iterator[None]:
+    """Once audio has been read, any bad input is a file of the model's, and not the client's."""
+    try:
+        yield
+    except UsageError:  # an option that this model lacks
+        raise
+    except InputError as error:
+        raise RuntimeError(str(error)) from error
 
 
 async def refuse(_: HTTPConnection, error: Exception) -> Response:

@@ -24,9 +24,12 @@ STREAM_GRACE_SECONDS = 3.0  # at shutdown, for a stream's audio that is already 
 class Service:
     """Its methods are for the event loop's thread."""
 
-    def __init__(self, recognizer: Recognizer, name: str | None, limits: Limits) -> None:
+    def __init__(
+        self, recognizer: Recognizer, name: str | None, limits: Limits, sample_rate: int
+    ) -> None:
         self.recognizer, self.name, self.limits = recognizer, name or SHIPPED_MODEL, limits
-        self.language = "unknown" if name else "english"  # no model reports it
+        self.language = "unknown" if name else "english"  # where the model does not tell
+        self.sample_rate = sample_rate  # Hz, of a stream that states none
         self.metrics = Metrics()
         self.lists = ListCache(recognizer, limits, self.metrics)
         # Recordings take turns, a chunk each, so a short one never waits for all of a long one.

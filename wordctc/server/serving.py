@@ -6,9 +6,11 @@ import ipaddress
 import logging
 import signal
 import socket
+from collections.abc import Sequence
 
 import numpy as np
 import uvicorn
+from starlette.formparsers import MultiPartParser
 
 from wordctc.audio import SAMPLE_RATE
 from wordctc.encoders.encoding import preload
@@ -48,13 +50,15 @@ def serve(
     port: int,
     limits: Limits,
     api_key: str | None,
+    origins: Sequence[str],
+    sample_rate: int,
 ) -> bool:
     """Listen until SIGINT or SIGTERM, and return whether all that was accepted was finished."""
     with recognizer.sparing_cores():
-        service = Service(recognizer, name, limits)
+        service = Service(recognizer, name, limits, sample_rate)
         _warm_up(recognizer)
         config = uvicorn.Config(
-            build_app(service, api_key),
+            build_app(service, api_key, origins),
             lifespan="off",
             log_config=None,
             access_log=False,  # a stream's URL may hold the key
@@ -77,6 +81,7 @@ def _take_over_process(server: uvicorn.Server) -> None:
     # Notices on clients' audio and lists would put their words in the log, and fill it.
     for reader in ("wordctc.audio", "wordctc.text", "wordctc.vocabulary", "python_multipart"):
         logging.getLogger(reader).setLevel(logging.CRITICAL)
+    MultiPartParser.spool_max_size = 0  # no limit: it would move a large upload to the disk
     for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises them again at its end
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     # The model's objects live for ever. With them set aside, collecting often costs little.

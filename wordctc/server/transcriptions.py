@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 from typing import NamedTuple
 
@@ -13,12 +14,14 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from wordctc.audio import Samples
-from wordctc.audio.chunks import speech_chunks
+from wordctc.audio.chunks import Chunk, speech_chunks
+from wordctc.decoding.languages import UNKNOWN, Language
 from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.encoding import cutting_for, encode_chunk
-from wordctc.recognition.pipeline import Decode
+from wordctc.errors import UsageError
+from wordctc.recognition.chunk import Decode, History, recognize_chunk
 from wordctc.recognition.recognizer import Options
-from wordctc.server.refusals import Refusal
+from wordctc.server.refusals import Refusal, own_work
 from wordctc.server.responses import event, refused_words, whole_response
 from wordctc.server.service import Service, first_of
 from wordctc.server.uploads import Form, checked_audio, read_form
@@ -45,43 +48,62 @@ class Transcriptions:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         with self._service.admitted("request"):
             form = await read_form(scope, receive, self._service.limits)
-            form = replace(form, language=form.language or self._service.language)
+            language = self._language(form.language)
             # The list is compiled while the encoder works on the first chunk.
             search = self._service.side_pool.submit(self._search, form)
             try:
-                answer = self._answer(form, search)
+                answer = self._answer(form, language, search)
                 response = await first_of(answer, _failure_of(search), _disconnection(receive))
             finally:
                 search.cancel()
             await response(scope, receive, send)
 
+    def _language(self, tag: str) -> Language:
+        """A model with no choice ignores it, since many clients always send one."""
+        known = self._service.recognizer.languages
+        language = Language.named(tag) if known and tag.lower() != "auto" else UNKNOWN
+        try:
+            language.check(known)
+        except UsageError as error:
+            raise Refusal(400, "invalid_value", str(error), "language") from None
+        return language
+
     def _search(self, form: Form) -> Search:
-        words = self._service.lists.for_request(form.words, form.prompt, form.keywords)
+        words = self._service.lists.for_request(
+            form.words, form.prompt, form.hotwords, form.keywords
+        )
         return Search(self._service.recognizer.chunk_decoder(Options(), words), words.report)
 
-    async def _answer(self, form: Form, search: Future[Search]) -> Response:
+    async def _answer(self, form: Form, language: Language, search: Future[Search]) -> Response:
         blocks, seconds = await checked_audio(form.file, self._service)
-        parts = self._parts(blocks, seconds, search)
+        parts = self._parts(blocks, seconds, History(language), search)
         if form.stream:
             events = _events(parts, (await asyncio.wrap_future(search)).report)
             return StreamingResponse(events, headers=UNBUFFERED, media_type="text/event-stream")
         transcript = Transcript.join([part async for part in parts])
+        form = replace(
+            form, language=transcript.language or form.language or self._service.language
+        )
         return whole_response(form, transcript, seconds, (await asyncio.wrap_future(search)).report)
 
     async def _parts(
-        self, blocks: Iterable[Samples], seconds: float, search: Future[Search]
+        self, blocks: Iterable[Samples], seconds: float, history: History, search: Future[Search]
     ) -> AsyncIterator[Transcript]:
         """Each chunk's words. It is queued only when asked for, so an abandoned request stops."""
         service, began = self._service, perf_counter()
-        chunks = speech_chunks(blocks, cutting_for(service.recognizer.encoder))
+        encoder = service.recognizer.encoder
+        chunks = speech_chunks(blocks, cutting_for(encoder))
 
-        def work() -> Transcript:
-            assert chunk
-            frames = encode_chunk(service.recognizer.encoder, chunk)
-            return search.result().decode(frames)
+        def work(chunk: Chunk, history: History) -> tuple[Transcript, History]:
+            with own_work():
+                frames = encode_chunk(encoder, chunk)
+            decode = search.result().decode
+            with own_work():
+                return recognize_chunk(encoder, decode, chunk, history, frames)
 
         while chunk := await service.run(service.side_pool, lambda: next(chunks, None)):
-            yield await service.run(service.chunk_pool, work)
+            part, history = await service.run(service.chunk_pool, partial(work, chunk, history))
+            yield part
         service.metrics.audio_seconds.labels("request").inc(seconds)
         service.metrics.request_seconds.observe(perf_counter() - began)
 

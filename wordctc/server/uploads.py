@@ -31,6 +31,7 @@ class Form:
     file: InMemory
     words: bytes
     prompt: str
+    hotwords: str
     keywords: tuple[str, ...]
     language: str
     response_format: str
@@ -52,6 +53,7 @@ async def read_form(scope: Scope, receive: Receive, limits: Limits) -> Form:
             InMemory("file", await file.read()),
             words.encode() if isinstance(words, str) else await words.read(),
             "\n".join(_texts(fields, "prompt")),
+            "\n".join(_texts(fields, "hotwords")),
             _texts(fields, "keywords"),
             "".join(_texts(fields, "language")[-1:]),
             ("json", *_texts(fields, "response_format", FORMATS))[-1],

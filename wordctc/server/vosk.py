@@ -20,7 +20,8 @@ from wordctc.audio.conversion import HIGHEST_RATE, LOWEST_RATE
 from wordctc.decoding.transcript import Transcript, Word
 from wordctc.errors import InputError
 from wordctc.recognition.streaming import Session, Update
-from wordctc.server.refusals import Refusal
+from wordctc.server.limits import VOSK_RATE
+from wordctc.server.refusals import Refusal, own_work
 from wordctc.server.responses import refused_words
 from wordctc.server.service import Service, first_of
 from wordctc.settings import require
@@ -40,7 +41,7 @@ CLOSE_CODES = {
 class Config(BaseModel):
     """With vosk-server's defaults. Its `model` is not read, nor any other key."""
 
-    sample_rate: float = Field(default=8000, ge=LOWEST_RATE, le=HIGHEST_RATE)
+    sample_rate: float = Field(default=VOSK_RATE, ge=LOWEST_RATE, le=HIGHEST_RATE)
     phrase_list: list[str] | None = None
     words: bool = True
     max_alternatives: int = Field(default=0, ge=0, le=MOST_ALTERNATIVES)
@@ -58,7 +59,7 @@ class Conversation:
     """One client's messages and the replies to them, apart from how they travel."""
 
     def __init__(self, service: Service) -> None:
-        self._service, self._config = service, Config()
+        self._service, self._config = service, Config(sample_rate=service.sample_rate)
         self._words = service.lists.for_stream([])
         self._session: Session | None = None
         self._partial = ""
@@ -81,7 +82,8 @@ class Conversation:
         rate, beam = round(self._config.sample_rate), self._config.max_alternatives or None
         self._session = self._session or self._service.recognizer.stream(rate, beam=beam)
         self._session.words = self._words
-        updates = self._session.feed(samples, provisional=provisional)
+        with own_work():
+            updates = self._session.feed(samples, provisional=provisional)
         self._service.metrics.audio_seconds.labels("stream").inc(len(samples) / 2 / rate)
         if updates:
             self._partial = "" if updates[-1].final else updates[-1].text
@@ -93,7 +95,9 @@ class Conversation:
         self._partial = ""
         if self._session:
             self._session.words = self._words
-        return self._noted(self._result(self._session.finish() if self._session else []))
+        with own_work():
+            finals = self._session.finish() if self._session else []
+        return self._noted(self._result(finals))
 
     def _result(self, finals: list[Update]) -> dict[str, Any]:
         whole = Transcript.join(finals, self._config.max_alternatives)

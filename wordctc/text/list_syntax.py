@@ -41,6 +41,17 @@ _COMMA = re.compile(
 )
 _DOUBTFUL = re.compile(r"^#|^[a-z]\. |\s[-–—]\s|\s\(.*\)$")
 
+_ARROW = re.compile(
+    r"\s?(?:(<[-=]{1,3}|[←⟵⇐])|[-–—=]{1,3}>|[→⟶⇒➔➜➡↦])\ufe0f?\s?"
+)  # group: leftward
+_TOKEN_MARK = "▁"  # starts a word in SentencePiece's tokens
+_TOKEN_SETTINGS = re.compile(r"\s[:#@].*")  # sherpa-onnx's boost, threshold and label
+# Names and terms have "of", "and" and "the", but hardly ever one of these in lower case.
+_CLAUSE = re.compile(
+    r"(?<!\S)(?:is|are|was|were|has|have|had|will|would|should|we|you|they|she|he|please)(?!\S)"
+)
+SHORTEST_SENTENCE, LONGEST_TERM = 4, 8  # words; the second counts only those in lower case
+
 _QUOTE = "put it in double quotes"
 COMMENT = f"is read as a comment; if it is an entry, {_QUOTE}"
 HEADING = f"is read as a heading and left out; if it is an entry, {_QUOTE}"
@@ -48,6 +59,8 @@ NOTE = f"is read without the note at its end; if that is part of the entry, {_QU
 SEVERAL = f"is read as several entries; if it is one, {_QUOTE}"
 ONE = f"is read as one entry, commas included; give each entry a line, or if it is one, {_QUOTE}"
 WHOLE = f"is written out whole; put '# ' before a comment, or if it is all one entry, {_QUOTE}"
+REPLACEMENT = "is read as 'right = wrong': what its arrow points to is written, for the other side"
+TOKENS = "is read as another recogniser's tokens, which are joined into words with no boost"
 WEIGHT = (
     "is read without its weight, since each tool has its own scale; "
     f"write a boost as in 'Traefik :2', or if the number is part of the entry, {_QUOTE}"
@@ -67,7 +80,7 @@ def terms_of(line: str) -> Terms:
         raise InputError(
             f"over {MAX_LINE_CHARACTERS:,} characters; put one word or phrase on each line"
         )
-    if _ONLY_WORDS.fullmatch(line):
+    if _ONLY_WORDS.fullmatch(line) and not _is_prose(line):
         return Terms((line,))
     # One character for each gap, or the patterns below would take quadratic time on a long one.
     line = re.sub(r"\s+", lambda gap: "\t" if "\t" in gap[0] else " ", INVISIBLE.sub("", line))
@@ -79,11 +92,19 @@ def terms_of(line: str) -> Terms:
     line = line[_matched(_MARKERS, line) :]
     if quoted := _quoted_terms(line):
         return quoted
+    if line.startswith(_TOKEN_MARK):
+        return _converted(line)
     if comment := _COMMENT.search(line):
         if not comment.start():
             return Terms((), COMMENT if _is_one_tag(line) else None)
         line = _without_empty_cells(line[: comment.start()])
-    return _bare_terms(_EMPHASIS.sub(r"\2", line))
+    line = _EMPHASIS.sub(r"\2", line)
+    return _converted(line) if is_foreign(line) else _bare_terms(line)
+
+
+def is_foreign(line: str) -> bool:
+    """Whether it is a replacement with an arrow, or a word in tokens, as other tools take them."""
+    return _TOKEN_MARK in line or bool(_ARROW.search(line))
 
 
 def protected(term: str) -> str:
@@ -110,6 +131,8 @@ def _quoted_terms(line: str) -> Terms | None:
     after = _COMMENT.split(line[quoted.end() :], maxsplit=1)[0]
     if not _without_empty_cells(after):
         return Terms((inside,) if inside else ())
+    if _ARROW.match(after):
+        return None
     if _WEIGHT.fullmatch(f'"{after.rstrip()}', 1):
         return Terms((inside,), WEIGHT)
     if _ENTRY_TAIL.match(after):
@@ -117,6 +140,37 @@ def _quoted_terms(line: str) -> Terms | None:
     if after.lstrip(" ")[0] in ",;\t":
         raise _columns(line)
     return None  # "Weird Al" Yankovic
+
+
+def _converted(line: str) -> Terms:
+    """The entry that a foreign line stands for."""
+    if line.startswith(_TOKEN_MARK):
+        words = "".join(_TOKEN_SETTINGS.sub("", line).split()).replace(_TOKEN_MARK, " ")
+        return Terms((words.strip(),), TOKENS)
+    if _TOKEN_MARK in line:
+        raise InputError(f"{line[:40]!r} holds another recogniser's tokens; write plain words")
+    before, points_left, after, *more = _ARROW.split(line)
+    if not (before or more):  # a bullet
+        return _bare_terms(after) if after else Terms()
+    after, colon, boost = after.partition(" :")
+    right, wrong = (before, after) if points_left else (after, before)
+    terms = _bare_terms(right).terms if right and not more else ()
+    if len(terms) != 1 or not wrong or after.startswith(">") or _ENTRY_TAIL.search(before + after):
+        raise InputError(
+            f"{line[:40]!r} is no single replacement; give each a line, as 'right = wrong, wrong'"
+        )
+    forms = ", ".join(_unquoted(form.strip()) for form in re.split("[,;|]", wrong))
+    return Terms((f"{_unquoted(terms[0])} = {forms}{colon}{boost}",), REPLACEMENT)
+
+
+def _is_prose(term: str) -> bool:
+    """Whether it reads as a sentence. One that has a form or a boost was surely meant."""
+    words = term.split()
+    if len(words) < SHORTEST_SENTENCE or _ENTRY_TAIL.search(term):
+        return False
+    plain = sum(map(str.islower, words))
+    ended = term.endswith((".", "?", "!")) and 2 * plain > len(words)
+    return ended or plain > LONGEST_TERM or bool(_CLAUSE.search(term))
 
 
 def _bare_terms(line: str) -> Terms:
@@ -134,6 +188,11 @@ def _bare_terms(line: str) -> Terms:
         line, notice = line[: gloss.start()].rstrip(), NOTE
 
     parts = _parts(line)
+    if any(map(_is_prose, parts)):
+        raise InputError(
+            f"{line[:40]!r} reads as a sentence; give each of its terms a line, put '# ' before "
+            f"a comment, or if it is one entry, {_QUOTE}"
+        )
     terms = tuple(_without_weight(part) for part in parts)
     texts = [_ENTRY_TAIL.split(term)[0].strip() for term in terms]
     if any(_NEXT_COLUMN.search(_LOCANTS.sub("", text)) for text in texts):
@@ -166,7 +225,7 @@ def _parts(line: str) -> tuple[str, ...]:
             f"{line[:40]!r} may be one entry or several; give each entry a line, with commas "
             f"between its sounds-like forms, or if it is one, {_QUOTE}"
         )
-    parts[-1] = re.sub(r"^(?:and|or) ", "", parts[-1]) + line[len(whole) :]
+    parts[-1] = re.sub(r"^(?:and|or) |(?<=[a-z]{4})\.$", "", parts[-1]) + line[len(whole) :]
     unmarked = (part[_matched(_MARKERS, part) :] for part in parts if part)
     return tuple(_unquoted(term) for part in unmarked for term in _parts(part))
 

@@ -5,16 +5,17 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product, takewhile
+from itertools import product
 from pathlib import Path
 
 from wordctc.errors import InputError
+from wordctc.text.table import MAX_TITLE_ROWS, TOTAL, heading_key, separated_rows
 
 log = logging.getLogger(__name__)
 
 NumberedLine = tuple[int, str]
 
-FIRST_ROWS = 12  # ten of titles, the heading and a row under it
+FIRST_ROWS = MAX_TITLE_ROWS + 2  # with the heading and a row under it
 
 # The patterns are for headings in lower case, with one space between words.
 WORDS = re.compile(
@@ -26,7 +27,6 @@ _FORMS = re.compile(r"(sounds? ?like|pronunciations?|pronounced( as)?|spoken)( f
 _BOOST = re.compile(r"boosts?( nats)?")
 _OTHER = re.compile(r"(weight|score|note|comment|description|definition|category|type|id)s?")
 _NO_ROW = re.compile(r"(?s)(:?---+:?|```|# .*)?")  # Markdown's rule or fence, a comment, nothing
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum):?")
 _SEPARATORS = ",;\t|"
 
 
@@ -51,67 +51,50 @@ class WordTable:
             if len(words) != 1 or sum(map(bool, cells)) < 2 or line.startswith(("# ", '"# ')):
                 continue
             forms, boosts = _columns(_FORMS, names), _columns(_BOOST, names)
-            # "Word, Excel, Access" is a line of entries, so a heading needs two more signs.
+            # "Word, Excel, Boost" is a line of entries, so a heading needs more signs.
             exported = separator == "|" or f"{separator} " not in line
+            others = _columns(_OTHER, names)
             below = [len(_cells(row, separator)) for _, row in first[place + 1 :]]
-            signs = exported + bool(_columns(_OTHER, names)) + (len(cells) in below)
-            if forms or boosts or signs >= 2:
+            signs = exported + (len(cells) in below) + bool(forms or boosts or others)
+            all_headings = len([*words, *forms, *boosts, *others]) == sum(map(bool, cells))
+            if (signs >= 2 and (below or all_headings)) or (all_headings and (forms or boosts)):
                 return cls(number, separator, cells, words[0], forms, next(iter(boosts), None))
         return None
 
-    def terms(self, path: Path, lines: Iterable[NumberedLine]) -> Iterator[NumberedLine]:
-        """Yield each row under the heading as `text = form, form :boost`, after its number."""
-        lines = iter(lines)
-        for number, line in takewhile(lambda above: above[0] < self.number, lines):
+    def terms(self, path: Path, lines: Iterable[NumberedLine]) -> Iterator[tuple[str, str]]:
+        """Yield each row under the heading as `text = form, form :boost`, after its place."""
+        lines, unnamed = iter(lines), 0
+        for number, whole in lines:
+            line = whole.strip()
+            if number == self.number:  # a tab before it is an empty cell, as above pandas' index
+                unnamed = whole[: whole.index(line)].count("\t")
+                break
             if line.strip('",;|\t') and not line.startswith(("#", '"#', "sep=", "```")):
                 log.warning("%s:%d: %r is above the heading, so left out", path, number, line[:40])
         used = (self.words, *self.forms, self.boost)
         if unused := [repr(h) for n, h in enumerate(self.headings) if h and n not in used]:
             notice = "%s:%d: the entries are under %r, and nothing is read from %s"
             log.warning(notice, path, self.number, self.headings[self.words], ", ".join(unused))
-        if self.separator == "\t" and path.is_file():
-            lines = self._realigned(path, list(lines))
-        total: NumberedLine | None = None  # held back, since it is an entry unless it comes last
-        for number, cells in self._rows(path, lines):
+        located = ((f"{path}:{n}", line.split("\t", unnamed)[-1]) for n, line in lines)
+        total: tuple[str, str] | None = None  # held back, since it is an entry unless it comes last
+        for where, cells in separated_rows(located, self.separator):
             first = next(filter(None, cells), "")
             if cells == self.headings or _NO_ROW.fullmatch(first):
                 continue
             if any(cells[len(self.headings) :]):
                 raise InputError(
-                    f"{path}:{number}: {len(cells)} cells, but the heading has "
-                    f"{len(self.headings)}; put double quotes around a cell that holds "
-                    f"{self.separator!r}"
+                    f"{where}: {len(cells)} cells, but the heading has {len(self.headings)}; "
+                    f"put double quotes around a cell that holds {self.separator!r}"
                 )
             cells += [""] * len(self.headings)
             if total:
                 yield total
             term = self._term(cells)
-            total = (number, term) if _TOTAL.fullmatch(first) and "=" not in term else None
+            total = (where, term) if TOTAL.fullmatch(first) and "=" not in term else None
             if not total:
-                yield number, term
+                yield where, term
         if total:
-            log.warning("%s:%d: the last row is read as a total, so left out", path, total[0])
-
-    def _realigned(self, path: Path, lines: Sequence[NumberedLine]) -> Iterator[NumberedLine]:
-        """Lines come stripped, but a tab before one is an empty cell, as above pandas' index."""
-        saved = path.read_text(encoding="utf-8-sig").split("\n")
-        heading = saved[self.number - 1]
-        unnamed = heading[: len(heading) - len(heading.lstrip())].count("\t")
-        return ((number, saved[number - 1].split("\t", unnamed)[-1]) for number, _ in lines)
-
-    def _rows(self, path: Path, lines: Iterable[NumberedLine]) -> Iterator[tuple[int, list[str]]]:
-        number = self.number
-
-        def texts() -> Iterator[str]:
-            nonlocal number
-            for number, line in lines:  # noqa: B007, as one row may take several lines
-                yield f"{line}\n"
-
-        rows = csv.reader(texts(), delimiter=self.separator, skipinitialspace=True, strict=True)
-        try:
-            yield from ((number, [cell.strip() for cell in cells]) for cells in rows)
-        except csv.Error as error:
-            raise InputError(f"{path}:{number}: not a CSV row: {error}") from error
+            log.warning("%s: the last row is read as a total, so left out", total[0])
 
     def _term(self, cells: Sequence[str]) -> str:
         term = cells[self.words]
@@ -121,11 +104,6 @@ class WordTable:
             # Half of Europe's spreadsheets write 2,5. Nobody writes a thousand with two zeros.
             term += " :" + re.sub(r",(?=\d\d?$)", ".", boost.replace("−", "-"))
         return term
-
-
-def heading_key(cell: str) -> str:
-    """A heading without its case and punctuation."""
-    return " ".join(re.findall(r"[^\W_]+", cell.lower()))
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from wordctc.errors import InputError
-from wordctc.files import numbered_lines
+from wordctc.files import whole_lines
 from wordctc.text.list_syntax import INVISIBLE, Terms, protected, terms_of
-from wordctc.text.word_table import FIRST_ROWS, WORDS, NumberedLine, WordTable, heading_key
+from wordctc.text.table import heading_key
+from wordctc.text.word_table import FIRST_ROWS, WORDS, NumberedLine, WordTable
 
 log = logging.getLogger(__name__)
 
@@ -113,13 +114,14 @@ def parse_entry(line: str) -> Entry:
     return Entry(text, forms, boost)
 
 
-def read_word_list(path: Path) -> list[Entry]:
-    """The entries of a text file or of a table, in order."""
-    rest = numbered_lines(path)
-    first = list(islice(rest, FIRST_ROWS))
-    table = WordTable.find(first)
+def read_word_list(path: Path, content: bytes | None = None) -> list[Entry]:
+    """The entries of a text file or a table, in order. With `content`, `path` only names it."""
+    rest = whole_lines(path, content)
+    top = list(islice(rest, FIRST_ROWS))
+    table = WordTable.find(first := [(number, line.strip()) for number, line in top])
+    lines = ((f"{path}:{number}", line.strip()) for number, line in chain(top, rest))
     notices, entries = _Notices(), list[Entry]()
-    for number, line in table.terms(path, chain(first, rest)) if table else chain(first, rest):
+    for where, line in table.terms(path, chain(top, rest)) if table else lines:
         if _is_plain(line):
             entries.append(Entry(line))
         else:
@@ -127,12 +129,12 @@ def read_word_list(path: Path) -> list[Entry]:
                 terms, notice = Terms((line,)) if table else terms_of(line)
                 entries += map(parse_entry, terms)
             except InputError as error:
-                raise InputError(f"{path}:{number}: {error}") from None
-            notices.add(notice, number, line)
+                raise InputError(f"{where}: {error}") from None
+            notices.add(notice, where, line)
         if len(entries) > MAX_ENTRIES:
-            raise InputError(f"{path}:{number}: over {MAX_ENTRIES:,} entries; shorten the list")
+            raise InputError(f"{where}: over {MAX_ENTRIES:,} entries; shorten the list")
 
-    notices.log(path)
+    notices.log()
     if not entries:
         log.warning("%s: the word list is empty", path)
     elif not table:
@@ -151,18 +153,18 @@ class _Notices:
 
     def __init__(self) -> None:
         self.counts = Counter[str]()
-        self.firsts: dict[str, NumberedLine] = {}
+        self.firsts: dict[str, tuple[str, str]] = {}
 
-    def add(self, notice: str | None, number: int, line: str) -> None:
+    def add(self, notice: str | None, where: str, line: str) -> None:
         if notice:
             self.counts[notice] += 1
-            self.firsts.setdefault(notice, (number, line))
+            self.firsts.setdefault(notice, (where, line))
 
-    def log(self, path: Path) -> None:
-        for notice, (number, line) in self.firsts.items():
+    def log(self) -> None:
+        for notice, (where, line) in self.firsts.items():
             count = self.counts[notice]
             more = f" (the first of {count:,} such lines)" if count > 1 else ""
-            log.warning("%s:%d: %r%s %s", path, number, line[:40], more, notice)
+            log.warning("%s: %r%s %s", where, line[:40], more, notice)
 
 
 def _is_plain(line: str) -> bool:

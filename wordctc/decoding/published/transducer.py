@@ -64,10 +64,7 @@ class Transducer:
         tokenizer = read_tokenizer(*self._source)
         used = [scripts(tokenizer.decode([id])) for id in range(self.size)]
         used[self.blank] = set()
-        return {
-            script: torch.tensor([bool(each - {script}) for each in used])
-            for script in _CODES
-        }
+        return {script: torch.tensor([bool(each - {script}) for each in used]) for script in _CODES}
 
     def predict(self, ids: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """One step of the LSTM: its output (N, dim), and its memory (N, layers, 2, dim)."""
