@@ -1,5 +1,6 @@
 """Finding a pretrained network's files: in a folder, in the hub's cache, or by download."""
 
+import errno
 import json
 import logging
 import re
@@ -18,9 +19,14 @@ from wordctc.files import fingerprint
 log = logging.getLogger(__name__)
 
 CONFIG = "config.json"
+PREPROCESSOR, PROCESSOR = "preprocessor_config.json", "processor_config.json"
 TOKENIZER = "tokenizer.json"
 WEIGHTS = "model.safetensors"  # never a pickle
 SHARDS = "model.safetensors.index.json"  # says which file has each tensor, where there are several
+ADVICE = {WEIGHTS: "no pickle is loaded, so save the model again with save_pretrained"}
+ADVICE |= dict.fromkeys(
+    [TOKENIZER, PREPROCESSOR, "vocab.json"], "save its processor there too, with save_pretrained"
+)
 
 
 class EncoderUnavailableError(InputError):
@@ -41,7 +47,8 @@ def locate(source: str, revision: str | None, needed: Sequence[str] = (CONFIG, W
     folder = Path(source) if Path(source).is_dir() else _from_hub(source, revision, needed)
     for path in _files(folder, needed):
         if not path.is_file():
-            raise MissingFileError(f"{source} has no {path.name}; expected a model with one")
+            advice = ADVICE.get(path.name, "expected a model with one")
+            raise MissingFileError(f"{source} has no {path.name}; {advice}")
     return folder
 
 
@@ -58,6 +65,8 @@ def weight_files(folder: Path) -> list[Path]:
 
 def read_settings(source: str, revision: str | None, name: str = CONFIG) -> dict[str, Any]:
     """One of a network's JSON files."""
+    if name == PREPROCESSOR and (nested := _from_processor(source, revision)):
+        return nested
     try:
         return dict(json.loads((locate(source, revision, [name]) / name).read_bytes()))
     except (json.JSONDecodeError, UnicodeDecodeError, TypeError) as error:
@@ -100,6 +109,15 @@ def load_network(kind: str, source: str, revision: str | None, device: str) -> A
     return network.to(device).eval()
 
 
+def _from_processor(source: str, revision: str | None) -> dict[str, Any]:
+    """A whole processor is saved as one file, whose sections transformers reads first."""
+    if not (locate(source, revision, [CONFIG]) / PROCESSOR).is_file():
+        return {}
+    whole = read_settings(source, revision, PROCESSOR)
+    sections = ("feature_extractor", "audio_processor", "image_processor")
+    return next((whole[key] for key in sections if isinstance(whole.get(key), dict)), {})
+
+
 def _files(folder: Path, names: Sequence[str]) -> list[Path]:
     others = [folder / name for name in names if name != WEIGHTS]
     return others + weight_files(folder) if WEIGHTS in names else others
@@ -136,9 +154,46 @@ def _from_hub(source: str, revision: str | None, needed: Sequence[str]) -> Path:
     except InputError:
         raise
     except Exception as error:  # the hub's and its HTTP client's errors share no other base
-        version = f" --revision {revision}" if revision else ""
-        raise EncoderUnavailableError(
-            f"{source}: not a model folder, and the Hugging Face hub did not give it "
-            f"({type(error).__name__}); with a network, run: hf download {source} "
-            f"--include '*.json' --include 'model*.safetensors'{version}"
-        ) from error
+        raise EncoderUnavailableError(f"{source}: {_refusal(error, source, revision)}") from error
+
+
+def _refusal(error: BaseException, source: str, revision: str | None) -> str:
+    """Why a download failed, and what to do about it."""
+    from huggingface_hub import errors, get_token
+
+    while error.__cause__ and not isinstance(error, errors.HfHubHTTPError):
+        error = error.__cause__  # the client wraps most causes in "not found in the cache"
+    said, log_in = " ".join(str(error).split())[:200], "run `hf auth login` or set HF_TOKEN"
+    no_folder, terms = "not a model folder, and the", f"accept its terms at {constants.ENDPOINT}"
+    match error:
+        case errors.GatedRepoError() if get_token() and error.response.status_code != 401:
+            return f"the model is gated, and your account has no access; {terms}/{source}"
+        case errors.GatedRepoError():
+            return f"the model is gated and needs a valid token; {terms}/{source}, then {log_in}"
+        case errors.RevisionNotFoundError():
+            return f"the Hugging Face hub has no revision {revision} of it"
+        case errors.RepositoryNotFoundError():  # the hub does not tell a stranger which it is
+            private = "your token must have access" if get_token() else log_in
+            return f"{no_folder} Hugging Face hub has no such model; for a private one, {private}"
+        case errors.HFValidationError():
+            return f"{no_folder} name is no hub id, such as nvidia/parakeet-tdt-0.6b-v3"
+        case errors.HfHubHTTPError() if error.response.status_code == 401:
+            return f"the Hugging Face hub refused your token; {log_in}"
+        case errors.HfHubHTTPError():
+            status = f"{error.response.status_code} {error.response.reason_phrase}"
+            return f"{no_folder} Hugging Face hub answered {status}"
+        case errors.OfflineModeIsEnabled():
+            return f"{no_folder} cache lacks it while HF_HUB_OFFLINE is set"
+    cache = f"{constants.HF_HUB_CACHE}; set HF_HUB_CACHE to another folder"
+    code = getattr(error, "errno", None)
+    # Xet's errors come from Rust, with no number.
+    if code in (errno.ENOSPC, errno.EDQUOT) or "No space left on device" in said:
+        return f"the disk is too full to download it to {cache}"
+    if code in (errno.EACCES, errno.EROFS, errno.ENOTDIR) and getattr(error, "filename", None):
+        return f"it cannot be written to {cache}"
+    version = f" --revision {revision}" if revision else ""
+    return (
+        f"{no_folder} Hugging Face hub cannot be reached ({said or type(error).__name__}); with a "
+        f"network, run: hf download {source} --include '*.json' --include 'model*.safetensors'"
+        f"{version}"
+    )
