@@ -43,12 +43,12 @@ class TimedSide:
         """Each segment takes the words whose midpoint precedes its end; the last takes the rest."""
         left = deque(self.words)
         for segment in self.segments:
-            last, heard = segment is self.segments[-1], []
+            last, hyp = segment is self.segments[-1], []
             end = float(np.float32(segment.end))  # as sclite reads it, which settles a tie
             while left and (last or left[0].start + left[0].duration / 2 < end):
-                heard.append(left.popleft().word)
+                hyp.append(left.popleft().word)
             if not segment.ignored:
-                yield Pair(segment.id, segment.text, " ".join(heard), has_choices(segment.text))
+                yield Pair(segment.id, segment.text, " ".join(hyp), has_choices(segment.text))
 
 
 def pair_texts(
@@ -59,65 +59,65 @@ def pair_texts(
     if any(file.format == "subtitles" for file in files):
         wholes = [_whole(file, files, no_ids) for file in files]
         return [Pair(reference.name, wholes[0], wholes[1])]
-    said, heard = _by_line(*files) if no_ids else _by_id(*files, failures)
+    ref, hyp = _by_line(*files) if no_ids else _by_id(*files, failures)
     nist = files[0].format == "trn"
-    return [Pair(id, said[id], heard.get(id, ""), nist and has_choices(said[id])) for id in said]
+    return [Pair(id, ref[id], hyp.get(id, ""), nist and has_choices(ref[id])) for id in ref]
 
 
 def pair_by_time(stm: Path, ctm: Path, failures: Failures) -> list[TimedSide]:
     """Each side of the STM with its words. A side that only the CTM has is a failure."""
-    said = by_side(read_stm(stm))
-    heard: dict[Side, list[CtmWord]] = defaultdict(list)
+    ref = by_side(read_stm(stm))
+    hyp: dict[Side, list[CtmWord]] = defaultdict(list)
     for word in sorted(read_ctm(ctm), key=lambda word: word.start):
-        heard[word.side].append(word)
+        hyp[word.side].append(word)
     name = "{0[0]} channel {0[1]}".format
-    _check_names(stm, list(map(name, said)), ctm, list(map(name, heard)), failures)
-    if overlapping := [each for side in said.values() for each in _overlapping(side)]:
+    _check_names(stm, list(map(name, ref)), ctm, list(map(name, hyp)), failures)
+    if overlapping := [each for side in ref.values() for each in _overlapping(side)]:
         log.warning(
             "%s: this segment overlaps an earlier one (%d in all); each word goes to the first "
             "segment that ends after it, so overlapping speech raises the WER",
             overlapping[0].where,
             len(overlapping),
         )
-    return [TimedSide(segments, heard[side]) for side, segments in said.items()]
+    return [TimedSide(segments, hyp[side]) for side, segments in ref.items()]
 
 
 def _by_id(references: TranscriptFile, hypotheses: TranscriptFile, failures: Failures) -> Texts:
     """A hypothesis that has no reference is a failure."""
     doubtful = " and ".join(str(f.path) for f in (references, hypotheses) if f.may_lack_ids)
     try:
-        said = references.texts(known=hypotheses.ids())
-        heard = _renamed(hypotheses.texts(known=said), said)
-        _check_names(references.path, list(said), hypotheses.path, list(heard), failures)
+        ref = references.texts(known=hypotheses.ids())
+        hyp = _renamed(hypotheses.texts(known=ref), ref)
+        _check_names(references.path, list(ref), hypotheses.path, list(hyp), failures)
     except InputError as error:
         if doubtful:
             raise InputError(f"{error}; {NO_IDS}") from error
         raise
-    if doubtful and not any(" " in id for id in said):  # paths with spaces start with a word too
+    if doubtful and not any(" " in id for id in ref):  # paths with spaces start with a word too
         notice = "%s: the first word is read as the line's id, and not scored; %s"
         log.warning(notice, doubtful, NO_IDS)
-    return said, heard
+    return ref, hyp
 
 
 def _by_line(references: TranscriptFile, hypotheses: TranscriptFile) -> Texts:
     """An empty line is an empty text, unless only leaving them all out makes the files match."""
-    said, heard = references.in_order(), hypotheses.in_order()
-    if not said:
+    ref, hyp = references.in_order(), hypotheses.in_order()
+    if not ref:
         raise InputError(f"{references.path}: no references in this file")
-    last = max(*said, *heard, 1)
-    lengths = _length(references, said), _length(hypotheses, heard)
-    if heard and min(lengths) < last:
-        if len(said) != len(heard):
+    last = max(*ref, *hyp, 1)
+    lengths = _length(references, ref), _length(hypotheses, hyp)
+    if hyp and min(lengths) < last:
+        if len(ref) != len(hyp):
             raise InputError(
                 f"{references.path} has {lengths[0]:,} lines and {hypotheses.path} has "
                 f"{lengths[1]:,}; to pair them by line, leave an empty line for an empty text"
             )
-        heard = dict(zip(said, heard.values(), strict=True))
-    elif len(said) == len(heard) and said.keys() != heard.keys():
+        hyp = dict(zip(ref, hyp.values(), strict=True))
+    elif len(ref) == len(hyp) and ref.keys() != hyp.keys():
         notice = "line %d is empty in only one of %s and %s, so it is scored as an empty text"
-        log.warning(notice, min(said.keys() ^ heard.keys()), references.path, hypotheses.path)
-    numbers = sorted(said.keys() | heard.keys())
-    return {f"line {n}": said.get(n, "") for n in numbers}, {f"line {n}": heard[n] for n in heard}
+        log.warning(notice, min(ref.keys() ^ hyp.keys()), references.path, hypotheses.path)
+    numbers = sorted(ref.keys() | hyp.keys())
+    return {f"line {n}": ref.get(n, "") for n in numbers}, {f"line {n}": hyp[n] for n in hyp}
 
 
 def _length(file: TranscriptFile, texts: Mapping[int, str]) -> int:
@@ -145,27 +145,27 @@ def _whole(file: TranscriptFile, both: Sequence[TranscriptFile], no_ids: bool) -
     return " ".join(texts.values())
 
 
-def _renamed(heard: Mapping[str, str], said: Mapping[str, str]) -> Mapping[str, str]:
+def _renamed(hyp: Mapping[str, str], ref: Mapping[str, str]) -> Mapping[str, str]:
     """The hypotheses under the references' ids, where only case or Unicode form differs."""
-    ids = {name_key(id): id for id in said}
-    renamed = {id if id in said else ids.get(name_key(id), id): heard[id] for id in heard}
-    return renamed if (len(ids), len(renamed)) == (len(said), len(heard)) else heard
+    ids = {name_key(id): id for id in ref}
+    renamed = {id if id in ref else ids.get(name_key(id), id): hyp[id] for id in hyp}
+    return renamed if (len(ids), len(renamed)) == (len(ref), len(hyp)) else hyp
 
 
 def _check_names(
-    reference: Path, said: list[str], hypothesis: Path, heard: list[str], failures: Failures
+    reference: Path, ref: list[str], hypothesis: Path, hyp: list[str], failures: Failures
 ) -> None:
-    if not said:
+    if not ref:
         raise InputError(f"{reference}: no references in this file")
-    shared = set(said) & set(heard)
-    if heard and not shared:
+    shared = set(ref) & set(hyp)
+    if hyp and not shared:
         raise InputError(
             f"{hypothesis} and {reference} have no id in common: "
-            f"the one starts with {heard[0]!r}, the other with {said[0]!r}"
+            f"the one starts with {hyp[0]!r}, the other with {ref[0]!r}"
         )
-    if missing := [name for name in said if name not in shared]:
+    if missing := [name for name in ref if name not in shared]:
         log.warning("%s: no hypothesis for %s; counted as deletions", hypothesis, _listed(missing))
-    if surplus := [name for name in heard if name not in shared]:
+    if surplus := [name for name in hyp if name not in shared]:
         failures.add(f"{reference}: no reference for {_listed(surplus)}; not scored")
 
 

@@ -22,9 +22,9 @@ class Score:
     @classmethod
     def of(cls, alignments: Sequence[Alignment], common: Set[str] | None = None) -> "Score":
         steps = [alignment.steps for alignment in alignments]
-        said = [" ".join(word for word, _ in each if word) for each in steps]
-        heard = [" ".join(word for _, word in each if word) for each in steps]
-        cer = 100.0 * jiwer.cer(said, heard) if steps else 0.0
+        ref = [" ".join(word for word, _ in each if word) for each in steps]
+        hyp = [" ".join(word for _, word in each if word) for each in steps]
+        cer = 100.0 * jiwer.cer(ref, hyp) if steps else 0.0
         split = None if common is None else split_count(steps, common)
         return cls(sum(map(count, steps), Errors()), cer, split)
 
@@ -73,13 +73,13 @@ def _table(scores: Mapping[str, Score]) -> Iterator[str]:
 def _side_by_side(steps: Sequence[Step]) -> Iterator[str]:
     """As sclite shows them: errors in capitals, and stars for a gap."""
     above = below = ""
-    for said, heard in steps:
-        if said != heard:
-            said, heard = said and said.upper(), heard and heard.upper()
-        width = max(len(said or ""), len(heard or ""))
+    for ref, hyp in steps:
+        if ref != hyp:
+            ref, hyp = ref and ref.upper(), hyp and hyp.upper()
+        width = max(len(ref or ""), len(hyp or ""))
         if above and len(above) + width >= LINE_CHARACTERS:
             yield from (f"REF:{above}".rstrip(), f"HYP:{below}".rstrip())
             above = below = ""
-        above += f" {said or '*' * width:{width}}"
-        below += f" {heard or '*' * width:{width}}"
+        above += f" {ref or '*' * width:{width}}"
+        below += f" {hyp or '*' * width:{width}}"
     yield from (f"REF:{above}".rstrip(), f"HYP:{below}".rstrip())

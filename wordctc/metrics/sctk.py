@@ -88,9 +88,9 @@ def _align(sclite: Path, arguments: list[str], files: dict[str, str]) -> dict[in
     return alignments
 
 
-def _step(verdict: str, said: str, heard: str) -> Step:
+def _step(verdict: str, ref: str, hyp: str) -> Step:
     """sclite's verdict stands: a fragment's match and a skipped (word) are correct."""
     if verdict == "C":
-        word = (said or heard).strip("()") or said or heard
+        word = (ref or hyp).strip("()") or ref or hyp
         return word, word
-    return None if verdict == "I" else said, None if verdict == "D" else heard
+    return None if verdict == "I" else ref, None if verdict == "D" else hyp

@@ -67,15 +67,15 @@ def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Step]:
     costs, steps = _costs(reference, hypothesis), list[Step]()
     i, j = len(reference), len(hypothesis)
     while i or j:
-        said, heard = reference[i - 1] if i else None, hypothesis[j - 1] if j else None
-        if i and j and costs[i, j] == costs[i - 1, j - 1] + SUBSTITUTION * (said != heard):
-            steps.append((said, heard))
+        ref, hyp = reference[i - 1] if i else None, hypothesis[j - 1] if j else None
+        if i and j and costs[i, j] == costs[i - 1, j - 1] + SUBSTITUTION * (ref != hyp):
+            steps.append((ref, hyp))
             i, j = i - 1, j - 1
         elif j and costs[i, j] == costs[i, j - 1] + GAP:
-            steps.append((None, heard))
+            steps.append((None, hyp))
             j -= 1
         else:
-            steps.append((said, None))
+            steps.append((ref, None))
             i -= 1
     return steps[::-1]
 
@@ -88,11 +88,11 @@ def align_texts(reference: str, hypothesis: str) -> list[Step]:
 def count(steps: Iterable[Step]) -> Errors:
     """The errors in an alignment."""
     words = substitutions = deletions = insertions = 0
-    for said, heard in steps:
-        words += said is not None
-        insertions += said is None
-        deletions += heard is None
-        substitutions += None not in (said, heard) and said != heard
+    for ref, hyp in steps:
+        words += ref is not None
+        insertions += ref is None
+        deletions += hyp is None
+        substitutions += None not in (ref, hyp) and ref != hyp
     return Errors(words, substitutions, deletions, insertions)
 
 
@@ -105,9 +105,9 @@ def split_count(alignments: Iterable[Sequence[Step]], common: Set[str]) -> tuple
     unbiased: list[Step] = []
     biased: list[Step] = []
     for steps in alignments:
-        rare = {said for said, _ in steps if said and said not in everyday}
-        for said, heard in steps:
-            (biased if (said or heard) in rare else unbiased).append((said, heard))
+        rare = {ref for ref, _ in steps if ref and ref not in everyday}
+        for ref, hyp in steps:
+            (biased if (ref or hyp) in rare else unbiased).append((ref, hyp))
     return count(unbiased), count(biased)
 
 
@@ -124,14 +124,12 @@ def split_errors(pairs: Iterable[tuple[str, str]], common: Set[str]) -> tuple[Er
 def _costs(reference: Sequence[str], hypothesis: Sequence[str]) -> NDArray[np.int32]:
     """The least cost of aligning the first i reference words with the first j of the other."""
     numbers = {word: number for number, word in enumerate(hypothesis)}
-    heard = np.array([numbers[word] for word in hypothesis])
+    hyp = np.array([numbers[word] for word in hypothesis])
     inserted = GAP * np.arange(len(hypothesis) + 1, dtype=np.int32)
     costs = np.tile(inserted, (len(reference) + 1, 1))
     for i, word in enumerate(reference):
         row = costs[i] + GAP
-        row[1:] = np.minimum(
-            row[1:], costs[i, :-1] + SUBSTITUTION * (heard != numbers.get(word, -1))
-        )
+        row[1:] = np.minimum(row[1:], costs[i, :-1] + SUBSTITUTION * (hyp != numbers.get(word, -1)))
         # Any run of insertions may follow: a running minimum, once their cost is taken out.
         costs[i + 1] = np.minimum.accumulate(row - inserted) + inserted
     return costs

@@ -66,18 +66,18 @@ class Respeller:
     def __init__(self) -> None:
         self.pronunciations = pronunciations()
 
-    def __call__(self, word: str, chance: random.Random) -> str:
+    def __call__(self, word: str, rng: random.Random) -> str:
         """A spelling that sounds like `word`; `word` itself if cmudict lacks it."""
         if word not in self.pronunciations:
             return word
-        phones = chance.choice(self.pronunciations[word])
+        phones = rng.choice(self.pronunciations[word])
         options = (SPELLINGS.get(phone) or SPELLINGS[phone.rstrip("012")] for phone in phones)
-        afresh = "".join(chance.choice(spellings.split()) for spellings in options)
+        afresh = "".join(rng.choice(spellings.split()) for spellings in options)
         # An encoder usually gets most of a word right, so often only some differences are taken.
-        share = chance.choice([0.4, 0.7, 1.0])
+        share = rng.choice([0.4, 0.7, 1.0])
         pieces = (
             afresh[op.dest_start : op.dest_end]
-            if chance.random() < share
+            if rng.random() < share
             else word[op.src_start : op.src_end]
             for op in Levenshtein.opcodes(word, afresh)
         )

@@ -77,18 +77,20 @@ class Speech:
         self, alphabet: str, folder: Path, subwords: Subwords | None, scorer: Scorer
     ) -> "Speech":
         """With texts in `alphabet`. Lines that do not match their audio leave `train`."""
-        heard: dict[Example, str] = {}
+        mismatches: dict[Example, str] = {}
         train, dev = (
-            list(_as_said(part, alphabet, subwords, scorer, heard))
+            list(_as_said(part, alphabet, subwords, scorer, mismatches))
             for part in (self.train, self.dev)
         )
         if not (train and dev):
             raise InputError(f"no utterance is left {'for dev' if train else 'to train on'}")
-        if heard and distributed.rank() == 0:
-            rows = ((e.utterance.id, e.text, text) for e, text in heard.items())
+        if mismatches and distributed.rank() == 0:
+            rows = ((e.utterance.id, e.text, text) for e, text in mismatches.items())
             lines = ("\t".join(map(one_cell, row)) + "\n" for row in rows)
             write_text(folder / MISMATCHES, "id\ttext\theard\n" + "".join(lines))
-        wrong, wrong_dev = ([e.utterance.id for e in part if e in heard] for part in (train, dev))
+        wrong, wrong_dev = (
+            [e.utterance.id for e in part if e in mismatches] for part in (train, dev)
+        )
         reason = f"whose audio does not match their text (see {folder / MISMATCHES})"
         if 2 * len(wrong) > len(train):
             log.warning(
@@ -98,7 +100,7 @@ class Speech:
             )
         else:
             report_left_out(wrong, reason)
-            train = [example for example in train if example not in heard]
+            train = [example for example in train if example not in mismatches]
         if wrong_dev and self.dev_name == "dev":  # leaving them out would flatter the model
             log.warning(
                 "dev keeps %d utterance(s) %s: %s", len(wrong_dev), reason, listed(wrong_dev)
@@ -128,8 +130,8 @@ def _as_said(
     for example, log_probs in scorer(usable):
         score = partial(alignment_scores, log_probs, subwords) if len(log_probs) else None
         said = replace(example, text=as_said(ways[example], score))
-        if not said.distortion and is_mismatch(said.text, heard := subwords.greedy(log_probs)):
-            mismatches[said] = heard
+        if not said.distortion and is_mismatch(said.text, greedy := subwords.greedy(log_probs)):
+            mismatches[said] = greedy
         yield said
 
 

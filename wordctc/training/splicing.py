@@ -96,11 +96,11 @@ class Reservoir(list[T]):
     def __init__(self, size: int) -> None:
         self.size, self.offered = size, 0
 
-    def offer(self, item: T, chance: random.Random) -> None:
+    def offer(self, item: T, rng: random.Random) -> None:
         self.offered += 1
         if len(self) < self.size:
             self.append(item)
-        elif (place := chance.randrange(self.offered)) < self.size:
+        elif (place := rng.randrange(self.offered)) < self.size:
             self[place] = item
 
 
@@ -115,7 +115,7 @@ class Splicer:
             lambda: Reservoir(CHUNKS_PER_SUBWORD)
         )
         self.phrases = Reservoir[Spliced](PHRASES)
-        self._chance = random.Random(0)
+        self._rng = random.Random(0)
         self.posteriors = posteriors  # whether the head's input begins with them
         self.blank: Tensor | None = None
 
@@ -143,17 +143,17 @@ class Splicer:
                     words[i : i + PHRASE_WORDS], bounds[i : i + PHRASE_WORDS + 1], inputs
                 )
 
-    def splice(self, words: Sequence[str], chance: random.Random) -> Spliced:
+    def splice(self, words: Sequence[str], rng: random.Random) -> Spliced:
         """The words in a random order, less any that cannot be made from the subwords collected."""
         made: list[str] = []
         chunks: list[Tensor] = []
         owners: list[int] = []
         starts: list[float] = []
         words = [word for word in words if word not in self.held_out]
-        for word in chance.sample(words, len(words)):
-            tokens = self._tokens(self._as_heard(word, chance), chance)
+        for word in rng.sample(words, len(words)):
+            tokens = self._tokens(self._distorted(word, rng), rng)
             for token, following in zip(tokens, [*tokens[1:], None], strict=False):
-                chunks.append(chance.choice(self.chunks[token]))
+                chunks.append(rng.choice(self.chunks[token]))
                 size = len(chunks[-1])
                 if token == following and self.blank is not None:  # CTC parts a repeat with one
                     chunks.append(self.blank)
@@ -162,7 +162,7 @@ class Splicer:
                 starts += [self.subwords.pieces[token][0] == WORD_START] + [0.0] * (size - 1)
             if tokens:
                 made.append(word)
-        for phrase in chance.sample(
+        for phrase in rng.sample(
             self.phrases, min(len(self.phrases), self.config.real // PHRASE_WORDS)
         ):
             chunks.append(phrase.frames)
@@ -174,31 +174,31 @@ class Splicer:
         return Spliced(made, frames, torch.tensor(owners), torch.tensor(starts).float())
 
     def _keep(self, token: int, chunk: Tensor) -> None:
-        self.chunks[token].offer(chunk.half(), self._chance)
+        self.chunks[token].offer(chunk.half(), self._rng)
 
     def _keep_phrase(self, words: list[str], bounds: list[int], inputs: Tensor) -> None:
         if (sizes := torch.tensor(bounds).diff()).all() and self.held_out.isdisjoint(words):
             owners = torch.arange(len(words)).repeat_interleave(sizes)
             starts = owners.diff(prepend=torch.tensor([-1])).float()
             frames = inputs[bounds[0] : bounds[-1]].half()
-            self.phrases.offer(Spliced(words, frames, owners, starts), self._chance)
+            self.phrases.offer(Spliced(words, frames, owners, starts), self._rng)
 
-    def _as_heard(self, word: str, chance: random.Random) -> str:
-        if self.respell and chance.random() < self.config.respelt:
-            word = self.respell(word, chance)
-        if len(word) >= SHORTEST_SLURRED and chance.random() < self.config.slurred:
+    def _distorted(self, word: str, rng: random.Random) -> str:
+        if self.respell and rng.random() < self.config.respelt:
+            word = self.respell(word, rng)
+        if len(word) >= SHORTEST_SLURRED and rng.random() < self.config.slurred:
             # Where CTC is torn between two splits of a word, it writes "sengal" or "haammer".
-            cut = chance.randrange(1, len(word) - 2)
-            word = word[:cut] + word[cut + chance.choice([-1, 1, 1, 2]) :]
-        if len(word) >= SHORTEST_BROKEN and chance.random() < self.config.broken:
-            for _ in range(chance.choice([1, 1, 2])):
-                cut = chance.randrange(1, len(word))
+            cut = rng.randrange(1, len(word) - 2)
+            word = word[:cut] + word[cut + rng.choice([-1, 1, 1, 2]) :]
+        if len(word) >= SHORTEST_BROKEN and rng.random() < self.config.broken:
+            for _ in range(rng.choice([1, 1, 2])):
+                cut = rng.randrange(1, len(word))
                 word = f"{word[:cut]} {word[cut:]}"
         return " ".join(word.split())
 
-    def _tokens(self, text: str, chance: random.Random) -> list[int]:
+    def _tokens(self, text: str, rng: random.Random) -> list[int]:
         tokens = self.subwords.split(text)
-        if chance.random() >= self.config.resplit and all(token in self.chunks for token in tokens):
+        if rng.random() >= self.config.resplit and all(token in self.chunks for token in tokens):
             return tokens
         tokens, rest = [], WORD_START + text.replace(" ", WORD_START)
         while rest:
@@ -207,6 +207,6 @@ class Splicer:
             if not options:
                 return []
             # Longer pieces are likelier, as they are from the encoder.
-            tokens += chance.choices(options, [3**n for n in range(len(options))])
+            tokens += rng.choices(options, [3**n for n in range(len(options))])
             rest = rest[len(self.subwords.pieces[tokens[-1]]) :]
         return tokens

@@ -70,21 +70,21 @@ class WordBatches:
         self.words = sorted(groups, key=len)
         self.groups = [groups[word] for word in self.words]
         counts = np.array([len(group) for group in self.groups])
-        chances = counts**FREQUENCY_POWER * np.where(in_pairs & (counts < 2), LAST_RESORT, 1)
+        probabilities = counts**FREQUENCY_POWER * np.where(in_pairs & (counts < 2), LAST_RESORT, 1)
         joined = np.array([all(s.stop - s.first > 1 for s in group) for group in self.groups])
-        chances[joined] *= phrase_share / max(1, chances[joined].sum())
-        chances[~joined] *= (1 - phrase_share) / max(1, chances[~joined].sum())
-        self.chances = chances / chances.sum()
+        probabilities[joined] *= phrase_share / max(1, probabilities[joined].sum())
+        probabilities[~joined] *= (1 - phrase_share) / max(1, probabilities[~joined].sum())
+        self.probabilities = probabilities / probabilities.sum()
         _, firsts = np.unique([len(word) for word in self.words], return_index=True)
         self.by_length = np.split(np.arange(len(self.words)), firsts[1:])
-        self.length_chances = np.add.reduceat(self.chances, firsts)
+        self.length_probabilities = np.add.reduceat(self.probabilities, firsts)
 
     def draw(self, size: int, each: int, random: np.random.Generator) -> Batch:
         """`size` texts, if there are so many, with up to `each` recordings of each."""
         # Taking the lowest of these ranks draws by the chances, without replacement.
-        ranks = random.standard_exponential(len(self.words)) / self.chances
+        ranks = random.standard_exponential(len(self.words)) / self.probabilities
         for places, shares in zip(
-            self.by_length, random.multinomial(LENGTHS, self.length_chances), strict=True
+            self.by_length, random.multinomial(LENGTHS, self.length_probabilities), strict=True
         ):
             if shares:
                 ranks[places[_lowest(ranks[places], shares * size // LENGTHS)]] = 0
