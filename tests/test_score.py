@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import subprocess
 import sys
@@ -324,3 +325,19 @@ def test_subtitles_are_one_text_however_they_are_cut(score, name, text):
 def test_subtitles_score_the_bare_text_that_transcribe_prints(score):
     outcome = score(SRT.replace("Q&A ", ""), "in room 42 now", "--json", names=("r.srt", "h.txt"))
     assert (json.loads(outcome.out)["wer"], outcome.err) == (0, "")
+
+
+def test_output_is_utf_8_whatever_the_locale(tmp_path):
+    (tmp_path / "ref.txt").write_text("u1 nguyễn", encoding="utf-8")
+    command = [
+        sys.executable,
+        "-m",
+        "wordctc",
+        "score",
+        *2 * [tmp_path / "ref.txt"],
+        "--alignments",
+    ]
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
+    )
+    assert "REF: nguyễn".encode() in done.stdout
