@@ -391,12 +391,14 @@ def inside(folder):
     return model, TestClient(app, raise_server_exceptions=False)
 
 
-def test_the_rows_of_a_clients_list_never_reach_the_cache(inside, tmp_path, monkeypatch):
+def test_what_a_client_sends_never_reaches_the_disk(inside, tmp_path, monkeypatch):
     model, client = inside
     model.head.vocabulary().prepare()
     monkeypatch.setenv("WORDCTC_CACHE", str(tmp_path))
     monkeypatch.setattr("wordctc.vocabulary.tables.EXACT_UP_TO", 2)
-    answer = client.post(ROUTE, files={"file": FOX, "words": b"FOX :1\nJaye\nOwle\nWrenn"})
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))  # so that any use fails
+    large = wav(np.concatenate([hum("fox sings"), np.zeros(2**19)]))
+    answer = client.post(ROUTE, files={"file": large, "words": b"FOX :1\nJaye\nOwle\nWrenn"})
     assert (answer.json()["text"], list(tmp_path.iterdir())) == ("FOX sings", [])
 
 

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import uvicorn
-from starlette.formparsers import MultiPartParser
 
 from wordctc.audio import SAMPLE_RATE
 from wordctc.encoders.encoding import preload
@@ -81,7 +80,6 @@ def _take_over_process(server: uvicorn.Server) -> None:
     # Notices on clients' audio and lists would put their words in the log, and fill it.
     for reader in ("wordctc.audio", "wordctc.text", "wordctc.vocabulary", "python_multipart"):
         logging.getLogger(reader).setLevel(logging.CRITICAL)
-    MultiPartParser.spool_max_size = 0  # no limit: it would move a large upload to the disk
     for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises them again at its end
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     # The model's objects live for ever. With them set aside, collecting often costs little.

@@ -8,6 +8,7 @@ from time import monotonic
 
 import av
 from starlette.datastructures import FormData
+from starlette.formparsers import MultiPartParser
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope
 
@@ -22,6 +23,8 @@ FORMATS = ("json", "text", "srt", "verbose_json", "vtt")
 MOST_FIELDS = 2_000  # each keyword is one
 SLOWEST_UPLOAD = 1_000  # bytes a second, or a trickle could hold a place for ever
 BLOCKS_AT_ONCE = 60  # of a second each
+
+MultiPartParser.spool_max_size = 0  # no limit, or it would move a large upload to the disk
 
 
 @dataclass(frozen=True)
