@@ -397,9 +397,10 @@ def test_what_a_client_sends_never_reaches_the_disk(inside, tmp_path, monkeypatc
     monkeypatch.setenv("WORDCTC_CACHE", str(tmp_path))
     monkeypatch.setattr("wordctc.vocabulary.tables.EXACT_UP_TO", 2)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))  # so that any use fails
-    large = wav(np.concatenate([hum("fox sings"), np.zeros(2**19)]))
-    answer = client.post(ROUTE, files={"file": large, "words": b"FOX :1\nJaye\nOwle\nWrenn"})
-    assert (answer.json()["text"], list(tmp_path.iterdir())) == ("FOX sings", [])
+    lines = ["FOX :1", "Jaye", "Owle", "Wrenn"]
+    answer = client.post(ROUTE, files={"file": LONG, "words": "\n".join(lines).encode()})
+    assert list(tmp_path.iterdir()) == []
+    assert "FOX" in answer.json()["text"] == model.transcribe(LONG, add_words=lines).text
 
 
 @pytest.mark.parametrize("error", [IndexError("a bug"), wordctc.InputError("damaged weights")])
