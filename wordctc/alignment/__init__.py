@@ -1,0 +1,1 @@
+"""Placing an untimed transcript on a recording of any length."""

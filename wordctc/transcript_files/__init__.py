@@ -1,0 +1,1 @@
+"""Other recognisers' transcripts: read as words, and written back with only some changed."""

@@ -1,0 +1,72 @@
+"""Text as it is read, which remembers where in its file each character is written."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+# What is left of a word in every copy, whether or not the copy has punctuation.
+TOKEN = re.compile(r"[^\W_]+")
+
+
+class Character(NamedTuple):
+    """`start` and `end` count in the file's own text, where it may be an escape."""
+
+    text: str
+    start: int
+    end: int
+
+
+class Patch(NamedTuple):
+    """What to write in place of a part of the file's own text."""
+
+    start: int
+    end: int
+    text: str
+
+
+def characters(
+    content: str, start: int, end: int, special: re.Pattern[str], read: Callable[[str], str]
+) -> Iterator[Character]:
+    """Those of a part of a file. `read` gives the text of an escape, and none for markup."""
+    for found in special.finditer(content, start, end):
+        yield from (Character(content[i], i, i + 1) for i in range(start, found.start()))
+        yield from (Character(each, *found.span()) for each in read(found[0]))
+        start = found.end()
+    yield from (Character(content[i], i, i + 1) for i in range(start, end))
+
+
+class Passage:
+    """One copy of what was said. A file may hold several, as JSON has its text and its words."""
+
+    def __init__(self, content: str, escape: Callable[[str], str]) -> None:
+        self.content, self.escape = content, escape
+        self.characters: list[Character] = []
+        self.tokens: list[tuple[int, int]] = []  # the start and end of each, in `characters`
+
+    def add(self, more: Iterable[Character], after: Character | None = None) -> range:
+        """Append a line or a string, and give its places. `after` is a line end before it."""
+        self.characters.append(after or Character(" ", 0, 0))
+        first = len(self.characters)
+        self.characters += more
+        text = self.text(first, len(self.characters))
+        self.tokens += [(first + t.start(), first + t.end()) for t in TOKEN.finditer(text)]
+        return range(first, len(self.characters))
+
+    def text(self, start: int, end: int) -> str:
+        return "".join(character.text for character in self.characters[max(0, start) : end])
+
+    def patches(self, start: int, end: int, text: str) -> list[Patch] | None:
+        """What puts `text` for some characters, and keeps the markup among them; None if none can.
+
+        A line end among them moves to the next space, so that a cue keeps its lines.
+        """
+        first, *rest = self.characters[start:end]
+        patches = [Patch(first.start, first.end, self.escape(text))]
+        patches += [Patch(each.start, each.end, "") for each in dict.fromkeys(rest)]
+        if line_end := next((each for each in rest if each.text == "\n"), None):
+            later = map(self.characters.__getitem__, range(end, len(self.characters)))
+            space = next((each for each in later if each.text.isspace()), None)
+            if space and space.text == " " and space.end:
+                moved = self.content[line_end.start : line_end.end]
+                patches.append(Patch(space.start, space.end, moved))
+        return patches
