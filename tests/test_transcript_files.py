@@ -105,6 +105,12 @@ def test_times_tags_escapes_and_lines_stay(saved):
         assert file.rewritten(MENDS) == SAVED[saved](expected)
 
 
+def test_a_line_that_is_used_up_leaves_no_empty_line_in_its_cue():
+    times = "1\n00:00:01,000 --> 00:00:02,000\n"
+    file = parsed("a.srt", f"{times}cooper\nnetties \nruns\n")
+    assert file.rewritten([Replacement(0, 2, "K8s")]).decode() == f"{times}K8s \nruns\n"
+
+
 def test_every_copy_in_json_stays_in_step():
     whisper = json.loads(parsed("whisper.json").rewritten(MENDS))
     assert whisper["text"] == "".join(s["text"] for s in whisper["segments"]) == f" {MENDED}"
@@ -177,7 +183,8 @@ def test_a_run_crosses_cues_only_word_for_word(name):
 @pytest.mark.parametrize(
     "text",
     [
-        "Ann: new\nSpeaker 2: relic",
+        "Ann: new\nSpeaker\xa02: relic",
+        "new [laughs] relic",
         "[SPEAKER_00]: new\n[SPEAKER_01]: relic",
         "Ann Lee  0:03\nnew\nBo  0:05\nrelic",
         "1\n00:00:01,000 --> 00:00:02,000\n- new\n- relic",

@@ -16,7 +16,7 @@ class WrittenWord:
 
     text: str
     cue: int  # its cue, segment, paragraph or line of a manifest, from 0
-    turn: int  # grows wherever another speaker may have begun
+    turn: int  # grows at a speaker's label, and at a note such as [laughs]
     start: float | None = None  # seconds: its own if the file has them, or else its cue's
     end: float | None = None
 

@@ -11,13 +11,13 @@ TIME = r"(?:\d{1,6}:)?\d\d?:\d\d?(?:[,.]\d{1,3})?"
 _LINE = re.compile(r"([^\r\n]*)(\r*\n|\r|\Z)")
 _NAME = r"[A-ZÀ-Þ][\w.'’-]{0,30}(?: [A-ZÀ-Þ\d][\w.'’-]{0,30}){0,3}"
 _STAMP = rf"[\[(]?{TIME}[\])]?"
-_TURN = re.compile(
+_UNSAID = re.compile(
     rf"^\s*(?:[-–—]\s*(?=[^\d-])|>>+\s*)?(?:{_STAMP}\s+|\[[^\[\]]{{1,60}}\]\s+)?"
     rf"(?:\*\*)?(?:{_NAME}|\[[^\[\]]{{1,60}}\])(?: {_STAMP})?(?:\*\*)?:(?:\*\*)?(?!\S)"
     rf"|^\s*{_NAME}(?:\s\s+|\t){_STAMP}\s*$"  # a heading, as meeting tools write one
     r"|^\s*[-–—](?=[^\d-])|(?<!\S)>>+"
+    rf"|(?<!\S)\[[^\[\]]{{1,60}}\](?!\w)|\({TIME}\)|^\s*\d\d:\d\d:\d\d\S*"  # notes and times
 )
-_NOTE = re.compile(rf"(?<!\S)\[[^\[\]]{{1,60}}\](?!\w)|\({TIME}\)|^\s*\d\d:\d\d:\d\d\S*")
 
 
 class Line(NamedTuple):
@@ -42,10 +42,7 @@ def line_end(before: Line, line: Line) -> Character:
 
 
 def turns_of(line: Sequence[Character]) -> list[list[Character]]:
-    """What is said, without labels and notes. The first turn goes on from the line before."""
-    text, turns, reached = "".join(character.text for character in line), [], 0
-    noted = {place for note in _NOTE.finditer(text) for place in range(*note.span())}
-    for start, end in [*(label.span() for label in _TURN.finditer(text)), (len(text), 0)]:
-        turns.append([line[place] for place in range(reached, start) if place not in noted])
-        reached = end
-    return turns
+    """What is said between labels and notes. The first part goes on from the line before."""
+    text = "".join(character.text for character in line).replace("\xa0", " ")
+    edges = [0, *(edge for found in _UNSAID.finditer(text) for edge in found.span()), len(text)]
+    return [list(line[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)]

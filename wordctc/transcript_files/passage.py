@@ -64,9 +64,16 @@ class Passage:
         patches = [Patch(first.start, first.end, self.escape(text))]
         patches += [Patch(each.start, each.end, "") for each in dict.fromkeys(rest)]
         if line_end := next((each for each in rest if each.text == "\n"), None):
-            later = map(self.characters.__getitem__, range(end, len(self.characters)))
-            space = next((each for each in later if each.text.isspace()), None)
-            if space and space.text == " " and space.end:
+            if space := self._next_space(end):
                 moved = self.content[line_end.start : line_end.end]
                 patches.append(Patch(space.start, space.end, moved))
         return patches
+
+    def _next_space(self, start: int) -> Character | None:
+        """If another word follows it on the same line, since an empty line would end a cue."""
+        for place in range(start, len(self.characters) - 1):
+            space, following = self.characters[place : place + 2]
+            if space.text.isspace():
+                written = space.text == " " and space.end > 0
+                return space if written and not following.text.isspace() else None
+        return None

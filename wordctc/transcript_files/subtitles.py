@@ -83,7 +83,7 @@ def _cues(name: str, lines: Sequence[Line], vtt: bool) -> list[_Cue]:
         following = filled[place + 1] if place + 1 < len(filled) else None
         in_note = vtt and bool(_NO_CUE.match(line.text)) if opens else in_note
         if timing := TIMING.match(line.text):
-            cues.append(_Cue(*map(_seconds, timing.groups())))
+            cues.append(_Cue(_seconds(timing[1]), _seconds(timing[2])))
             in_note = False
         elif _BROKEN_TIMING.match(line.text[:100]) and not in_note:
             expected = "expected times as in 00:00:01,500 --> 00:00:03,000"

@@ -14,12 +14,11 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
+from wordctc.corpus.fields import KINDS
 from wordctc.errors import InputError
 from wordctc.transcript_files.editing import Copy, TranscriptFile, WrittenWord
 from wordctc.transcript_files.json_nodes import Node, located, parse_nodes
 from wordctc.transcript_files.passage import Passage, Patch
-
-_KINDS = {str: "text", list: "a list"}
 
 
 class _WordList(Passage):
@@ -132,7 +131,7 @@ class _Reader:
     def _member(self, node: Node, key: str, kind: type) -> Sequence[Node] | None:
         member = node.get(key)
         if member and not isinstance(member.value, kind):
-            raise self._fault(member, f'"{key}" must be {_KINDS[kind]}')
+            raise self._fault(member, f'"{key}" must be {KINDS[kind]}')
         return member.value if member else None
 
     def _escaped(self, text: str) -> str:
