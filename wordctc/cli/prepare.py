@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from wordctc.cli.console import check_output
 from wordctc.corpus.failures import Failures
 from wordctc.errors import InputError, UsageError
 
@@ -101,6 +102,34 @@ def common_voice(
     for table in tables:
         write_manifest(out / f"{table.stem}.jsonl", read_common_voice(table, failures))
     _finish(f"{', '.join(f'{table.stem}.jsonl' for table in tables)} to {out}", failures)
+
+
+@app.command()
+def long(
+    source: Source,
+    out: Manifest,
+    transcript: Annotated[
+        Path | None, Option(metavar="FILE", help="One recording's transcript, if not beside it.")
+    ] = None,
+    device: Annotated[str, Option(metavar="D", help="cpu, cuda or cuda:1.")] = "cpu",
+) -> None:
+    """From long recordings with untimed transcripts: a file, a folder or a manifest."""
+    from wordctc.alignment.cutting import cut_recordings, write_disagreements
+    from wordctc.alignment.recordings import read_recordings
+    from wordctc.devices import check_device
+    from wordctc.encoders.config import EncoderConfig
+
+    def cut(failures: Failures) -> list["Utterance"]:
+        if not (recordings := read_recordings(source, transcript, failures)):
+            return []
+        cuts = cut_recordings(EncoderConfig().open(device), recordings, failures)
+        if cuts:
+            write_disagreements(out.with_suffix(".disagreements.tsv"), cuts)
+        return [utterance for each in cuts for utterance in each.utterances]
+
+    check_device(device)
+    check_output(out, [transcript])
+    _write_manifest(source, out, cut)
 
 
 @app.command()

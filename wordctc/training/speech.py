@@ -19,6 +19,7 @@ from wordctc.training import distributed
 from wordctc.training.costs import seconds_of
 from wordctc.training.data import Example, listed, read_examples, report_left_out
 from wordctc.training.distortion import Distortion
+from wordctc.training.long_lines import cut_long_lines
 from wordctc.training.spoken_forms import (
     UnspellableError,
     alignment_scores,
@@ -52,12 +53,12 @@ class Speech:
         train: Sequence[str], dev: Sequence[str], hold_out: float, noisy: Sequence[str] = ()
     ) -> "Speech":
         """From manifests. With none for `dev`, that share of `train` is held out for it."""
-        clean = read_examples(train)
+        clean = cut_long_lines(read_examples(train))
         if not clean:
             raise InputError(f"no words to train on in {', '.join(train)}")
-        examples = clean + read_examples(noisy, Distortion())
+        examples = clean + cut_long_lines(read_examples(noisy, Distortion()))
         if dev:
-            if not (theirs := read_examples(dev)):
+            if not (theirs := cut_long_lines(read_examples(dev))):
                 raise InputError(f"no lines in {', '.join(dev)}")
             speech = Speech(examples, theirs)
             _notice_overlap(speech)

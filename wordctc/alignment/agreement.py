@@ -1,0 +1,100 @@
+"""Where a recording and its transcript disagree, and whether they belong together at all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from wordctc.alignment.aligner import Segment
+from wordctc.alignment.greedy import GreedyChunk, GreedyWord
+from wordctc.alignment.language import is_foreign
+from wordctc.errors import InputError
+
+FEWEST_WORDS = 3  # of a disagreement; fewer are the slips of any recogniser or typist
+LEAST_AGREEMENT = 0.25  # of the words of the shorter of the two
+
+Kind = Literal["missing text", "extra text", "different text", "another language"]
+
+
+class Placement(NamedTuple):
+    """A chunk, and what `Aligner.place` gave for it."""
+
+    chunk: GreedyChunk
+    segments: Sequence[Segment]
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """Speech that has no text, text that was not said, or both in one place."""
+
+    kind: Kind
+    start: float  # seconds
+    end: float
+    words: range  # of the transcript
+    greedy: str  # what the encoder made of the speech
+
+
+def check_agreement(name: str, words: Sequence[str], placements: Sequence[Placement]) -> None:
+    """Refuse the transcript of another recording. Either may hold much that the other lacks."""
+    spoken = sum(len(chunk.words) for chunk, _ in placements)
+    placed = len({word for _, segments in placements for s in segments for word in s.words})
+    if not words:
+        raise InputError(f"{name}: the transcript has no words")
+    if not spoken:
+        raise InputError(f"{name}: no speech was found in the recording")
+    if placed < LEAST_AGREEMENT * min(len(words), spoken):
+        cause = "it is not English" if is_foreign(words) else "it seems to be another recording's"
+        found = f"only {placed:,} of the transcript's {len(words):,} words were found in the speech"
+        raise InputError(f"{name}: {found}; {cause}")
+
+
+def disagreements(words: Sequence[str], placements: Sequence[Placement]) -> list[Disagreement]:
+    """For all of a recording's chunks, in order."""
+    placed = {word for _, segments in placements for s in segments for word in s.words}
+    found = []
+    for speech, before, after, time in _gaps(placements, len(words)):
+        # In a text that is in another order, what follows a segment need not lead to the next.
+        for text in _unplaced(before, after, placed):
+            placed.update(text)
+            written = [w for w in words[text.start : text.stop] if any(map(str.isalnum, w))]
+            if max(len(speech), len(written)) >= FEWEST_WORDS:
+                start, end = (speech[0].start, speech[-1].end) if speech else (time, time)
+                greedy = " ".join(word.text for word in speech)
+                found.append(Disagreement(_kind(len(speech), written), start, end, text, greedy))
+            speech = []
+    return found
+
+
+def _gaps(
+    placements: Sequence[Placement], length: int
+) -> Iterator[tuple[list[GreedyWord], int, int, float]]:
+    """Yield the speech between segments, the text's place on either side, and when it begins."""
+    speech, before, time = list[GreedyWord](), 0, 0.0
+    for chunk, segments in placements:
+        reached = 0
+        for segment in segments:
+            speech += chunk.words[reached : segment.greedy.start]
+            yield speech, before, segment.words.start, time
+            speech, before, time = [], segment.words.stop, segment.end
+            reached = segment.greedy.stop
+        speech += chunk.words[reached:]
+    yield speech, before, length, time
+
+
+def _unplaced(before: int, after: int, placed: set[int]) -> Iterator[range]:
+    """Yield the words that run on from `before`, and then those that lead up to `after`."""
+    stop = before
+    while stop < after and stop not in placed:
+        stop += 1
+    yield range(before, stop)
+    start = after
+    while start > 0 and start - 1 not in placed:
+        start -= 1
+    yield range(start, after)
+
+
+def _kind(spoken: int, written: Sequence[str]) -> Kind:
+    if is_foreign(written):
+        return "another language"
+    if min(spoken, len(written)) >= FEWEST_WORDS:
+        return "different text"
+    return "missing text" if spoken > len(written) else "extra text"

@@ -1,0 +1,156 @@
+"""Giving a chunk its slices of a transcript. Chunks may come in any order, or only some of them."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+from rapidfuzz.distance import LCSseq, Levenshtein
+
+from wordctc.alignment.anchors import Anchor, AnchorIndex
+from wordctc.alignment.greedy import GreedyChunk
+from wordctc.alignment.language import in_foreign_sentences
+from wordctc.errors import InputError
+from wordctc.text.readings import readings
+from wordctc.text.spelling import ENGLISH, plain_words
+from wordctc.text.wordlist import MAX_CHARACTERS, Entry
+
+# Between anchors, more edits of letters than both of these are no mishearing of the text.
+MOST_EDITS, MOST_EDITS_SHARE = 12, 0.6
+FEWEST_WORDS = 4  # of a segment that is only a part of its chunk
+EDGE_WORDS = 6  # greedy words beyond the outer anchors that may still be the text, misheard
+CHANCE_SHARE = 0.34  # of a word's letters, which any other words have in the same order
+WIDEST_MARGIN = 0.4  # seconds kept beyond a segment's outer subwords, inside a chunk
+
+_UNITS = {"$": "dollars", "£": "pounds", "€": "euros"}
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A part of one chunk, and the written words that are said in it."""
+
+    words: range  # of the transcript
+    greedy: range  # of the chunk's greedy words
+    frames: range  # of the chunk
+    start: float  # seconds
+    end: float
+
+
+class Aligner:
+    """For one recording's written words, which may have digits, symbols and punctuation."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = words
+        self.expected = 0  # the word after the last that was placed
+        # Another language keeps its length and matches nothing, so it falls between segments.
+        marked = zip(words, in_foreign_sentences(words), strict=True)
+        spoken = [("#" * len(word),) if foreign else _spoken(word) for word, foreign in marked]
+        self._owners = [place for place, reading in enumerate(spoken) for _ in reading]
+        self._index = AnchorIndex([said for reading in spoken for said in reading])
+
+    def place(self, chunk: GreedyChunk, expected: int | None = None) -> list[Segment]:
+        """The parts of the chunk that agree with the text, in order. Most often one is all of it.
+
+        `expected` is the word that it likely starts with, by default the one after the last chunk.
+        A short chunk is only found near there. What is said twice and written once is placed twice.
+        """
+        near = bisect_left(self._owners, self.expected if expected is None else expected)
+        greedy = ["".join(plain_words(word.text)) for word in chunk.words]
+        anchors = self._index.anchors(greedy, near)
+        runs = self._runs(greedy, anchors, near) if anchors else self._misheard(greedy, near)
+        segments = [self._segment(chunk, *run) for run in runs]
+        if segments:
+            self.expected = segments[-1].words.stop
+        return segments
+
+    def _runs(
+        self, greedy: Sequence[str], anchors: Sequence[Anchor], near: int
+    ) -> list[tuple[Anchor, Anchor]]:
+        """The start and the stop of each stretch of the chain in which the two agree."""
+        text, groups = self._index.words, [[anchors[0]]]
+        for a, b in pairwise(anchors):
+            if _differ(greedy[a.greedy + 1 : b.greedy], text[a.text + 1 : b.text]):
+                groups.append([])
+            groups[-1].append(b)
+        runs = [(g[0], Anchor(g[-1].greedy + 1, g[-1].text + 1)) for g in groups]
+
+        # A name at either end of a chunk is often misheard, and has no anchor beyond it.
+        start, stop = runs[0]
+        before = text[max(0, start.text - 2 * EDGE_WORDS) : start.text]
+        if (count := _edge(_backwards(greedy[: start.greedy]), _backwards(before))) is not None:
+            word_for_word = start.text - near == start.greedy
+            runs[0] = Anchor(0, near if word_for_word else start.text - count), stop
+        start, stop = runs[-1]
+        after = text[stop.text : stop.text + 2 * EDGE_WORDS]
+        if (count := _edge(greedy[stop.greedy :], after)) is not None:
+            runs[-1] = start, Anchor(len(greedy), stop.text + count)
+        # Among words that differ, a few that match do so by chance.
+        runs = [(a, b) for a, b in runs if b.greedy - a.greedy >= min(len(greedy), FEWEST_WORDS)]
+        return list(_widened(runs, greedy, text))
+
+    def _misheard(self, greedy: Sequence[str], near: int) -> list[tuple[Anchor, Anchor]]:
+        """For a chunk of a few words with no anchor, such as a name alone."""
+        count = _edge(greedy, self._index.words[near : near + 2 * EDGE_WORDS])
+        return [(Anchor(0, near), Anchor(len(greedy), near + count))] if count else []
+
+    def _segment(self, chunk: GreedyChunk, start: Anchor, stop: Anchor) -> Segment:
+        first, last = chunk.words[start.greedy], chunk.words[stop.greedy - 1]
+        frames, times = [0, chunk.frames], [chunk.start, chunk.end]
+        if start.greedy:
+            before = chunk.words[start.greedy - 1]
+            frames[0] = before.stop
+            times[0] = max((before.end + first.start) / 2, first.start - WIDEST_MARGIN)
+        if stop.greedy < len(chunk.words):
+            after = chunk.words[stop.greedy]
+            frames[1] = after.first
+            times[1] = min((last.end + after.start) / 2, last.end + WIDEST_MARGIN)
+        words = range(self._owners[start.text], self._owners[stop.text - 1] + 1)
+        return Segment(words, range(start.greedy, stop.greedy), range(*frames), times[0], times[1])
+
+
+def _widened(
+    runs: Sequence[tuple[Anchor, Anchor]], greedy: Sequence[str], text: Sequence[str]
+) -> Iterator[tuple[Anchor, Anchor]]:
+    """Yield each with the equal words before it, which a chance match may have taken."""
+    floor = Anchor(0, 0)
+    for (row, column), stop in runs:
+        while row > floor.greedy and column > floor.text and greedy[row - 1] == text[column - 1]:
+            row, column = row - 1, column - 1
+        yield Anchor(row, column), stop
+        floor = stop
+
+
+def _differ(greedy: Sequence[str], text: Sequence[str]) -> bool:
+    if len(text) > MOST_EDITS + 3 * len(greedy):  # the text may be hours long
+        return True
+    a, b = "".join(greedy), "".join(text)
+    return Levenshtein.distance(a, b) > max(MOST_EDITS, MOST_EDITS_SHARE * max(len(a), len(b)))
+
+
+def _edge(greedy: Sequence[str], text: Sequence[str]) -> int | None:
+    """How many of the text's first words the greedy ones stand for; None if for something else."""
+    if len(greedy) > EDGE_WORDS:
+        return None
+    letters, starts = "".join(greedy), ["".join(text[:count]) for count in range(len(text) + 1)]
+    fits = [LCSseq.similarity(letters, start) - CHANCE_SHARE * len(start) for start in starts]
+    count = fits.index(max(fits))
+    return None if _differ(greedy, text[:count]) else count
+
+
+def _backwards(words: Sequence[str]) -> list[str]:
+    return [word[::-1] for word in reversed(words)]
+
+
+@lru_cache(maxsize=50_000)
+def _spoken(word: str) -> tuple[str, ...]:
+    """The likeliest reading, which need only be near enough to lie between anchors."""
+    if not "".join(plain := plain_words(word)).strip(ENGLISH):
+        return tuple(plain)
+    bare = word[:MAX_CHARACTERS].strip("\"'“”‘’()[],;:!?.…")
+    if bare[:1] in _UNITS:
+        bare = f"{bare[1:]} {_UNITS[bare[0]]}"
+    try:
+        return tuple(readings(Entry(bare.replace(":00", "")), ENGLISH)[0].split())
+    except InputError:  # in another script, it is still text that nobody said
+        return tuple(plain) if any(map(str.isalnum, word)) else ()

@@ -1,0 +1,103 @@
+"""Cutting long recordings into utterances whose text agrees with their speech."""
+
+import csv
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from wordctc.alignment.agreement import Disagreement, Placement, check_agreement, disagreements
+from wordctc.alignment.aligner import Aligner
+from wordctc.alignment.greedy import GreedyChunk, encode_greedily
+from wordctc.alignment.recordings import Transcribed
+from wordctc.cache import cached
+from wordctc.corpus.failures import Failures
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.frame_cache import cache_name
+from wordctc.encoders.protocol import Encoder
+from wordctc.files import one_cell, replacing
+from wordctc.progress import track
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """What became of one recording."""
+
+    recording: Transcribed
+    utterances: list[Utterance]
+    disagreements: list[Disagreement]
+
+    def summary(self) -> str:
+        minutes = sum(utterance.duration or 0 for utterance in self.utterances) / 60
+        return (
+            f"{self.recording.utterance.id}: {minutes:.1f} minutes in {len(self.utterances):,} "
+            f"utterance(s); {len(self.disagreements):,} disagreement(s) left out"
+        )
+
+
+def cut_recording(encoder: Encoder, recording: Transcribed) -> Cuts:
+    """Into utterances of up to 30 s, with their text as it is written."""
+    whole, words = recording
+    aligner = Aligner(words)
+    placements = [Placement(chunk, aligner.place(chunk)) for chunk in _chunks(encoder, whole)]
+    check_agreement(whole.id, words, placements)
+    utterances = [
+        replace(
+            whole,
+            id=f"{whole.id}@{segment.start:.2f}",
+            text=" ".join(words[segment.words.start : segment.words.stop]),
+            offset=round(segment.start, 2),
+            duration=round(segment.end - segment.start, 2),
+        )
+        for _, segments in placements
+        for segment in segments
+    ]
+    return Cuts(recording, utterances, disagreements(words, placements))
+
+
+def cut_recordings(
+    encoder: Encoder, recordings: Sequence[Transcribed], failures: Failures
+) -> list[Cuts]:
+    """One that cannot be read, or whose transcript is another's, is named and left out."""
+    done = []
+    for recording in recordings:
+        with failures.caught():
+            done.append(cut_recording(encoder, recording))
+            log.info("%s", done[-1].summary())
+    return done
+
+
+def write_disagreements(path: Path, cuts: Sequence[Cuts]) -> None:
+    """A table with a row for each, in which a person can find what to correct."""
+    with replacing(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, delimiter="\t", lineterminator="\n")
+        table.writerow(["id", "start", "end", "kind", "text", "heard"])
+        for each in cuts:
+            whole, words = each.recording
+            for found in each.disagreements:
+                text = " ".join(words[found.words.start : found.words.stop])
+                times = f"{found.start:.2f}", f"{found.end:.2f}"
+                table.writerow([one_cell(whole.id), *times, found.kind, text, found.greedy])
+    if any(each.disagreements for each in cuts):
+        log.info("The disagreements are in %s", path)
+
+
+def _chunks(encoder: Encoder, whole: Utterance) -> list[GreedyChunk]:
+    """Cached, so that a corrected transcript or a resumed run needs no second hearing."""
+
+    def encode() -> list[GreedyChunk]:
+        blocks = track(whole.stream(), "seconds heard")
+        return [chunk for _, chunk in encode_greedily(encoder, blocks, whole.offset)]
+
+    stored = TypeAdapter(list[GreedyChunk])
+    name = Path(cache_name(encoder.name, whole, None)).with_suffix(".greedy.json").as_posix()
+    return cached(
+        name,
+        encode,
+        write=lambda chunks, path: path.write_bytes(stored.dump_json(chunks)),
+        read=lambda path: stored.validate_json(path.read_bytes()),
+    )
