@@ -1,0 +1,132 @@
+"""Digits, fillers and the lines of changes."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wordctc.decoding.transcript import Transcript, Word
+from wordctc.recognition.changes import change_lines, unlisted_text
+from wordctc.recognition.readable import readable
+from wordctc.text.readings import readings
+from wordctc.text.spelling import ENGLISH
+from wordctc.text.wordlist import Entry
+
+
+def said(text, start=0.0, channel=None):
+    """A word a half second. `New<old_words` was added in place of those."""
+    words = []
+    for place, written in enumerate(text.split()):
+        new, _, old = written.partition("<")
+        at, heard = start + place / 2, old.replace("_", " ") or None
+        words.append(Word(new, at, at + 0.4, 0.9, channel, bool(old), heard))
+    return Transcript(tuple(words))
+
+
+@pytest.mark.parametrize(
+    ("spoken", "written"),
+    [
+        ("twenty five percent of three hundred and twelve dollars", "25% of $312"),
+        ("five per cent or zero point five percent", "5% or 0.5%"),
+        ("five dollars and five cents or one euro", "$5.05 or €1"),
+        ("five dollars and fifty people", "$5 and 50 people"),
+        (
+            "two point five million dollars for two million people",
+            "$2.5 million for 2 million people",
+        ),
+        ("a hundred and one of fifteen hundred dollars", "101 of $1,500"),
+        ("in nineteen eighty four and nineteen oh five", "in 1984 and 1905"),
+        ("two thousand and five or twelve thousand", "2005 or 12,000"),
+        ("on march third twenty twenty four", "on march 3rd 2024"),
+        ("the first of May, her twenty first birthday", "the 1st of May, her 21st birthday"),
+        ("at ten thirty or seven p m or nine oh five a m", "at 10:30 or 7 p m or 9:05 a m"),
+        ("call five five five oh one two three", "call 5550123"),
+        ('"Twenty-five," he said. Forty, two.', '"25," he said. 40, two.'),
+        ("Forty<fourty Two<too and twelve", "Forty Two and 12"),
+    ],
+)
+def test_numbers_are_written_as_people_write_them(spoken, written):
+    assert readable(said(spoken), digits=True).text == written
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("one of them", "no one knows", "one or two things", "the first second third time"),
+        *("you may first ask", "a twenty second delay", "two thirds", "a tenth of it"),
+        *("a few hundred people", "thanks a million", "fifty fifty", "one point of view"),
+        *("oh i see o lord", "hundreds in their twenties", "one two three go", "It cost $25.", ""),
+    ],
+)
+def test_what_is_no_amount_stays(text):
+    assert readable(said(text), digits=True) == said(text)
+
+
+@given(st.integers(2100, 999_999))
+def test_a_number_read_aloud_comes_back_with_its_times(value):
+    spoken = next(way for way in readings(Entry(str(value)), ENGLISH) if "thousand" in way)
+    words = readable(said(f"about {spoken} people"), digits=True).words
+    assert [word.text for word in words] == ["about", f"{value:,}", "people"]
+    assert (words[1].start, words[1].end) == (0.5, said(f"about {spoken}").words[-1].end)
+
+
+def test_no_number_spans_a_pause_or_two_speakers():
+    for later in (said("five", 2), said("five", 0.5, channel=1)):
+        both = Transcript(said("twenty").words + later.words)
+        assert readable(both, digits=True).text == "20 five"
+
+
+NUMBERISH = (
+    "a and oh o zero one two ten twenty hundred thousand million point first second twentieth "
+    "thirds percent dollars cents may of at am um x<y"
+)
+
+
+@given(st.lists(st.sampled_from(NUMBERISH.split()), max_size=8))
+def test_any_words_keep_their_order_and_their_added_words(texts):
+    before = said(" ".join(texts))
+    after = readable(before, digits=True, fillers=False).words
+    times = [time for word in after for time in (word.start, word.end)]
+    assert times == sorted(times)
+    assert [w for w in after if w.added] == [w for w in before.words if w.added]
+
+
+@pytest.mark.parametrize(
+    ("spoken", "written"),
+    [
+        ("uh i um think so uhm", "i think so"),
+        ("Um, uh, we left. Er, then it rained.", "We left. Then it rained."),
+        ("It was the, uh, red one, um.", "It was the red one."),
+        ("Well, um, is it, uh?", "Well, is it?"),
+        ("Yes. Um. Um... okay.", "Yes. Okay."),
+        ('She said, "Um, no, uh."', 'She said, "No."'),
+        ("Um, iPhone sales. Uh, kubectl<cube_cuttle too.", "iPhone sales. kubectl too."),
+        ("uh huh the ER uh-huh to err Um<um", "uh huh the ER uh-huh to err Um"),
+        ("Um.", ""),
+    ],
+)
+def test_fillers_go_and_leave_good_sentences(spoken, written):
+    assert readable(said(spoken), fillers=False).text == written
+
+
+def test_every_side_and_hypothesis_is_rewritten():
+    one = said("um twenty two")
+    whole = readable(replace(one, nbest=(one,), sides=(one,)), digits=True, fillers=False)
+    assert [whole.text, whole.nbest[0].text, whole.sides[0].text] == ["22"] * 3
+
+
+def test_changes_have_their_time_and_the_words_around_them():
+    text = "so we all moved to New<neurelic Relic<neurelic and Siobhan<shove_on uses git<git"
+    assert change_lines(said(text, 3657.46), "a\tb").splitlines() == [
+        "a b\t1:01:00.0\tneurelic\tNew Relic\twe all moved to [New Relic] and Siobhan uses git",
+        "a b\t1:01:01.5\tshove on\tSiobhan\tto New Relic and [Siobhan] uses git",
+    ]
+    assert unlisted_text(said(text).words) == "so we all moved to neurelic and shove on uses git"
+
+
+def test_changes_of_two_sides_come_in_order_of_time_with_their_own_context():
+    sides = said("ask Ann<an", 5, channel=0), said("Bo<bow left", 1, channel=1)
+    assert change_lines(Transcript(sides=sides)) == (
+        "0:00:01.0\tbow\tBo\t[Bo] left\n0:00:05.5\tan\tAnn\task [Ann]\n"
+    )

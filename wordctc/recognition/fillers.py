@@ -1,0 +1,50 @@
+"""Leaving out "uh" and "um", and mending the punctuation and the capitals around them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from wordctc.decoding.sentences import ends_sentence
+from wordctc.decoding.transcript import Word
+
+# Not in capitals, as "ER" and "UM" are names. "Mm", "mhm" and "uh-huh" are answers, and stay.
+_FILLER = re.compile(r"""([“"‘(]*)([Uu](?:h+m*|m+)|[Ee]rm*(?<!err))([,;:.?!…—-]*)([”"’)]*)""")
+_SECOND_HALVES = ("huh", "oh", "hum")  # a model with no hyphen writes "uh huh"
+# No comma follows these, unless a filler brought it.
+_LEADS_ON = re.compile(
+    r"(?:an?|the|my|your|our|their|to|of|for|with|from|at|and|but|or|i|we|is|was|are|were),",
+    re.IGNORECASE,
+)
+
+
+def without_fillers(words: Sequence[Word]) -> list[Word]:
+    """One speaker's English words. An added word is never dropped or changed."""
+    kept: list[Word] = []
+    opening, capital = "", False  # what dropped fillers leave to the next word
+    for word, following in zip(words, [*words[1:], None], strict=False):
+        filler = None if word.added else _FILLER.fullmatch(word.text)
+        if not filler or (following and following.text.lower().strip(",.?!") in _SECOND_HALVES):
+            text = word.text
+            if capital and not word.added and text.islower():
+                text = re.sub(r"\w", lambda letter: letter[0].upper(), text, count=1)
+            kept.append(replace(word, text=opening + text))
+            opening, capital = "", False
+            continue
+        opens, sound, marks, closes = filler.groups()
+        opening += opens
+        starts = bool(opening) or not kept or ends_sentence(kept[-1].text)
+        capital = capital or (starts and sound[0].isupper())
+        if opening and closes:
+            opening = ""
+        elif not starts:
+            kept[-1] = replace(kept[-1], text=_before_filler(kept[-1].text, marks) + closes)
+        elif closes and kept:
+            kept[-1] = replace(kept[-1], text=kept[-1].text + closes)
+    return kept
+
+
+def _before_filler(text: str, marks: str) -> str:
+    """A word takes over the end of its sentence from the filler, whose commas go with it."""
+    if marks in (".", "?", "!"):
+        return text.rstrip(",;:") + marks
+    return text[:-1] if marks == "," and _LEADS_ON.fullmatch(text) else text
