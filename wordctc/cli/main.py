@@ -8,7 +8,18 @@ import sys
 
 import typer
 
-from wordctc.cli import embed, ground, prepare, score, search, serve, train, transcribe, vocab
+from wordctc.cli import (
+    embed,
+    glossary,
+    ground,
+    prepare,
+    score,
+    search,
+    serve,
+    train,
+    transcribe,
+    vocab,
+)
 from wordctc.cli.console import ESCAPED, Notices
 from wordctc.errors import InputError, UsageError
 
@@ -23,6 +34,7 @@ app = typer.Typer(
 )
 app.command()(transcribe.transcribe)
 app.command()(serve.serve)
+vocab.app.add_typer(glossary.app)
 app.add_typer(vocab.app, name="vocab")
 app.add_typer(prepare.app, name="prepare")
 app.command()(train.train)
