@@ -63,10 +63,10 @@ class Passage:
         first, *rest = self.characters[start:end]
         patches = [Patch(first.start, first.end, self.escape(text))]
         patches += [Patch(each.start, each.end, "") for each in dict.fromkeys(rest)]
-        if line_end := next((each for each in rest if each.text == "\n"), None):
-            if space := self._next_space(end):
-                moved = self.content[line_end.start : line_end.end]
-                patches.append(Patch(space.start, space.end, moved))
+        line_end = next((each for each in rest if each.text == "\n"), None)
+        if line_end and (space := self._next_space(end)):
+            moved = self.content[line_end.start : line_end.end]
+            patches.append(Patch(space.start, space.end, moved))
         return patches
 
     def _next_space(self, start: int) -> Character | None:

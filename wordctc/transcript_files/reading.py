@@ -13,8 +13,8 @@ from wordctc.transcript_files.subtitles import TIMING, read_subtitles
 from wordctc.transcript_files.whisper_json import read_json
 
 SUFFIXES = (".txt", ".srt", ".vtt", ".json")
-MAX_BYTES = 50_000_000  # a day of speech as WhisperX writes it
-MAX_PLAIN_BYTES = 5_000_000  # four days of speech
+MAX_BYTES = 5_000_000  # days of speech as text or subtitles
+MAX_JSON_BYTES = 30_000_000  # most of a day as WhisperX writes it
 
 _MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _JSON = re.compile(r'[\s\ufeff]*(?:\[\s*)?\{\s*"')
@@ -24,32 +24,28 @@ def read_transcript(path: Path) -> TranscriptFile:
     """Plain text, SubRip, WebVTT, Whisper's kinds of JSON, or a manifest, whose lines are cues."""
     try:
         with open(path, "rb") as file:
-            return parse_transcript(str(path), file.read(MAX_BYTES + 1))
+            return parse_transcript(str(path), file.read(MAX_JSON_BYTES + 1))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
 def parse_transcript(name: str, written: bytes) -> TranscriptFile:
     """The suffix of `name` gives the format, or else the first lines do."""
-    _check_size(name, written, MAX_BYTES)
-    encoding = _MARKS.get(written[:2], "utf-8")
+    suffix, encoding = Path(name).suffix.lower(), _MARKS.get(written[:2], "utf-8")
+    start = written[:1000].decode(encoding, "replace")
+    is_json = suffix in (".json", ".jsonl") or _JSON.match(start)
+    if len(written) > (limit := MAX_JSON_BYTES if is_json else MAX_BYTES):
+        raise InputError(f"{name}: over {limit // 10**6} MB, which is too long for one transcript")
     content = _decoded(name, written, encoding)
-    suffix = Path(name).suffix.lower()
     top = islice((line.text for line in lines_of(content) if line.text.strip()), 3)
-    if suffix in (".json", ".jsonl") or _JSON.match(content):
+    if is_json:
         file = read_json(name, content)
     elif suffix in (".srt", ".vtt") or any(t.startswith("WEBVTT") or TIMING.match(t) for t in top):
         file = read_subtitles(name, content)
     else:
-        _check_size(name, written, MAX_PLAIN_BYTES)
         file = read_plain(content)
     file.encoding = encoding
     return file
-
-
-def _check_size(name: str, written: bytes, limit: int) -> None:
-    if len(written) > limit:
-        raise InputError(f"{name}: over {limit // 10**6} MB, which is too long for one transcript")
 
 
 def _decoded(name: str, written: bytes, encoding: str) -> str:
