@@ -16,7 +16,7 @@ import pytest
 from openai.types import Model
 from openai.types.audio import Transcription, TranscriptionVerbose
 from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, pcm, phrases, wav, write_audio
-from starlette.testclient import TestClient
+from starlette.testclient import TestClient, WebSocketDenialResponse
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -343,6 +343,35 @@ def test_only_an_allowed_origin_may_read_answers_and_a_rate_can_be_assumed(serve
         with dial(other) as stream:
             talk(stream, hum("fox sings"))
             assert ask(stream, EOF)["text"] == "fox sings"
+
+
+@pytest.mark.parametrize(
+    ("origin", "allowed", "let_in"),
+    [
+        (None, [], True),
+        ("http://testserver", [], True),  # the server's own host, as websocket-client sends it
+        ("http://testserver:3000", [], False),
+        ("https://example.com", [], False),
+        ("null", [], False),
+        ("https://example.com", ["app://obsidian.md"], False),
+        ("app://obsidian.md", ["app://obsidian.md"], True),
+        ("https://example.com", ["*"], True),
+    ],
+)
+def test_a_page_may_post_or_stream_only_if_its_origin_is_allowed(model, origin, allowed, let_in):
+    app = build_app(Service(model, "hummer", Limits(), 16_000), None, allowed)
+    client = TestClient(app, headers={"Origin": origin} if origin else {})
+    assert client.post(ROUTE, files={"file": FOX}).status_code == (200 if let_in else 403)
+    assert client.get("/health").status_code == 200
+    if let_in:
+        with client.websocket_connect("/") as stream:
+            stream.send_text(EOF)
+            assert stream.receive_json()["text"] == ""
+    else:
+        with pytest.raises(WebSocketDenialResponse) as raised, client.websocket_connect("/"):
+            pass
+        assert raised.value.status_code == 403
+        assert raised.value.json()["error"]["code"] == "origin_not_allowed"
 
 
 def test_a_client_that_stalls_is_dropped_with_its_last_words(folder):

@@ -1,4 +1,4 @@
-"""The routes, and what stands before them: the API key, and the watch on stalled clients."""
+"""The routes, and what stands before them: the origin, the API key and the watch on stalls."""
 
 import asyncio
 import secrets
@@ -57,7 +57,7 @@ def build_app(service: Service, api_key: str | None, origins: Sequence[str] = ()
         WebSocketRoute("/{anywhere:path}", partial(converse, service)),  # as vosk-server has it
     ]
     handlers = dict.fromkeys([HTTPException, InputError, Exception], refuse)
-    gate = Middleware(Gate, service, api_key)
+    gate = Middleware(Gate, service, api_key, origins)
     app = Starlette(routes=routes, middleware=[gate], exception_handlers=handlers)
     # Outermost, since a browser's preflight has no key, and a page must be able to read a 500.
     return CORSMiddleware(
@@ -71,10 +71,12 @@ def build_app(service: Service, api_key: str | None, origins: Sequence[str] = ()
 
 
 class Gate:
-    """Checks the key, gives up on a client that reads nothing, and counts the answers."""
+    """Checks origin and key, gives up on a client that reads nothing, and counts the answers."""
 
-    def __init__(self, app: ASGIApp, service: Service, api_key: str | None) -> None:
-        self._app, self._service, self._key = app, service, api_key
+    def __init__(
+        self, app: ASGIApp, service: Service, api_key: str | None, origins: Sequence[str]
+    ) -> None:
+        self._app, self._service, self._key, self._origins = app, service, api_key, origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         connection, status = HTTPConnection(scope), 500
@@ -89,11 +91,10 @@ class Gate:
                 raise ClientDisconnect from None
 
         try:
-            if self._lets_in(connection):
-                await self._app(scope, receive, watched)
-            else:
-                refusal = Refusal(401, "invalid_api_key", "the API key is missing or wrong")
+            if refusal := self._refusal(connection):
                 await (await refuse(connection, refusal))(scope, receive, watched)
+            else:
+                await self._app(scope, receive, watched)
         except ClientDisconnect:
             status = CLIENT_LEFT
         finally:
@@ -101,7 +102,26 @@ class Gate:
                 kind = "request" if scope["type"] == "http" else "stream"
                 self._service.metrics.answers.labels(kind, status).inc()
 
-    def _lets_in(self, connection: HTTPConnection) -> bool:
+    def _refusal(self, connection: HTTPConnection) -> Refusal | None:
+        if not self._accepts_origin(connection):
+            return Refusal(403, "origin_not_allowed", "--allow-origin does not name this origin")
+        if not self._accepts_key(connection):
+            return Refusal(401, "invalid_api_key", "the API key is missing or wrong")
+        return None
+
+    def _accepts_origin(self, connection: HTTPConnection) -> bool:
+        """CORS only hides answers: a browser lets any page open a WebSocket or post a form."""
+        origin = connection.headers.get("origin")
+        if origin is None or connection.scope.get("method") in ("GET", "HEAD"):
+            return True
+        host = connection.headers.get("host", "").lower()
+        own = (
+            f"http://{host}",
+            f"https://{host}",
+        )  # websocket-client sends one, though it is no page
+        return "*" in self._origins or origin.lower() in (*self._origins, *own)
+
+    def _accepts_key(self, connection: HTTPConnection) -> bool:
         is_stream = connection.scope["type"] == "websocket"
         if self._key is None or (connection.scope["path"] == HEALTH and not is_stream):
             return True
