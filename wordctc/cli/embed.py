@@ -41,7 +41,11 @@ def segments(
     min_seconds: Annotated[float, Option(min=0, help="Leave out shorter segments.")] = 0.0,
     device: Device = "cpu",
 ) -> None:
-    """Cut utterances into words, by forced alignment or from known times."""
+    """Cut utterances into words, by forced alignment or from known times.
+
+    A bad word is named and skipped, and the exit status is then 1. Words of --times that lie
+    outside all the utterances are counted and left out.
+    """
     from wordctc.corpus.manifest import read_manifest, write_manifest
     from wordctc.encoders.config import PARAKEET, EncoderConfig
     from wordctc.training.segments import aligned_segments, long_enough, timed_segments
@@ -67,7 +71,10 @@ def audio(
     model: Model = None,
     device: Device = "cpu",
 ) -> None:
-    """Embed each line's stretch of audio, heard in its context."""
+    """Embed each line's stretch of audio, heard in its context.
+
+    Silence gets a row of zeros. A keyword model gives one vector for each utterance.
+    """
     from wordctc.embeddings.embedder import load_embedder
 
     embedder = _keyword_model(model, device) or load_embedder(model, device)
@@ -80,7 +87,7 @@ def text(
     output: Array,
     model: Model = None,
 ) -> None:
-    """Embed each line's spelling."""
+    """Embed each entry of a word list, in order. B12 is read out as an added word would be."""
     from wordctc.embeddings.embedder import load_embedder
 
     _write_array(output, load_embedder(model).text(words))
@@ -98,7 +105,12 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     device: Device = "cpu",
 ) -> None:
-    """Measure word discrimination: average precision, and correlation with edit distance."""
+    """Measure word discrimination: average precision, and correlation with edit distance.
+
+    Acoustic AP ranks all pairs of segments by distance, to find those that are one word. Cross-view
+    AP ranks the pairs of a segment and a spelling. A pair of a seen and an unseen word counts as a
+    negative for both. The correlation is Spearman's, over pairs of different words.
+    """
     from wordctc.embeddings.embedder import evaluate_dtw, load_embedder
 
     if dtw and model:
@@ -119,7 +131,11 @@ def plot(
     words: Annotated[int, Option(min=1, help="How many words the map shows.")] = 30,
     device: Device = "cpu",
 ) -> None:
-    """Draw a t-SNE map of spoken and written words, and precision-recall curves."""
+    """Draw a t-SNE map of spoken and written words, and precision-recall curves.
+
+    The map has the most frequent words; with --seen, seen and unseen ones in turn. It needs the
+    extra `plot`.
+    """
     from wordctc.embeddings.embedder import load_embedder
 
     if by_utterance := _keyword_model(model, device):

@@ -92,7 +92,13 @@ def score(
     labels: Annotated[Path, Argument(metavar="LABELS", help="The folder of judgements.")],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Measure semantic retrieval against people's judgements."""
+    """Measure semantic retrieval against people's judgements.
+
+    LABELS holds Kamper et al.'s two files, whose names end in labels.csv and counts.csv. Every
+    judged pair needs a score. It prints, each times 100: the precision of the first 10 and the
+    first N results, where N are relevant; the equal error rate; the average precision; and
+    Spearman's correlation with how many people chose the keyword.
+    """
     from wordctc.grounding.semantic import Judgements
     from wordctc.grounding.table import Table
 

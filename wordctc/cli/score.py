@@ -43,7 +43,11 @@ def score(
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Count the word errors of hypotheses against references."""
+    """Count the word errors of hypotheses against references.
+
+    --json has words, substitutions, deletions, insertions, and wer and cer in percent. Other
+    options add u_wer, b_wer, subsets and alignments.
+    """
     from wordctc.metrics import hub5, normalising, scoring
     from wordctc.metrics.report import Report, Score
 

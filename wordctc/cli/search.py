@@ -30,7 +30,11 @@ def index(
     model: Model = None,
     device: Device = "cpu",
 ) -> None:
-    """Make recordings searchable. Run again, it adds what is new."""
+    """Make recordings searchable. Run again, it adds what is new.
+
+    It saves every 20 s. A recording that fails is named and skipped, and the exit status is then 1.
+    An embedder's index takes typed queries only if the embedder had the multi-view objective.
+    """
     from wordctc.search.index import build_index
 
     report = build_index(inputs, output, model, device)
@@ -55,7 +59,19 @@ def search(
     ] = None,
     device: Device = "cpu",
 ) -> None:
-    """Find where a word or phrase is said."""
+    """Find where a word or phrase is said. Hits come best first, and never overlap.
+
+    A term may have 150 characters, and a spoken example 10 s. Select an example with --start and
+    --end rather than cut it out, since features are normalised over all the audio that is heard.
+
+    The method `exact` compares every vector, `lsh` compares hashes of random projections, and
+    `compressed` reads inverted lists of product-quantised codes.
+
+    --evaluate compares the index with the encoder's transcript for a word list, and with DTW for a
+    manifest of spoken words. It counts utterances. P@10 and P@N are the precision of the first 10
+    and N hits, where N hold the word. FOM is the mean recall at 1 to 10 false alarms an hour, and
+    OTWV the term-weighted value at each query's best threshold.
+    """
     asked = [query for query in (text, audio, evaluate) if query is not None]
     require(len(asked) == 1, "give one of --text, --audio and --evaluate")
     require(bool(audio) or (start, end) == (None, None), "--start and --end are for --audio")
@@ -92,7 +108,12 @@ def discover(
     min_size: Annotated[int, Option(metavar="N", min=2, help="Leave out smaller clusters.")] = 3,
     format: Formatted = Format.txt,
 ) -> None:
-    """List the words that recur, and propose those that the lexicon lacks."""
+    """List the words that recur, and propose those that the lexicon lacks.
+
+    A line has a cluster's size, its commonest spelling and three examples; jsonl has every member.
+    --similarity is the least cosine with the cluster's most typical stretch: by default 0.9 for a
+    recogniser, and 0.8 for an embedder.
+    """
     from wordctc.search.index import Index
 
     opened = Index(folder)

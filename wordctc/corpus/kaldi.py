@@ -48,7 +48,11 @@ class _Source:
 
 
 def read_kaldi(folder: Path, failures: Failures) -> list[Utterance]:
-    """The utterances in the order of `segments`, or else of `wav.scp`."""
+    """The utterances in the order of `segments`, or else of `wav.scp`.
+
+    The channel comes from a fifth column of `segments`, a command or `reco2file_and_channel`.
+    Failing those, the channels are mixed.
+    """
     sources = read_table(folder / "wav.scp")
     texts, segments, speakers, names = (
         read_table(folder / name) if (folder / name).exists() else {}

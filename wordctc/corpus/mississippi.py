@@ -16,7 +16,7 @@ MARKUP = [  # in this order, since they nest
         (r"(?<=.)\[[^\[\]]+\]-?$", "-"),  # th[e]-
         (r"(?<=[^\[\]])\[.+\]$", ""),  # ex[specially]-/especially], a slip in the corpus
         (r"^\{(.+)\}$", r"\1"),  # {boatery}, a coinage
-        (r"(?<=[a-z])\[[^\[\]]+\](?=[a-z])", "-"),  # ammu[n]it-
+        (r"(?<=[a-z])\[[^\[\]]+\](?=[a-z])", "-"),  # ammu[n]it-, which Kaldi makes ammn-t-
         (r"_\d", ""),  # them_1, another pronunciation
     ]
 ]

@@ -1,5 +1,9 @@
 """The commands in Kaldi's `wav.scp`, parsed for the audio that they would print. None is run.
 
+Understood are `flac` and `cat`; `sph2pipe` with `-c` and `-t`; `sox` with `remix`, a mix to one
+channel and `trim` in seconds; and `ffmpeg` with `-i` and `-ac 1`. Times count from the start of the
+file, even after a trim.
+
 Changes of rate, encoding and volume are passed over, since every recording is resampled anyway.
 """
 

@@ -1,4 +1,4 @@
-"""An embedder of isolated words, and its folder. `docs/embeddings.md` describes the files."""
+"""An embedder of isolated words, and its folder. `docs/formats.md` describes the files."""
 
 from dataclasses import dataclass, field
 
