@@ -7,12 +7,12 @@ import random
 import time
 from argparse import ArgumentParser
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
 
 from benchmarks.lists import Lists
 from wordctc import audio
@@ -20,8 +20,10 @@ from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.stm import read_stm_corpus
-from wordctc.files import fingerprint
-from wordctc.metrics.wer import split_errors
+from wordctc.corpus.utterance import Utterance
+from wordctc.metrics.normalising import normalised
+from wordctc.metrics.pairing import Pair
+from wordctc.metrics.wer import word_errors
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.recognition.streaming import Update
@@ -29,25 +31,56 @@ from wordctc.text.spelling import words_of
 
 BLOCK = SAMPLE_RATE // 10
 PAUSE_SECONDS = 0.5  # between two words of the file's transcript
-NOISE_DB = 10  # below the speech's mean power
 
 
 class Speech(NamedTuple):
     text: str
     samples: Samples
 
+    @staticmethod
+    def of(utterance: Utterance) -> "Speech":
+        return Speech(" ".join(words_of(utterance.text or "")), utterance.read())
+
     def blocks(self) -> list[Samples]:
         return np.split(self.samples, range(BLOCK, len(self.samples), BLOCK))
 
 
-def joined(minutes: float) -> Speech:
-    """dev-quarter's utterances in a seeded order, end to end, so the speaker keeps changing."""
-    utterances, clips = read_manifest(Path("data/dev-quarter.jsonl")), list[Samples]()
+def shuffled(manifest: Path) -> list[Utterance]:
+    utterances = read_manifest(manifest)
     random.Random(0).shuffle(utterances)
-    while sum(map(len, clips)) < 60 * minutes * SAMPLE_RATE:
-        clips.append(utterances[len(clips)].read())
-    words = (word for each in utterances[: len(clips)] for word in words_of(each.text or ""))
-    return Speech(" ".join(words), np.concatenate(clips))
+    return utterances
+
+
+def joined(manifest: Path, minutes: float) -> Speech:
+    """Utterances in a seeded order, end to end, so the speaker keeps changing."""
+    supply, parts = map(Speech.of, shuffled(manifest)), list[Speech]()
+    while sum(len(part.samples) for part in parts) < 60 * minutes * SAMPLE_RATE:
+        parts.append(next(supply))
+    return Speech(" ".join(p.text for p in parts), np.concatenate([p.samples for p in parts]))
+
+
+def whole_sides(corpora: Path) -> list[Speech]:
+    """Harper Valley's, with no help from the reference's times."""
+    sides = defaultdict(list)
+    for segment in read_stm_corpus(corpora / "harper-valley/ref.stm", None, Failures()):
+        sides[segment.path] += words_of(segment.text or "")
+    return [Speech(" ".join(words), audio.read(path)) for path, words in sides.items()]
+
+
+def as_file(model: Recognizer, samples: Samples) -> str:
+    return model.transcribe(samples, SAMPLE_RATE).text
+
+
+def as_stream(model: Recognizer, samples: Samples) -> str:
+    """The final words, which do not depend on the size of the blocks."""
+    session = model.stream()
+    return " ".join(u.text for u in session.feed(samples, provisional=False) + session.finish())
+
+
+def wer(model: Recognizer, way: Callable[[Recognizer, Samples], str], said: list[Speech]) -> float:
+    """After Whisper's normaliser, since "Mr" and "mister" are one word to a listener."""
+    pairs = (normalised(Pair("", each.text, way(model, each.samples))) for each in said)
+    return word_errors((pair.reference, pair.hypothesis) for pair in pairs).wer
 
 
 def hundred(speech: Speech, lists: Lists) -> list[str]:
@@ -58,43 +91,10 @@ def hundred(speech: Speech, lists: Lists) -> list[str]:
 
 
 def accuracy(model: Recognizer, speech: Speech, corpora: Path) -> None:
-    lists, encode, encoded = Lists(corpora), model.encoder.encode, {}
-
-    def encode_once(samples: Samples) -> tuple[Tensor, Tensor | None]:
-        if (key := fingerprint(samples.tobytes())) not in encoded:
-            encoded[key] = encode(samples)
-        return encoded[key]
-
-    def row(name: str, recordings: list[Speech], words: list[str], rescore: bool = True) -> None:
-        whole, streamed = [], []
-        for each in recordings:
-            file = model.transcribe(each.samples, SAMPLE_RATE, add_words=words, rescore=rescore)
-            session = model.stream(add_words=words, rescore=rescore)
-            updates = [u for b in each.blocks() for u in session.feed(b, provisional=False)]
-            whole.append((each.text, file.text))
-            streamed.append((each.text, " ".join(u.text for u in updates + session.finish())))
-        (usual, rare), (live_usual, live_rare) = (
-            split_errors(pairs, lists.common) for pairs in (whole, streamed)
-        )
-        rates = (usual + rare, live_usual + live_rare, rare, live_rare)
-        counts = f"{(usual + rare).words:,} | {rare.words}"
-        print(f"| {name} | {counts} | {' | '.join(f'{r.wer:.2f}' for r in rates)} |", flush=True)
-
-    model.encoder.encode = encode_once  # type: ignore[method-assign]
-    print("| | Words | Rare | WER, file | WER, stream | B-WER, file | B-WER, stream |")
-    print("|---|---|---|---|---|---|---|")
-    for mode, rescore in {"": True, ", `--no-rescore`": False}.items():
-        row(f"No list{mode}", [speech], [], rescore)
-        row(f"N = 100{mode}", [speech], hundred(speech, lists), rescore)
-    level = speech.samples.std() / 10 ** (NOISE_DB / 20)
-    noise = np.random.default_rng(0).normal(0, level, len(speech.samples)).astype(np.float32)
-    row(f"White noise {NOISE_DB} dB down", [Speech(speech.text, speech.samples + noise)], [])
-    sides = defaultdict(list)
-    for segment in read_stm_corpus(corpora / "harper-valley/ref.stm", None, Failures()):
-        sides[segment.path] += words_of(segment.text or "")
-    calls = [Speech(" ".join(words), audio.read(path)) for path, words in sides.items()]
-    row("Whole Harper Valley sides", calls, [])
-    del model.encoder.encode
+    print("| | Words | WER, file | WER, stream |\n|---|---|---|---|")
+    for name, said in {"Joined": [speech], "Harper Valley": whole_sides(corpora)}.items():
+        rates = " | ".join(f"{wer(model, way, said):.2f}" for way in (as_file, as_stream))
+        print(f"| {name} | {sum(len(s.text.split()) for s in said):,} | {rates} |", flush=True)
 
 
 def delay(model: Recognizer, speech: Speech, corpora: Path) -> None:
@@ -147,9 +147,10 @@ if __name__ == "__main__":
     parser.add_argument("corpora", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--manifest", type=Path, default=Path("data/dev-quarter.jsonl"))
     parser.add_argument("--model")
     given = parser.parse_args()
     recognizer = load(given.model)
     with recognizer.sparing_cores():
         for wanted in given.parts:
-            parts[wanted](recognizer, joined(given.minutes), given.corpora)
+            parts[wanted](recognizer, joined(given.manifest, given.minutes), given.corpora)

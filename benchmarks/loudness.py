@@ -1,129 +1,125 @@
-"""Quiet speech beside loud speech: `python -m benchmarks.loudness CORPORA [MANIFEST]`.
+"""Quiet speech beside loud speech: `python -m benchmarks.loudness [PART...]`.
 
-`--alternatives` adds the ways of cutting that lost, one of which needs the package `silero-vad`.
+The parts are quieter, far_quieter and pauses; by default, all three.
 """
 
-import random
 from argparse import ArgumentParser
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import torch
+from rapidfuzz.distance import LCSseq
 
-from benchmarks.systems import MODES, greedy
-from wordctc.audio import SAMPLE_RATE, Samples, chunks
-from wordctc.audio.chunks import Chunk, speech_chunks
-from wordctc.audio.envelopes import TICK, Marks, decibels
-from wordctc.corpus.failures import Failures
-from wordctc.corpus.manifest import read_manifest
-from wordctc.corpus.stm import read_stm_corpus
+from benchmarks.live_audio import Speech, as_file, as_stream, shuffled, wer
+from wordctc.audio import SAMPLE_RATE, Samples
+from wordctc.audio.envelopes import TICK, decibels
 from wordctc.corpus.utterance import Utterance
-from wordctc.decoding.decoder import Decoder
-from wordctc.encoders.encoding import encode_chunks
-from wordctc.encoders.frame_cache import cached_frames
-from wordctc.encoders.protocol import Frames
-from wordctc.metrics.wer import word_errors
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.text.spelling import words_of
 
-DOWN_DB = 30
-HEADING = f"| {' | '.join(MODES)} | the encoder, greedy |\n|---|---|---|---|"
-
-Cutter = Callable[[Iterable[Samples]], Iterator[Chunk]]
-
-
-def row(model: Recognizer, name: str, recordings: Sequence[tuple[str, list[Frames]]]) -> None:
-    """WER for texts and their chunks' frames. Each chunk is decoded alone, as the command does."""
-
-    def text(decoder: Decoder, frames: Frames) -> str:
-        return model.decode(frames, decoder).text
-
-    readers = [partial(text, model.decoder(options)) for options in MODES.values()]
-    rates = (
-        word_errors((said, " ".join(map(read, parts))) for said, parts in recordings).wer
-        for read in [*readers, partial(greedy, model)]
-    )
-    print(f"| {name} | {' | '.join(f'{rate:.2f}' for rate in rates)} |", flush=True)
+SPEECH_DB, HISS_DB = -23, -55  # mean powers, below full scale
+SENTENCES, QUIETER_DB, FAR_QUIETER_DB = 30, (12, 15), 30
+FAR_QUIETER_SENTENCES = 40
+PAUSE_SECONDS, PAUSES = 6, 4  # the second, for each kind of noise
 
 
-def joined(model: Recognizer, manifest: Path, minutes: float, cutters: dict[str, Cutter]) -> None:
-    """Utterances in a seeded order, end to end, every other one turned down, in 16 bits."""
-    utterances, clips = read_manifest(manifest), list[Samples]()
-    random.Random(0).shuffle(utterances)
-    while sum(map(len, clips)) < 60 * minutes * SAMPLE_RATE:
-        clips.append(utterances[len(clips)].read())
-    said = {each: " ".join(words_of(each.text or "")) for each in utterances[: len(clips)]}
-    whole = np.concatenate([clip / 10 ** (i % 2 * DOWN_DB / 20) for i, clip in enumerate(clips)])
-    whole, text = np.round(whole * 2**15) / 2**15, " ".join(said.values())
-    print(f"| {len(clips)} utterances, {len(text.split())} words {HEADING}")
-    row(model, "apart", [(said[each], [cached_frames(model.encoder, each)]) for each in said])
-    for name, cut in cutters.items():
-        row(model, f"joined, {name}", [(text, list(encode_chunks(model.encoder, cut([whole]))))])
+def sentences(utterances: list[Utterance]) -> Iterator[Speech]:
+    """Those of two to five seconds, at one level, with 0.1 s of quiet at each end."""
+    for speech in map(Speech.of, utterances):
+        ticks = speech.samples[: len(speech.samples) // TICK * TICK].reshape(-1, TICK)
+        level = decibels(ticks, 5)
+        first, *_, last = np.flatnonzero(level > level.max() - 30)
+        if 200 <= len(ticks := ticks[max(0, first - 10) : last + 10]) <= 500:
+            yield Speech(speech.text, ticks.ravel() / ticks.std() * 10 ** (SPEECH_DB / 20))
 
 
-def whole_sides(model: Recognizer, folder: Path, cutters: dict[str, Cutter]) -> None:
-    """Each side of a call is transcribed whole, with no help from the reference's times."""
-    said = defaultdict(list)
-    for segment in read_stm_corpus(folder / "ref.stm", None, Failures()):
-        said[Utterance("", segment.path)].append(segment.text or "")
-    print(f"\n| Whole Harper Valley sides {HEADING}")
-    for name, cut in cutters.items():
-        heard = (list(encode_chunks(model.encoder, cut(side.stream()))) for side in said)
-        row(model, name, list(zip(map(" ".join, said.values()), heard, strict=True)))
+def over_hiss(*parts: Samples) -> Samples:
+    whole = np.concatenate(parts)
+    hiss = np.random.default_rng(0).normal(0, 10 ** (HISS_DB / 20), len(whole))
+    return (whole + hiss).astype(np.float32)
 
 
-def energy_gate(blocks: Iterable[Samples]) -> Iterator[Chunk]:
-    """Cut at a pause every 15 to 30 s, whatever the levels."""
-    return _gated(np.concatenate(list(blocks)), chunks._sound)
+def quieter(model: Recognizer, utterances: list[Utterance]) -> None:
+    """The words that are found of a sentence between two louder ones."""
+    supply, said, hits = sentences(utterances), 0, np.zeros(3)
+    for number in range(SENTENCES):
+        before, quiet, after = next(supply), next(supply), next(supply)
+        low = quiet.samples / 10 ** (QUIETER_DB[number % 2] / 20)
+        whole, said = over_hiss(before.samples, low, after.samples), said + len(quiet.text.split())
+        hits += [
+            found(as_file(model, over_hiss(low)), quiet.text),
+            found(as_file(model, whole), quiet.text, before.text, after.text),
+            found(as_stream(model, whole), quiet.text, before.text, after.text),
+        ]
+    print("| Words | Alone | In a file | In a stream |\n|---|---|---|---|")
+    print(f"| {said} | {' | '.join(f'{100 * each / said:.1f}' for each in hits)} |\n")
 
 
-def levelled(blocks: Iterable[Samples]) -> Iterator[Chunk]:
-    """Bring each passage to one level, and leave them together in a chunk."""
-    passages = [p.ravel() / 10 ** (decibels(p, 5).max() / 20) for p in chunks._passages(blocks)]
-    return energy_gate([0.1 * passage.astype(np.float32) for passage in passages])
+def found(transcript: str, text: str, before: str = "", after: str = "") -> int:
+    """How many words of a text are in a transcript, which is of its neighbours too."""
+    first, stop = len(before.split()), len(f"{before} {text}".split())
+    blocks = LCSseq.opcodes(f"{before} {text} {after}".split(), words_of(transcript))
+    right = (i for b in blocks if b.tag == "equal" for i in range(b.src_start, b.src_end))
+    return sum(first <= i < stop for i in right)
 
 
-def silero(blocks: Iterable[Samples]) -> Iterator[Chunk]:
-    """Silero's voice detector in the energy gate's place, with the same margins."""
-    from silero_vad import get_speech_timestamps, load_silero_vad
-
-    detector = load_silero_vad(onnx=True)
-
-    def speech(ticks: Samples) -> Marks:
-        marks, margin = np.zeros(len(ticks), bool), 10 * chunks.MARGIN_TICKS
-        for span in get_speech_timestamps(
-            torch.tensor(ticks.ravel()), detector, speech_pad_ms=margin
-        ):
-            marks[span["start"] // TICK : span["end"] // TICK] = True
-        return marks
-
-    return _gated(np.concatenate(list(blocks)), speech)
+def far_quieter(model: Recognizer, utterances: list[Utterance]) -> None:
+    """WER of sentences end to end, with every other one turned down, in 16 bits."""
+    said = [
+        each for _, each in zip(range(FAR_QUIETER_SENTENCES), sentences(utterances), strict=False)
+    ]
+    low = [each.samples / 10 ** (i % 2 * FAR_QUIETER_DB / 20) for i, each in enumerate(said)]
+    whole = Speech(" ".join(s.text for s in said), np.round(np.concatenate(low) * 2**15) / 2**15)
+    rates = wer(model, as_file, said), wer(model, as_file, [whole]), wer(model, as_stream, [whole])
+    print("| Words | Apart | In a file | In a stream |\n|---|---|---|---|")
+    print(f"| {len(whole.text.split())} | {' | '.join(f'{rate:.2f}' for rate in rates)} |\n")
 
 
-def _gated(samples: Samples, gate: Callable[[Samples], Marks]) -> Iterator[Chunk]:
-    ticks, start = samples[: len(samples) // TICK * TICK].reshape(-1, TICK), 0
-    while len(ahead := ticks[start : start + chunks.LONGEST_TICKS]) >= chunks.SHORTEST_TICKS:
-        cut = chunks.quietest_tick(ahead) if start + len(ahead) < len(ticks) else len(ahead)
-        if len(kept := start + np.flatnonzero(gate(ahead[:cut]))) >= chunks.SHORTEST_TICKS:
-            yield Chunk(ticks[kept].ravel(), kept * TICK / SAMPLE_RATE)
-        start += cut
+def noises(seed: int) -> dict[str, Samples]:
+    """Synthetic sounds of a room, each with a mean power of 1."""
+    generator, count = np.random.default_rng(seed), PAUSE_SECONDS * SAMPLE_RATE
+    white, t = generator.normal(size=count), np.arange(count) / SAMPLE_RATE
+    rumble = np.convolve(white, np.hanning(40), "same")
+    clicks = np.convolve(generator.random(count) < 4 / SAMPLE_RATE, np.exp(-t[:1600] * 60), "same")
+    swell = np.sin(np.pi * t / generator.uniform(0.8, 2)) ** 4
+    pitch = 2 * np.pi * np.cumsum(generator.uniform(90, 200) * (1 + 0.2 * np.sin(t))) / SAMPLE_RATE
+    kinds = {
+        "Hiss": white,
+        "Typing": white * clicks,
+        "Knocks": rumble * clicks,
+        "Breaths": np.convolve(white, np.hanning(8), "same") * swell,
+        "A passing motor": sum(np.sin(k * pitch) / k for k in range(1, 9)) * swell,
+    }
+    return {name: (sound / sound.std()).astype(np.float32) for name, sound in kinds.items()}
 
 
-ALTERNATIVES = {"energy gate alone": energy_gate, "Silero": silero, "levelled in a chunk": levelled}
+def pauses(model: Recognizer, utterances: list[Utterance]) -> None:
+    """The words that start within a long pause, whose noise is 12 to 30 dB below the speech."""
+    supply, counts = sentences(utterances), dict[str, list[int]]()
+    for seed, down in enumerate(np.linspace(12, 30, PAUSES)):
+        before, after = next(supply).samples, next(supply).samples
+        start = len(before) / SAMPLE_RATE
+        for name, noise in noises(seed).items():
+            whole = over_hiss(before, noise * 10 ** ((SPEECH_DB - down) / 20), after)
+            session = model.stream()
+            live = session.feed(whole, provisional=False) + session.finish()
+            for way, parts in enumerate(([model.transcribe(whole, SAMPLE_RATE)], live)):
+                starts = [word.start - start for part in parts for word in part.words]
+                inside = sum(0.2 < each < PAUSE_SECONDS - 0.5 for each in starts)
+                counts.setdefault(name, [0, 0])[way] += inside
+    print("| Words from | In a file | In a stream |\n|---|---|---|")
+    for name, (file, stream) in counts.items():
+        print(f"| {name} | {file} | {stream} |")
+
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (quieter, far_quieter, pauses)}
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path)
-    parser.add_argument("manifest", type=Path, nargs="?", default=Path("data/dev-quarter.jsonl"))
-    parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--alternatives", action="store_true")
-    given, recognizer = parser.parse_args(), load()
-    ways = {"cut where the level changes": speech_chunks} | (
-        ALTERNATIVES if given.alternatives else {}
-    )
-    joined(recognizer, given.manifest, given.minutes, ways)
-    whole_sides(recognizer, given.corpora / "harper-valley", ways)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--manifest", type=Path, default=Path("data/dev-quarter.jsonl"))
+    parser.add_argument("--model")
+    given = parser.parse_args()
+    recognizer = load(given.model)
+    for wanted in given.parts:
+        parts[wanted](recognizer, shuffled(given.manifest))

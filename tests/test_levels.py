@@ -6,6 +6,7 @@ from sounds import HUMMED, SAMPLE, hum
 
 from wordctc import audio
 from wordctc.audio.chunks import LOOSE, speech_chunks
+from wordctc.audio.levels import levelled
 
 SPEECH = audio.read(SAMPLE)
 SPEECH = SPEECH[: len(SPEECH) // 160 * 160]
@@ -89,3 +90,20 @@ def test_a_bang_is_turned_down_and_the_speech_around_it_stays_whole(place):
     assert len(chunk.samples) >= len(quiet) - 1600
     heard = chunk.samples[-16_000:].std() / chunk.samples.std()  # the last second against it all
     assert heard == pytest.approx(quiet[-16_000:].std() / quiet.std(), rel=0.5)
+
+
+def test_a_sentence_a_little_quieter_than_its_neighbours_is_a_chunk():
+    turn = np.pad(SPEECH, 1600)
+    chunks = list(speech_chunks([turn, turn / 4, turn]))  # 12 dB
+    starts = len(turn) / 16_000 * np.arange(3)
+    np.testing.assert_allclose([chunk.times[0] for chunk in chunks], starts, atol=0.4)
+
+
+def test_a_quieter_voice_within_a_chunk_is_turned_up_and_a_noise_is_not():
+    def gains(middle):
+        ticks = np.concatenate([SPEECH, middle, SPEECH]).reshape(-1, 160)
+        pairs = zip(np.split(levelled(ticks), 3), np.split(ticks, 3), strict=True)
+        return [after.std() / before.std() for after, before in pairs]
+
+    assert gains(SPEECH / 5) == pytest.approx([1, 5, 1], rel=0.25)
+    assert gains(noise(len(SPEECH), SPEECH.std() / 5)) == [1, 1, 1]

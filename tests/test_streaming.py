@@ -13,7 +13,7 @@ import wordctc
 from wordctc import audio
 from wordctc.audio.conversion import Converter
 from wordctc.audio.endpoints import Endpointer
-from wordctc.recognition import streaming
+from wordctc.recognition import chunk, streaming
 
 ROOT = Path(__file__).parents[1]
 
@@ -42,14 +42,14 @@ def finals(timed):
 @pytest.fixture
 def clock(monkeypatch):
     """Makes each encoding seem to take so many seconds, and everything else none."""
-    now, encode = [0.0], streaming.encode_chunk
+    now, encode = [0.0], chunk.encode_chunk
 
     def set_cost(seconds):
         def timed(*arguments):
             now[0] += seconds
             return encode(*arguments)
 
-        monkeypatch.setattr(streaming, "encode_chunk", timed)
+        monkeypatch.setattr(chunk, "encode_chunk", timed)
         return now
 
     monkeypatch.setattr(streaming, "perf_counter", lambda: now[0])
@@ -131,7 +131,7 @@ class Onsets:
         after_gap = np.convolve(loud, [0, *[1] * 10])[: len(loud)] == 0
         return torch.tensor(loud & after_gap)[:, None], None
 
-    def decode(self, frames):
+    def decode(self, frames, language):
         times = frames.times[frames.hidden[:, 0]].tolist()
         return wordctc.Transcript(tuple(wordctc.Word("la", t - 0.02, t + 0.1, 1.0) for t in times))
 

@@ -21,6 +21,15 @@ def shown(text, seconds=0.3):
         [["Yes. We left the house early."]],  # too short to be read alone
         [["We went to see Dr. Patel and J. K. Smith."]],
         [["We went to Acme Inc. for the parts."]],
+        [["It was bought by Acme Corp. Tuesday", "morning for cash."]],
+        [["We met on Elm Blvd. Monday at 9 p.m."], ["Then we left."]],
+        [["It was sold to Acme Inc."], ["The staff stayed."]],
+        [["We asked Prof. An and Sgt. Lee for No. 5."]],
+        [["We watched the BBC."], ["Anna did not. Hmm."]],
+        [
+            ["on that day we all drove down the long", "road that goes from the hills down"],
+            ["to St. Louis and back"],
+        ],
         [['She said, "That is all."'], ["Then she left."]],
         [["That is not what it's."], ["Then she left."]],
         [

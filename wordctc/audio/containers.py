@@ -63,12 +63,12 @@ def chosen_track(path: Source, container: InputContainer, number: int | None = N
 
 
 def name_other_tracks(path: Source, container: InputContainer, track: AudioStream) -> None:
-    """Give notice of the tracks that go unheard."""
+    """Give notice of the tracks that are not read."""
     names = {each.index: _name(n, each) for n, each in enumerate(container.streams.audio)}
-    heard = names.pop(track.index)
+    chosen = names.pop(track.index)
     if names:
         others = ", ".join(names.values())
-        log.warning("%s: reading track %s and not %s; --track chooses", path, heard, others)
+        log.warning("%s: reading track %s and not %s; --track chooses", path, chosen, others)
 
 
 def _rank(track: AudioStream) -> tuple[bool, bool, int]:

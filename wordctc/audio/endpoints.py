@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordctc.audio.chunks import SILENT_DB, quietest_tick
+from wordctc.audio.chunks import SILENT_DB, TICK_SECONDS, Chunk, quietest_tick
 from wordctc.audio.envelopes import TICK, decibels
+from wordctc.audio.levels import syllables
 from wordctc.audio.timeline import SAMPLE_RATE, Samples
 
 STEP_TICKS = 10  # between decisions, which so fall on the same samples however those arrive
@@ -18,6 +19,7 @@ LOOKAHEAD_TICKS = 100  # heard past a cut that had to be made without a pause
 CONTRAST_DB = 10.0  # between the loudest moment and the quietest, where there is more than noise
 DEEPEST_DB = 60.0  # digital silence counts as no further below the loudest moment
 QUIET_SHARE = 0.4  # a pause stays in this lowest part of that range
+VOICE_DB = 35.0  # and has no voice this near the loudest moment, as a quieter speaker has
 
 
 class Phrase(NamedTuple):
@@ -27,15 +29,22 @@ class Phrase(NamedTuple):
     start: float
     stop: float
 
+    @property
+    def chunk(self) -> Chunk:
+        """Its whole ticks."""
+        count = len(self.samples) // TICK
+        return Chunk(self.samples[: count * TICK], self.start + TICK_SECONDS * np.arange(count))
+
     def place(self, seconds: float) -> int:
         """Where a time is in `samples`."""
         return round((seconds - self.start) * SAMPLE_RATE)
 
 
 class Endpointer:
-    """Holds the audio since the last cut."""
+    """Holds the audio since the last cut. A phrase is given `lookahead` ticks after its pause."""
 
-    def __init__(self) -> None:
+    def __init__(self, lookahead: int = 0) -> None:
+        self._lookahead = lookahead
         self._held: Samples = np.zeros(0, np.float32)
         self._start = 0  # samples before `_held`
         self._examined = 0  # ticks of `_held`
@@ -67,17 +76,21 @@ class Endpointer:
         peak = level.max()
         floor = max(level.min(), peak - DEEPEST_DB, SILENT_DB)
         self.has_sound = bool(peak - floor >= CONTRAST_DB)
-        if self.has_sound and level[-PAUSE_TICKS:].max() < floor + QUIET_SHARE * (peak - floor):
-            return len(ticks) - PAUSE_TICKS // 2
+        quiet = level[: max(0, len(ticks) - self._lookahead)] < floor + QUIET_SHARE * (peak - floor)
+        if self.has_sound and quiet[-PAUSE_TICKS:].all() and not quiet.all():
+            recent = ticks[: len(quiet)][-3 * PAUSE_TICKS :]
+            spans, levels = syllables(recent)
+            if not ((spans[:, 1] > len(recent) - PAUSE_TICKS) & (levels > peak - VOICE_DB)).any():
+                return len(quiet) - PAUSE_TICKS // 2
         is_long = len(ticks) + STEP_TICKS > LONGEST_TICKS
         return quietest_tick(ticks, LOOKAHEAD_TICKS) if is_long else None
 
-    def _cut(self, stop: int, heard: int) -> Phrase:
-        phrase = self._phrase(stop, heard)
+    def _cut(self, stop: int, reach: int) -> Phrase:
+        phrase = self._phrase(stop, reach)
         self._held, self._start = self._held[stop:], self._start + stop
-        self._examined, self.has_sound = (heard - stop) // TICK, False
+        self._examined, self.has_sound = (reach - stop) // TICK, False
         return phrase
 
-    def _phrase(self, stop: int, heard: int) -> Phrase:
+    def _phrase(self, stop: int, reach: int) -> Phrase:
         times = self._start / SAMPLE_RATE, (self._start + stop) / SAMPLE_RATE
-        return Phrase(self._held[:heard], *times)
+        return Phrase(self._held[:reach], *times)

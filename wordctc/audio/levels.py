@@ -1,8 +1,8 @@
 """Keeping loud sound from drowning the quiet speech beside it.
 
 An encoder that normalises over its whole input takes a far quieter voice for background. So the
-level of each syllable is measured, a lasting change in it ends a chunk, and a bang is turned down.
-Speech at one level passes untouched.
+level of each syllable is measured, a lasting change in it ends a chunk, a quieter voice that stays
+in the chunk is turned up, and a bang is turned down. Speech at one level passes untouched.
 """
 
 from itertools import pairwise
@@ -11,13 +11,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from wordctc.audio.envelopes import TICK, Floats, Marks, around, decibels, runs
+from wordctc.audio.envelopes import TICK, Floats, Marks, around, decibels, moving_mean, runs
 from wordctc.audio.timeline import Samples
 
 STEP_DB = 18.0  # the least change of level that ends a chunk
+LASTING_STEP_DB = 10.0  # the same, where neither passage is brief
 CHANGE_COST = 300.0  # in dB², against the squared distances of syllables from their passage's mean
-FAINT_DB = 40.0  # a passage further down is only background, unless it has this much voice:
-FAINT_TICKS = 60
+FAINT_DB = 40.0  # a brief passage further down is only background
+BRIEF_TICKS = 60  # of voice: two or three words
+EVEN_DB = 5.0  # below the louder words, which one speaker's own words often are
+QUIETER_DB, QUIETER_TICKS = 9.0, 40  # so much voice, so far below them, is turned up
+MOST_GAIN_DB = 20.0
 BANG_DB = 20.0  # above the loud syllables
 PAUSE_TICKS = 12  # the least time without voice in which the level can change
 RAISED_DB = -20.0  # the peak that very quiet speech is brought to
@@ -34,15 +38,16 @@ PERIODS = range(10, 58)  # in samples at that rate: 400 down to 70 Hz
 
 def level_changes(ticks: Samples, least_voice: int = PASSAGE_TICKS) -> list[int]:
     """The ticks at which one passage of speech gives way to a far louder or quieter one."""
-    spans, levels = _syllables(ticks)
+    spans, levels = syllables(ticks)
     bounds = _partition(spans, levels, least_voice)
     while len(bounds) > 2:
         passages = [slice(*pair) for pair in pairwise(bounds)]
         loud = np.array([_loud(levels[each]) for each in passages])
-        brief = np.array([np.diff(spans[each]).sum() < FAINT_TICKS for each in passages])
+        brief = np.array([np.diff(spans[each]).sum() < BRIEF_TICKS for each in passages])
         faint = brief & (loud < around(loud, 3).max(axis=1) - FAINT_DB)
         steps = np.abs(np.diff(loud))
-        needless = np.flatnonzero((steps < STEP_DB) | faint[:-1] | faint[1:])
+        least = np.where(brief[:-1] | brief[1:], STEP_DB, LASTING_STEP_DB)
+        needless = np.flatnonzero((steps < least) | faint[:-1] | faint[1:])
         if not len(needless):
             break
         del bounds[1 + int(needless[steps[needless].argmin()])]
@@ -53,7 +58,7 @@ def level_changes(ticks: Samples, least_voice: int = PASSAGE_TICKS) -> list[int]
 
 def without_bangs(ticks: Samples) -> Samples:
     """(ticks, TICK) of one passage, with what is far louder than its voice turned down to that."""
-    _, levels = _syllables(ticks)
+    _, levels = syllables(ticks)
     if not len(levels):
         return ticks
     excess = (decibels(ticks, 5) - _loud(levels)).clip(min=0)
@@ -61,6 +66,32 @@ def without_bangs(ticks: Samples) -> Samples:
     for first, stop in runs(excess > 0, 1):
         if excess[first:stop].max() > BANG_DB:
             gains[first:stop] = -excess[first:stop]
+    return _amplified(ticks, gains)
+
+
+def levelled(ticks: Samples) -> Samples:
+    """(ticks, TICK) of one passage, with a quieter voice in it turned up to the louder one."""
+    spans, levels = syllables(ticks)
+    if not len(levels):
+        return ticks
+    voiced = np.zeros(len(ticks), bool)
+    for first, stop in spans:
+        voiced[first:stop] = True
+    # A morphological closing, which follows the peaks of words and still has sharp steps.
+    peaks = around(around(decibels(ticks, 10), 101).max(axis=1), 71).min(axis=1)
+    lack = np.percentile(peaks[voiced], 75) - peaks
+    gains = np.zeros(len(ticks))  # dB
+    for first, stop in runs(lack > EVEN_DB, 1):
+        voice = first + np.flatnonzero(voiced[first:stop])
+        if (lack[voice] > QUIETER_DB).sum() >= QUIETER_TICKS:
+            # A pause gets no more than the voice beside it.
+            gains[first:stop] = np.interp(np.arange(first, stop), voice, lack[voice])
+            gains[first:stop] = np.minimum(gains, lack)[first:stop]
+    return _amplified(ticks, moving_mean(gains.clip(max=MOST_GAIN_DB), 21))
+
+
+def _amplified(ticks: Samples, gains: Floats) -> Samples:
+    """By (ticks,) dB."""
     if not gains.any():
         return ticks
     smooth = np.interp(np.arange(ticks.size) / TICK - 0.5, np.arange(len(ticks)), gains)
@@ -78,7 +109,7 @@ def _loud(levels: Floats) -> float:
     return float(np.percentile(levels, 75))
 
 
-def _syllables(ticks: Samples) -> tuple[NDArray[np.intp], Floats]:
+def syllables(ticks: Samples) -> tuple[NDArray[np.intp], Floats]:
     """The runs of voice (syllables, 2), and their peaks in dB. Breaths and clicks have no pitch."""
     level = decibels(ticks, 5)
     background = around(around(level, 101).min(axis=1), 101).max(axis=1)

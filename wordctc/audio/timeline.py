@@ -82,7 +82,7 @@ class Timeline:
             self._seconds += frame.samples / frame.sample_rate
             end = max(end, self._seconds + zero - self._origin)
         yield from self._resampled(None)
-        self._check_end(max(end, self._seconds), heard=bool(first_rate or start))
+        self._check_end(max(end, self._seconds), any_read=bool(first_rate or start))
 
     def give_notice(self) -> None:
         """Say where sound was missing from what has been read."""
@@ -152,12 +152,12 @@ class Timeline:
     def _move_to(self, seconds: float) -> None:
         self._seconds, self._position = seconds, round(seconds * SAMPLE_RATE)
 
-    def _check_end(self, end: float, heard: bool) -> None:
+    def _check_end(self, end: float, any_read: bool) -> None:
         short = is_cut_short(self._path, self._container, self._track, self._origin + end)
-        undecodable = self._bad and not heard
+        undecodable = self._bad and not any_read
         self._bad = [time for time in self._bad if time < self._seconds]  # the rest lie past it
         if undecodable or (self._broke_off if short is None else short):
-            kind = TruncatedAudioError if heard else AudioError
+            kind = TruncatedAudioError if any_read else AudioError
             raise kind(f"{self._path}: truncated or damaged after {self._seconds:.1f} s")
         if self._bad and self._lost > LOST_SECONDS:
             places, self._bad, self._gaps = _places(self._bad), [], []

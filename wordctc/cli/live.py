@@ -13,6 +13,7 @@ from wordctc.audio.pipes import LiveInput
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import AudioError
 from wordctc.recognition.parts import PartWriter
+from wordctc.recognition.pipeline import failure_message
 from wordctc.recognition.streaming import Session, Update
 from wordctc.recognition.writers import Result
 
@@ -27,24 +28,27 @@ def follow(
     on_error: Callable[[str], object],
 ) -> bool:
     """Write each update, and return whether any words were heard."""
-    heard, shown = False, writer.format == "jsonl" or sys.stderr.isatty()
+    any_words, shown = False, writer.format == "jsonl" or sys.stderr.isatty()
 
     def updates() -> Iterator[Update]:
         try:
-            for block in audio:
-                yield from session.feed(block, provisional=shown and not audio.is_behind)
-        except AudioError as error:
-            on_error(str(error))
-        yield from session.finish()
+            try:
+                for block in audio:
+                    yield from session.feed(block, provisional=shown and not audio.is_behind)
+            except AudioError as error:
+                on_error(str(error))
+            yield from session.finish()
+        except Exception as error:  # the words so far are still written
+            on_error(failure_message(utterance, error))
 
     with _stopping(audio), _status_line() as show:
         for update in updates():
             show("" if update.final else update.text)
             writer.update(utterance, update)
-            heard |= update.final and bool(update.words)
-    if not heard and writer.format == "vtt":  # even an empty one has a header
+            any_words |= update.final and bool(update.words)
+    if not any_words and writer.format == "vtt":  # even an empty one has a header
         writer.end(Result(utterance, Update()))
-    return heard
+    return any_words
 
 
 @contextmanager

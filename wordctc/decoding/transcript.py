@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from heapq import merge
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,20 @@ class Transcript:
     def on_channel(self, channel: int | None) -> "Transcript":
         """With each word marked as that channel's, in every hypothesis."""
         return self if channel is None else self._changed(partial(replace, channel=channel))
+
+    def only(self, wanted: Callable[[Word], bool]) -> "Transcript":
+        """With only some of the words, in every hypothesis."""
+        nbest = tuple(other.only(wanted) for other in self.nbest)
+        words, refused = (tuple(filter(wanted, each)) for each in (self.words, self.refused))
+        return replace(self, words=words, nbest=nbest, refused=refused)
+
+    def with_words_of(self, other: "Transcript") -> "Transcript":
+        """With the words of another stretch among its own, by time, in every hypothesis."""
+        nbest = tuple(each.with_words_of(other) for each in self.nbest)
+        words = tuple(merge(self.words, other.words, key=lambda word: word.start))
+        refused, score = self.refused + other.refused, self.score + other.score
+        language = (self if self.words else other).language or self.language
+        return Transcript(words, score, nbest, self.sides, refused, language)
 
     def _changed(self, change: Callable[[Word], Word]) -> "Transcript":
         nbest = tuple(other._changed(change) for other in self.nbest)

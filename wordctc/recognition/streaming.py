@@ -4,26 +4,32 @@ The encoder is not causal, so nothing is carried from one call of it to the next
 encoded whole once it has ended, and its latest seconds again and again while it lasts.
 """
 
+import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
 
-from wordctc.audio import SAMPLE_RATE, Samples
-from wordctc.audio.chunks import SHORTEST_TICKS, speech_chunks
+from wordctc.audio import SAMPLE_RATE
+from wordctc.audio.chunks import LONGEST_TICKS, SHORTEST_TICKS, TICK_SECONDS, Chunk, speech_chunks
 from wordctc.audio.conversion import Block, Converter
 from wordctc.audio.endpoints import Endpointer, Phrase
-from wordctc.audio.envelopes import TICK
+from wordctc.audio.levels import LASTING_STEP_DB
 from wordctc.audio.tones import is_steady
 from wordctc.decoding.languages import UNKNOWN, Language
 from wordctc.decoding.transcript import Transcript, Word
-from wordctc.encoders.encoding import cutting_for, encode_chunk, preload
+from wordctc.encoders.encoding import cutting_for, preload
 from wordctc.encoders.protocol import Encoder
-from wordctc.recognition.pipeline import Decode
+from wordctc.recognition.chunk import Decode, History, recognize_chunk
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 
-CONTEXT_SECONDS = 3.0  # of earlier speech, encoded again so that a short phrase is not heard alone
+# Of earlier speech, encoded again so that a short phrase is not heard alone.
+CONTEXT_TICKS, PROVISIONAL_CONTEXT_TICKS = 800, 300
+KEPT_PHRASES = 10  # from which that speech is chosen
+UNWRITTEN_TICKS = 150
+FAINT_DB = 25.0  # below the speech before it, a sound with no pitch is a breath or a rustle
 UNSETTLED_SECONDS = 2.0  # older provisional words stay as they are until the phrase ends
 PROVISIONAL_SECONDS = 0.4  # of audio between provisional updates, at the least
 PROVISIONAL_SHARE = 0.3  # of the audio's duration, which is the most that they may take
@@ -48,10 +54,15 @@ class Session:
         language: Language = UNKNOWN,
     ) -> None:
         self.words = words  # this session's own added words
-        self._converter, self._endpointer = Converter(sample_rate), Endpointer()
+        self._converter, self._cutting = Converter(sample_rate), cutting_for(encoder)
+        self._endpointer = Endpointer(self._cutting.lookahead_ticks)
         self._encoder, self._decoding = encoder, decoding
-        self._language = language
-        self._context: Samples = np.zeros(0, np.float32)
+        # Whisper would translate a phrase into the language of its context.
+        self._in_context = encoder.subwords is not None or self._cutting.least_ticks > 0
+        self._history = History(language)
+        self._speech = deque[Chunk](maxlen=KEPT_PHRASES)  # as it came, less its silence
+        # Voice that got no words, such as a lone "my", is heard again with the next phrase.
+        self._unwritten = Chunk(np.zeros(0, np.float32), np.zeros(0))
         self._shown: tuple[Word, ...] = ()  # the open phrase's provisional words
         self._shown_until = 0.0  # seconds of audio that they reach to
         self._due = 0.0  # the time in the audio from which they may be renewed
@@ -86,9 +97,12 @@ class Session:
     def _final(self, phrases: list[Phrase]) -> list[Update]:
         updates = []
         for phrase in phrases:
-            transcript = self._transcribe(phrase, phrase.start)
+            transcript, history, speech = self._transcribe(phrase, self._history, CONTEXT_TICKS)
             if transcript.words:
-                self._context = self._context_at(phrase, phrase.stop)
+                self._history, self._unwritten = history, speech[:0]
+                self._speech.append(speech)
+            elif len(speech.times) and len(speech.voice):
+                self._unwritten = speech[-UNWRITTEN_TICKS:]
             if transcript.words or self._shown:  # an empty one takes provisional words back
                 updates.append(Update(**vars(transcript), final=True))
             self._shown, self._due = (), 0.0
@@ -99,32 +113,56 @@ class Session:
             return []
         began, settling = perf_counter(), self._shown_until - UNSETTLED_SECONDS
         # The last word is never settled, since its start is where the rest is taken up.
-        settled = tuple(word for word in self._shown[:-1] if word.end <= settling)
-        start = self._shown[len(settled)].start if settled else phrase.start
-        before, self._shown = self._shown, settled + self._transcribe(phrase, start).words
-        rest = max(PROVISIONAL_SECONDS, (perf_counter() - began) / PROVISIONAL_SHARE)
-        self._shown_until, self._due = phrase.stop, phrase.stop + rest
+        settled, history = tuple(w for w in self._shown[:-1] if w.end <= settling), self._history
+        if settled:
+            history = replace(history, until=self._shown[len(settled)].start, last=settled[-1])
+        rest, _, _ = self._transcribe(phrase, history, PROVISIONAL_CONTEXT_TICKS)
+        before, self._shown = self._shown, settled + rest.words
+        wait = max(PROVISIONAL_SECONDS, (perf_counter() - began) / PROVISIONAL_SHARE)
+        self._shown_until, self._due = phrase.stop, phrase.stop + wait
         changed = [word.text for word in before] != [word.text for word in self._shown]
         return [Update(self._shown)] if changed else []
 
-    def _transcribe(self, phrase: Phrase, start: float) -> Transcript:
-        """The words of a phrase from `start` seconds, by the steps that a file goes through."""
-        samples = phrase.samples[phrase.place(start) :]
-        if is_steady(samples[: len(samples) // TICK * TICK].reshape(-1, TICK)):
-            return Transcript()
-        # Only a CTC layer ties what is said to its own frames, so that those can be cut off.
-        by_frames = self._encoder.subwords is not None
-        context = self._context_at(phrase, start) if by_frames else samples[:0]
-        heard = samples if by_frames else samples[: phrase.place(phrase.stop) - phrase.place(start)]
-        decode, parts = self._decoding(self.words), []
-        for chunk in speech_chunks([context, heard], cutting_for(self._encoder)):
-            times = chunk.times + (start - len(context) / SAMPLE_RATE)
-            if ((times >= start) & (times < phrase.stop)).sum() >= SHORTEST_TICKS:
-                frames = encode_chunk(self._encoder, replace(chunk, times=times))
-                parts.append(decode(frames[(frames.times >= start) & (frames.times < phrase.stop)]))
-        return Transcript.join(parts, max((len(part.nbest) for part in parts), default=0))
+    def _transcribe(
+        self, phrase: Phrase, history: History, context_ticks: int
+    ) -> tuple[Transcript, History, Chunk]:
+        """The words that are not in `history`, the history after them, and the phrase's speech.
 
-    def _context_at(self, phrase: Phrase, seconds: float) -> Samples:
-        """The speech that leads up to a time in a phrase."""
-        before = np.concatenate([self._context, phrase.samples[: phrase.place(seconds)]])
-        return before[max(0, len(before) - round(CONTEXT_SECONDS * SAMPLE_RATE)) :]
+        The phrase is cut and levelled together with the speech before it, as in a file.
+        """
+        start, sound = max(history.until, phrase.start), phrase.chunk
+        own = sound.between(start, phrase.stop)
+        if len(own.times) < SHORTEST_TICKS or is_steady(own.ticks) or self._is_faint(own):
+            return Transcript(), history, own[:0]
+        if len(self._unwritten.times) and history.until <= phrase.start + TICK_SECONDS:
+            start, sound, own = (
+                float(self._unwritten.times[0]),
+                self._unwritten + sound,
+                self._unwritten + own,
+            )
+        if self._in_context:
+            # Speech at another level would only be cut off from it again.
+            alike = (each for each in self._speech if abs(each.peak - own.peak) < LASTING_STEP_DB)
+            before = sum(alike, sound[:0]) + sound.between(-math.inf, start)
+            sound = before[-context_ticks:] + sound.between(start, math.inf)
+        else:
+            sound = own
+        decode, history = self._decoding(self.words), replace(history, until=start)
+        parts, kept = [], np.zeros(len(sound.times), bool)
+        for chunk in speech_chunks([sound.samples], self._cutting):
+            places = np.rint(chunk.times / TICK_SECONDS).astype(int)
+            chunk, kept[places] = replace(chunk, times=sound.times[places]), True
+            if len(chunk.between(start, phrase.stop).times) >= SHORTEST_TICKS:
+                part, history = recognize_chunk(
+                    self._encoder, decode, chunk, history, stop=phrase.stop
+                )
+                parts.append(part)
+        transcript = Transcript.join(parts, max((len(part.nbest) for part in parts), default=0))
+        return transcript, history, sound[kept].between(start, phrase.stop)
+
+    def _is_faint(self, sound: Chunk) -> bool:
+        """Whether it would be mere background in a file's chunk, beside the speech before it."""
+        recent = (s for s in self._speech if sound.end - s.end < LONGEST_TICKS * TICK_SECONDS)
+        return any(sound.peak < speech.peak - FAINT_DB for speech in recent) and not len(
+            sound.voice
+        )

@@ -6,7 +6,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from wordctc.decoding.sentences import ends_clause, ends_sentence
+from wordctc.decoding.sentences import ends_clause, ends_sentence, is_abbreviation
 from wordctc.decoding.transcript import Transcript, Word
 from wordctc.recognition.turns import Turn, turns
 
@@ -59,8 +59,7 @@ def _cue_words(turn: Turn) -> Iterator[list[Word]]:
             yield words
             words = []
         while words and not _fits(Turn(turn.label, [*words, word])):
-            cuts = range(len(words), 0, -1)
-            cut = next((cut for cut in cuts if _may_end(words[:cut])), len(words))
+            cut = _best_cut([*words, word])
             yield words[:cut]
             words = words[cut:]
         words.append(word)
@@ -70,11 +69,20 @@ def _cue_words(turn: Turn) -> Iterator[list[Word]]:
 def _is_whole(words: Sequence[Word], following: Word) -> bool:
     """Whether they end a sentence, and can be shown for long enough to be read."""
     long_enough = following.start - words[0].start >= SHORTEST_SECONDS
-    return long_enough and ends_sentence(words[-1].text) and not following.text[:1].islower()
+    return long_enough and ends_sentence(words[-1].text, following.text)
 
 
-def _may_end(words: Sequence[Word]) -> bool:
-    return ends_clause(words[-1].text) and words[-1].end - words[0].start >= SHORTEST_SECONDS
+def _best_cut(words: Sequence[Word]) -> int:
+    """The last after a clause; or else the last that parts no abbreviation from its name."""
+
+    def merit(cut: int) -> tuple[bool, bool, int]:
+        last, following = words[cut - 1], words[cut]
+        is_readable = last.end - words[0].start >= SHORTEST_SECONDS
+        is_clause = is_readable and ends_clause(last.text, following.text)
+        parts_name = is_abbreviation(last.text) or is_abbreviation(following.text)
+        return is_clause, is_clause or (is_readable and not parts_name), cut
+
+    return max(range(1, len(words)), key=merit)
 
 
 def _fits(cue: Turn) -> bool:
@@ -85,7 +93,9 @@ def _lines(text: str) -> list[str]:
     """Two lines part at the clause nearest their middle, if both then fit."""
     lines = textwrap.wrap(text, LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False)
     words = text.split(" ")
-    cuts = (i for i in range(1, len(words)) if len(lines) == 2 and ends_clause(words[i - 1]))
+    cuts = (
+        i for i in range(1, len(words)) if len(lines) == 2 and ends_clause(*words[i - 1 : i + 1])
+    )
     halves = ([" ".join(words[:cut]), " ".join(words[cut:])] for cut in cuts)
     fitting = (h for h in halves if all(SHORTEST_LINE <= len(x) <= LINE_CHARACTERS for x in h))
     return min(fitting, key=lambda pair: max(map(len, pair)), default=lines)

@@ -171,8 +171,8 @@ class TransducerDecoding:
         blanks = (tokens[..., self.network.blank].double().exp() * inside)[..., None] * durations
         moves = [i for i, step in enumerate(steps) if step]  # a blank always moves on
         reached, onward = pad(ends, (0, max(steps))), torch.tensor(steps)[moves]
-        for frame, chances in enumerate(blanks[..., moves].unbind(dim=1)):
-            reached[:, frame + onward] += reached[:, frame, None] * chances
+        for frame, moving in enumerate(blanks[..., moves].unbind(dim=1)):
+            reached[:, frame + onward] += reached[:, frame, None] * moving
         within, beyond = reached[:, :WINDOW_FRAMES], reached[:, WINDOW_FRAMES:]
         passed = beyond.sum(dim=1) + (within * ~inside).sum(dim=1)
         return _State(memory, first, within * inside, passed, tokens, durations)

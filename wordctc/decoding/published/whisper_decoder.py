@@ -9,19 +9,21 @@ from torch import Tensor
 
 from wordctc.decoding.languages import UNKNOWN, Language
 from wordctc.decoding.published.attention_times import token_starts
-from wordctc.decoding.published.tokens import Token
+from wordctc.decoding.published.tokens import OPENERS, Token
+from wordctc.decoding.published.whisper_language import choose_language, first_change
 from wordctc.decoding.published.whisper_network import Past, Step, WhisperNetwork
 from wordctc.encoders.protocol import Frames
 from wordctc.errors import InputError
 
-# OpenAI's own settings. A text that compresses so well is a loop, and is sampled again.
+# OpenAI's own settings. A text is sampled again if it is a loop, or is doubtful.
 TEMPERATURES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
-LOOP_RATIO = 2.4
-NO_SPEECH_PROBABILITY, NO_SPEECH_NATS = 0.6, -1.0  # silence, if a token's mean is that low too
+LOOP_RATIO = 2.4  # by which a loop can be compressed
+DOUBTFUL_NATS = -1.0  # the mean of a token
+NO_SPEECH_PROBABILITY = 0.6  # silence, if the text is doubtful too
 # Whisper is sure of the "Thank you." that it makes of a breath alone, which only our cutting gives
 # it. A chunk this short is silence if that is likelier than any one language.
 SHORT_FRAMES = 100
-# No speech fills more tokens, so a loop in a short chunk need not run to the end of the context.
+# Only the densest scripts fill more tokens, so a text is stopped there if it is a loop.
 FRAMES_PER_TOKEN, SPARE_TOKENS = 2, 16
 
 
@@ -45,8 +47,10 @@ class WhisperDecoder:
 
     @torch.no_grad()
     def __call__(self, frames: Frames, language: Language = UNKNOWN) -> "WhisperDecoding":
-        heard = int(frames.times.argmax()) + 1  # the rest is padding
-        return WhisperDecoding(self, WhisperNetwork(self.decoder, frames.hidden), heard, language)
+        unpadded = int(frames.times.argmax()) + 1
+        return WhisperDecoding(
+            self, WhisperNetwork(self.decoder, frames.hidden), unpadded, language
+        )
 
 
 def _special(tokenizer: Tokenizer, token: str) -> int:
@@ -75,6 +79,46 @@ class _State(NamedTuple):
     totals: Tensor  # (N, vocabulary): its log-probability with each next token
 
 
+class _Sample(NamedTuple):
+    """One try at a chunk's text. Its last token ends it, unless it was cut off."""
+
+    text: str
+    ids: list[int]
+    nats: list[float]
+    outputs: list[Tensor]  # the decoder's (dim,), that gave each token
+    queries: list[Tensor]  # the aligning heads' (heads, size), likewise
+    past: Past
+
+    @property
+    def mean(self) -> float:
+        return sum(self.nats) / len(self.nats)
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.mean < DOUBTFUL_NATS
+
+    @property
+    def is_loop(self) -> bool:
+        # By characters: a script of three bytes to a letter compresses like a loop as it is.
+        alphabet = {letter: place % 256 for place, letter in enumerate(dict.fromkeys(self.text))}
+        content = bytes(map(alphabet.__getitem__, self.text))
+        return len(content) > LOOP_RATIO * len(zlib.compress(content))
+
+
+def _halfway(tokens: list[Token], tokenizer: Tokenizer) -> int:
+    """Where to end a text that was cut off: before a word, or else between two letters.
+
+    Its last words are ill timed, and the rest must be long enough to be decoded again by itself.
+    """
+
+    def fitness(place: int) -> tuple[bool, bool, int]:
+        piece, before = tokenizer.id_to_token(tokens[place].id) or "", tokens[:place]
+        is_whole = not tokenizer.decode([token.id for token in before]).endswith("\ufffd")
+        return piece.startswith(OPENERS), is_whole, tokens[place].start - before[-1].start
+
+    return max(range(len(tokens) // 2, 3 * len(tokens) // 4), key=fitness, default=len(tokens))
+
+
 class WhisperDecoding:
     """A `Decoding`. `tokens` is empty where Whisper finds no speech."""
 
@@ -83,31 +127,40 @@ class WhisperDecoding:
     ) -> None:
         self.model, self.network, self.tokens = model, network, list[Token]()
         self.language: str | None = None
+        if len(model.languages) > 1 and not language.fixed:
+            # What follows a change gets no words, and so is decoded again by itself.
+            change = first_change(network, model.begin, list(model.languages.values()), frames)
+            if change < frames:
+                network.leave_out(change, frames)
+                frames = change
         opening = network.after([model.begin], network.nothing)
-        chances = network.logits(opening.output)[0].softmax(dim=0)
-        if frames < SHORT_FRAMES and chances.argmax() == model.no_speech:
+        probabilities = network.logits(opening.output)[0].softmax(dim=0)
+        if frames < SHORT_FRAMES and probabilities.argmax() == model.no_speech:
             return
         prompt = [model.no_timestamps]
         if model.languages:
-            known = model.languages
-            likeliest = max(known, key=lambda code: float(chances[known[code]]))
-            self.language = language.code if language.fixed and language.code else likeliest
-            prompt = [known[self.language], model.transcribe, *prompt]
+            nats = probabilities[list(model.languages.values())].log().tolist()
+            self.language = choose_language(dict(zip(model.languages, nats, strict=True)), language)
+            prompt = [model.languages[self.language], model.transcribe, *prompt]
         prompted, self._prompt = network.after(prompt, opening.past), 1 + len(prompt)
-        room = model.decoder.config.max_target_positions - self._prompt
-        room = min(room, SPARE_TOKENS + frames // FRAMES_PER_TOKEN)
+        best = None
         for temperature in TEMPERATURES:
-            ids, nats = self._sample(prompted, temperature, room)
-            text, doubtful = model.tokenizer.decode(ids), sum(nats) / len(nats) < NO_SPEECH_NATS
-            silent = doubtful and chances[model.no_speech] > NO_SPEECH_PROBABILITY
-            if silent or not any(map(str.isalnum, text)):  # noise often gets a lone full stop
+            sample = self._sample(prompted, temperature, SPARE_TOKENS + frames // FRAMES_PER_TOKEN)
+            silent = sample.is_doubtful and probabilities[model.no_speech] > NO_SPEECH_PROBABILITY
+            # Noise often gets a lone full stop.
+            if best is None and (silent or not any(map(str.isalnum, sample.text))):
                 return
-            if len(text.encode()) <= LOOP_RATIO * len(zlib.compress(text.encode())):
+            best = max(best or sample, sample, key=lambda each: (not each.is_loop, each.mean))
+            if not (sample.is_loop or sample.is_doubtful):
                 break
+        assert best
+        ids, nats, self._outputs, self._past = best.ids, best.nats, best.outputs, best.past
         keys = torch.stack([network.sound[n][0][0, head, :frames] for n, head in model.aligning])
-        starts = token_starts(torch.stack(self._queries, dim=1), keys)
+        starts = token_starts(torch.stack(best.queries, dim=1), keys)
         spans = zip(ids, starts, starts[1:], nats, strict=False)  # the last ends the text
         self.tokens = [Token(id, start, max(start + 1, stop), n) for id, start, stop, n in spans]
+        if ids[-1] != model.end:
+            self.tokens = self.tokens[: _halfway(self.tokens, model.tokenizer)]
 
     def following(self, place: int, count: int) -> list[int]:
         return [*(token.id for token in self.tokens[place : place + count]), self.model.end][:count]
@@ -125,25 +178,27 @@ class WhisperDecoding:
         step, so_far = self.network(ids, seen, state.past), state.totals[rows, ids, None]
         return _State(step.past, seen, self._logits(step.output).log_softmax(dim=1).add_(so_far))
 
-    def _sample(self, step: Step, temperature: float, room: int) -> tuple[list[int], list[float]]:
-        """The tokens to the end of the text or the `room`, and their log-probabilities."""
+    def _sample(self, step: Step, temperature: float, plenty: int) -> _Sample:
+        """To the end of the text or of the decoder's context. A loop stops at `plenty` tokens."""
         model, ids, nats = self.model, list[int](), list[float]()
-        self._outputs, self._queries = list[Tensor](), list[Tensor]()  # that gave each token
-        chance = torch.Generator().manual_seed(0)  # the same sound always gives the same text
+        outputs, queries = list[Tensor](), list[Tensor]()
+        room = model.decoder.config.max_target_positions - self._prompt
+        generator = torch.Generator().manual_seed(0)  # the same sound always gives the same text
         while True:
-            (logits,), self._past = self._logits(step.output[-1:]), step.past
-            self._outputs.append(step.output[-1])
-            self._queries.append(
-                torch.stack([step.queries[n][0, h, -1] for n, h in model.aligning])
-            )
+            (logits,) = self._logits(step.output[-1:])
+            outputs.append(step.output[-1])
+            queries.append(torch.stack([step.queries[n][0, h, -1] for n, h in model.aligning]))
             logits[[] if ids else model.suppressed_first] = -torch.inf
             best = logits.argmax()
             if temperature:
-                best = (logits / temperature).softmax(dim=0).multinomial(1, generator=chance)[0]
+                best = (logits / temperature).softmax(dim=0).multinomial(1, generator=generator)[0]
             ids.append(int(best))
             nats.append(float(logits[best] - logits.logsumexp(dim=0)))
-            if ids[-1] == model.end or len(ids) >= room:
-                return ids, nats
+            if (ended := ids[-1] == model.end or len(ids) >= room) or len(ids) % plenty == 0:
+                text = model.tokenizer.decode(ids)
+                sample = _Sample(text, ids, nats, outputs, queries, step.past)
+                if ended or sample.is_loop:
+                    return sample
             step = self.network.after(ids[-1:], step.past)
 
     def _logits(self, outputs: Tensor) -> Tensor:

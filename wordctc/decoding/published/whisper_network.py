@@ -30,8 +30,24 @@ class WhisperNetwork:
         self.sound = [self._keys_and_values(layer.encoder_attn, hidden) for layer in decoder.layers]
         self.nothing: Past = [(keys[:, :, :0], values[:, :, :0]) for keys, values in self.sound]
 
-    def __call__(self, ids: Tensor, seen: Tensor, past: Past) -> Step:
-        """`seen` (N, past + N) marks the tokens that lead up to each of `ids` (N,), and itself."""
+    @property
+    def frames(self) -> int:
+        """Of the sound, with its padding."""
+        return self.sound[0][0].shape[2]
+
+    def leave_out(self, first: int, stop: int) -> None:
+        """Attend no more to those frames of the sound."""
+        kept = [*range(first), *range(stop, self.frames)]
+        self.sound = [(keys[:, :, kept], values[:, :, kept]) for keys, values in self.sound]
+
+    def __call__(
+        self, ids: Tensor, seen: Tensor, past: Past, audible: Tensor | None = None
+    ) -> Step:
+        """`seen` (N, past + N) marks the tokens that lead up to each of `ids` (N,), and itself.
+
+        `audible` (N, frames) marks the sound that each attends to; by default, all.
+        """
+        audible = None if audible is None else audible.to(self.embedding.device)
         ids, seen = ids.to(self.embedding.device), seen.to(self.embedding.device)
         positions = self.decoder.embed_positions.weight
         x = self.embedding[ids] + positions[(seen.sum(dim=1) - 1).clamp(max=len(positions) - 1)]
@@ -43,7 +59,7 @@ class WhisperNetwork:
             query = self._split(layer.self_attn.q_proj(normed))
             x = x + self._attend(layer.self_attn, query, keys, values, seen)
             query = self._split(layer.encoder_attn.q_proj(layer.encoder_attn_layer_norm(x)))
-            x = x + self._attend(layer.encoder_attn, query, *sound, None)
+            x = x + self._attend(layer.encoder_attn, query, *sound, audible)
             x = x + layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(x))))
             longer.append((keys, values))
             queries.append(query)

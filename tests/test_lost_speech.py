@@ -1,0 +1,154 @@
+"""Speech that is easily lost or invented: quiet, live, broken off, or in another language."""
+
+import numpy as np
+import pytest
+import torch
+from sounds import SAMPLE, STORED_MODEL, hum, write_audio
+from test_published import CLINIC, TDT, published
+
+import wordctc
+from wordctc import audio
+from wordctc.decoding.languages import UNKNOWN, Language, scripts
+from wordctc.decoding.published import whisper_decoder
+from wordctc.decoding.published.whisper_language import choose_language
+from wordctc.errors import UsageError
+from wordctc.recognition import chunk
+from wordctc.text.spelling import words_of
+
+
+@pytest.fixture(scope="module")
+def tdt():
+    return published(TDT)
+
+
+@pytest.fixture(scope="module")
+def whisper():
+    return published("openai/whisper-base")
+
+
+@pytest.fixture
+def losses(data):
+    return data / "faults/losses"
+
+
+def live(model, path, **options):
+    session = model.stream(**options)
+    updates = session.feed(audio.read(path), provisional=False) + session.finish()
+    return " ".join(update.text for update in updates)
+
+
+@pytest.mark.parametrize("name", ["quiet-12dB.flac", "live-quiet.flac"])
+def test_a_quieter_sentence_is_kept_in_a_file_and_live(english, losses, name):
+    for text in (english.transcribe(losses / name).text, live(english, losses / name)):
+        assert "do you know the assassin asked" in text
+        assert text.count("apostle of the middle classes") == 2
+
+
+def test_live_audio_keeps_its_last_sentence(tdt, losses):
+    text = live(tdt, losses / "live-end.flac")
+    assert (text.count("apostle of the middle classes"), "assassin" in text) == (2, True)
+
+
+def test_a_short_live_question_stays_in_the_language_before_it(tdt, losses):
+    path = losses / "live-language.flac"
+    assert words_of(live(tdt, path)) == words_of(tdt.transcribe(path).text)
+
+
+def test_a_live_cut_puts_no_full_stop_in_a_sentence(tdt, losses):
+    assert "had expected, and that the town" in live(tdt, losses / "live-seam.opus")
+
+
+@pytest.mark.parametrize(("name", "spanish"), [("tdt", "hojas secas"), ("whisper", " la ")])
+def test_a_clip_in_two_languages_loses_neither(request, losses, name, spanish):
+    text = request.getfixturevalue(name).transcribe(losses / "two-languages.opus").text
+    assert spanish in text and "report is due on Friday" in text
+
+
+def test_a_listed_name_is_not_in_cyrillic_unless_the_language_is(tdt, losses):
+    def text(**options):
+        return tdt.transcribe(losses / "cyrillic.opus", **options).text.strip(".")
+
+    assert text(add_words=["Nikolai"]) == text(language="en-GB") == "Nikolai"
+    assert text(language="ru") == text(add_words=["Kowalski"]) == "Николай"
+
+
+def test_no_word_is_invented_after_the_speech(tdt, losses):
+    assert words_of(tdt.transcribe(losses / "invented-end.opus").text) == ["thank", "you", "very"]
+    last = tdt.transcribe(losses / "live-end.flac").words[-1]  # it breaks off in sound
+    assert (last.text.strip("."), last.end <= 9.49) == ("glad", True)
+
+
+def test_a_cue_does_not_end_at_inc(tdt, losses):
+    assert wordctc.to_srt(tdt.transcribe(losses / "cue-at-inc.opus")).count("-->") == 1
+
+
+def test_a_pitched_noise_in_a_pause_gives_no_words(english):
+    speech, t = audio.read(SAMPLE), np.arange(64_000) / 16_000
+    phase = 2 * np.pi * np.cumsum(140 * (1 + 0.2 * np.sin(t))) / 16_000
+    motor = sum(np.sin(k * phase) / k for k in range(1, 9)) * np.sin(2.5 * t) ** 4
+    motor *= speech.std() / motor.std() / 4
+    words = english.transcribe(np.concatenate([speech, motor, speech]), 16_000).words
+    assert len(words) == 2 * len(english.transcribe(SAMPLE).words)
+
+
+def test_whisper_is_told_a_language_and_tells_its_own(whisper):
+    assert whisper.transcribe(CLINIC).language == "en"
+    russian = whisper.transcribe(CLINIC, language="ru")
+    assert (russian.language, "CYRILLIC" in scripts(russian.text)) == ("ru", True)
+
+
+@pytest.mark.parametrize(
+    ("english", "known", "chosen"),
+    [
+        (-2.0, UNKNOWN, "cy"),
+        (-2.0, Language("en"), "en"),
+        (-6.0, Language("en"), "cy"),
+        (-60.0, Language("en", fixed=True), "en"),
+    ],
+)
+def test_a_recording_keeps_its_language_unless_another_is_clear(english, known, chosen):
+    assert choose_language({"en": english, "cy": -0.5}, known) == chosen
+
+
+def test_a_language_that_the_model_lacks_is_refused(tdt, cli):
+    with pytest.raises(UsageError, match=r"one of bg, cs, .*; got ja"):
+        tdt.stream(language="ja")
+    outcome = cli("transcribe", SAMPLE, "--model", STORED_MODEL, "--language", "fr")
+    assert (outcome.status, "no choice of language" in outcome.err) == (2, True)
+
+
+def test_whispers_text_goes_on_after_its_tokens_are_full(whisper, losses, monkeypatch):
+    config = whisper.encoder.network().decoder.config
+    monkeypatch.setattr(config, "max_target_positions", 40)  # as 448 are for a dense script
+    text = " ".join(words_of(whisper.transcribe(losses / "live-seam.opus").text))
+    for phrase in ("committee met", "had expected", "borrow the money", "higher tax", "thought"):
+        assert text.count(phrase) == 1
+
+
+def test_whisper_samples_a_doubtful_text_again_and_keeps_the_likeliest(whisper, monkeypatch):
+    sure, tries, sample = whisper.transcribe(CLINIC), [], whisper_decoder.WhisperDecoding._sample
+
+    def noted(*arguments):
+        tries.append(sample(*arguments))
+        return tries[-1]
+
+    monkeypatch.setattr(whisper_decoder.WhisperDecoding, "_sample", noted)
+    assert (whisper.transcribe(CLINIC), len(tries)) == (sure, 1)
+    monkeypatch.setattr(whisper_decoder, "DOUBTFUL_NATS", 0.0)
+    text = whisper.transcribe(CLINIC).text
+    assert len(tries) == 1 + len(whisper_decoder.TEMPERATURES)
+    assert text == max(tries, key=lambda each: each.mean).text.strip()
+
+
+def test_a_failure_of_our_own_is_not_blamed_on_the_audio(cli, monkeypatch, tmp_path):
+    def failing(*_, **__):
+        raise torch.OutOfMemoryError("no room")
+
+    monkeypatch.setattr(chunk, "gaps", failing)
+    path = write_audio(tmp_path / "a.wav", hum("red fox"))
+    with pytest.raises(torch.OutOfMemoryError):
+        wordctc.load(STORED_MODEL).transcribe(path)
+    for flags in ((), ("--live",)):
+        outcome = cli("transcribe", path, "--model", STORED_MODEL, *flags)
+        assert (outcome.status, outcome.err.count("\n")) == (1, 1)
+        assert "wordctc itself failed with OutOfMemoryError: no room" in outcome.err

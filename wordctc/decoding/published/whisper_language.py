@@ -1,0 +1,51 @@
+"""Which language Whisper is to write a chunk in, and how far into the chunk that one lasts."""
+
+import torch
+from torch import Tensor
+
+from wordctc.decoding.languages import Language
+from wordctc.decoding.published.whisper_network import WhisperNetwork
+
+CHANGE_NATS = 3.0  # by which another language must beat that of the speech before
+WINDOW_FRAMES, HOP_FRAMES = 100, 25  # Whisper can tell the language of two seconds
+
+
+def choose_language(nats: dict[str, float], language: Language) -> str:
+    """The likeliest code, where a change of language costs something or is ruled out."""
+    likeliest = max(nats, key=nats.__getitem__)
+    if language.code is None or language.code not in nats:
+        return likeliest
+    stays = language.fixed or nats[likeliest] - nats[language.code] < CHANGE_NATS
+    return language.code if stays else likeliest
+
+
+def first_change(network: WhisperNetwork, begin: int, languages: list[int], frames: int) -> int:
+    """The frame at which the speech turns to another of the `languages` tokens, or else `frames`.
+
+    Whisper writes a chunk in one language, and leaves out or translates the rest.
+    """
+    if frames < 2 * WINDOW_FRAMES:
+        return frames
+    middles = torch.arange(0, frames, HOP_FRAMES)[:, None]
+    places = torch.arange(network.frames)
+    # Without the padding that follows the sound, its answers are noise.
+    windows = ((places - middles).abs() < WINDOW_FRAMES // 2) | (places >= frames)
+    alone = torch.eye(len(middles), dtype=torch.bool)
+    step = network(torch.full((len(middles),), begin), alone, network.nothing, windows)
+    nats = network.logits(step.output)[:, languages].log_softmax(dim=1)
+    path = _likeliest_path(nats * HOP_FRAMES / WINDOW_FRAMES)  # the windows overlap
+    change = next((i for i, each in enumerate(path) if each != path[0]), None)
+    return frames if change is None else int(middles[change])
+
+
+def _likeliest_path(nats: Tensor) -> list[int]:
+    """A language for each row of (windows, languages), by Viterbi's algorithm."""
+    totals, sources = nats[0], list[Tensor]()
+    for row in nats[1:]:
+        changed = totals.max() - CHANGE_NATS
+        sources.append(torch.arange(len(row)).where(totals >= changed, totals.argmax()))
+        totals = totals.clamp(min=changed) + row
+    path = [int(totals.argmax())]
+    for source in reversed(sources):
+        path.insert(0, int(source[path[0]]))
+    return path
