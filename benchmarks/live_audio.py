@@ -29,6 +29,7 @@ from wordctc.recognition.recognizer import Recognizer
 from wordctc.recognition.streaming import Update
 from wordctc.text.spelling import words_of
 
+MANIFEST = Path("data/dev-quarter.jsonl")
 BLOCK = SAMPLE_RATE // 10
 PAUSE_SECONDS = 0.5  # between two words of the file's transcript
 
@@ -51,7 +52,7 @@ def shuffled(manifest: Path) -> list[Utterance]:
     return utterances
 
 
-def joined(manifest: Path, minutes: float) -> Speech:
+def joined(minutes: float, manifest: Path = MANIFEST) -> Speech:
     """Utterances in a seeded order, end to end, so the speaker keeps changing."""
     supply, parts = map(Speech.of, shuffled(manifest)), list[Speech]()
     while sum(len(part.samples) for part in parts) < 60 * minutes * SAMPLE_RATE:
@@ -147,10 +148,10 @@ if __name__ == "__main__":
     parser.add_argument("corpora", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--manifest", type=Path, default=Path("data/dev-quarter.jsonl"))
+    parser.add_argument("--manifest", type=Path, default=MANIFEST)
     parser.add_argument("--model")
     given = parser.parse_args()
     recognizer = load(given.model)
     with recognizer.sparing_cores():
         for wanted in given.parts:
-            parts[wanted](recognizer, joined(given.manifest, given.minutes), given.corpora)
+            parts[wanted](recognizer, joined(given.minutes, given.manifest), given.corpora)

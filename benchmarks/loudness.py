@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from rapidfuzz.distance import LCSseq
 
-from benchmarks.live_audio import Speech, as_file, as_stream, shuffled, wer
+from benchmarks.live_audio import MANIFEST, Speech, as_file, as_stream, shuffled, wer
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.audio.envelopes import TICK, decibels
 from wordctc.corpus.utterance import Utterance
@@ -117,7 +117,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (quieter, far_quieter, pauses)}
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--manifest", type=Path, default=Path("data/dev-quarter.jsonl"))
+    parser.add_argument("--manifest", type=Path, default=MANIFEST)
     parser.add_argument("--model")
     given = parser.parse_args()
     recognizer = load(given.model)

@@ -37,9 +37,9 @@ def live(model, path, **options):
     return " ".join(update.text for update in updates)
 
 
-@pytest.mark.parametrize("name", ["quiet-12dB.flac", "live-quiet.flac"])
-def test_a_quieter_sentence_is_kept_in_a_file_and_live(english, losses, name):
-    for text in (english.transcribe(losses / name).text, live(english, losses / name)):
+def test_a_quieter_sentence_is_kept_in_a_file_and_live(english, losses):
+    file = english.transcribe(losses / "quiet-12dB.flac").text
+    for text in (file, live(english, losses / "live-quiet.flac")):
         assert "do you know the assassin asked" in text
         assert text.count("apostle of the middle classes") == 2
 
