@@ -15,7 +15,6 @@ from benchmarks.lists import Lists, Sample, read_samples
 from benchmarks.systems import MODES, decode, decoders, greedy, peer, plain
 from recipes.voices import HELD_OUT_VOICE, pronounced, speak
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.frame_cache import cached_frames
 from wordctc.files import numbered_lines
 from wordctc.metrics.wer import word_errors
 from wordctc.recognition.loading import load
@@ -64,7 +63,7 @@ def misleading(model: Recognizer, lists: Lists) -> None:
 def _spoken(model: Recognizer, sentences: Sequence[str], sayings: Sequence[str]) -> list[Sample]:
     utterances = [Utterance(p.stem, p) for p in speak(sayings, HELD_OUT_VOICE, Path("data/names"))]
     return [
-        Sample(utterance, words_of(sentence), cached_frames(model.encoder, utterance))
+        Sample(utterance, words_of(sentence), model.encoder)
         for utterance, sentence in zip(utterances, sentences, strict=True)
     ]
 
@@ -79,7 +78,7 @@ def _texts(
         texts["pyctcdecode"] = peer(model, samples, [list(map(str.lower, lines))] * len(samples))[0]
     for mode, options in MODES.items():
         decoder = model.decoder(options, lines)
-        texts[mode] = [model.decode(sample.frames, decoder).text for sample in samples]
+        texts[mode] = [decoder(sample.frames).text for sample in samples]
     return texts
 
 

@@ -55,7 +55,7 @@ def baselines(judged: Sequence[Utterance], keywords: list[str], tagger: Path) ->
     rows = [seen.ids.index(u.image.name) for u in judged if u.image]
     model = load()
     decoder = model.decoder(Options())
-    heard = [model.decode(cached_frames(model.encoder, u), decoder).text for u in judged]
+    heard = [decoder(cached_frames(model.encoder, u)).text for u in judged]
     return {
         "text prior": Table(ids, keywords, prior),
         "the tagger on the true photo": Table(ids, keywords, seen.scores[rows]),

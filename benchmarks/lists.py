@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from wordctc.corpus.manifest import read_manifest
@@ -10,7 +11,6 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.metrics.wer import split_errors
-from wordctc.progress import track
 from wordctc.text.spelling import words_of
 
 
@@ -20,15 +20,16 @@ class Sample:
 
     utterance: Utterance
     words: list[str]
-    frames: Frames
+    encoder: Encoder
+
+    @cached_property
+    def frames(self) -> Frames:
+        return cached_frames(self.encoder, self.utterance)
 
 
 def read_samples(encoder: Encoder, manifest: Path) -> list[Sample]:
-    """A manifest's utterances with their frames, from the cache after the first time."""
-    return [
-        Sample(u, words_of(u.text or ""), cached_frames(encoder, u))
-        for u in track(read_manifest(manifest), f"encoding {manifest.stem}")
-    ]
+    """A manifest's utterances, whose frames come from the cache after the first time."""
+    return [Sample(u, words_of(u.text or ""), encoder) for u in read_manifest(manifest)]
 
 
 class Lists:

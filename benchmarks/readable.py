@@ -1,6 +1,6 @@
 """Published recognisers with added words: `python -m benchmarks.readable CORPORA RUNS [PART...]`.
 
-The parts are tdt, whisper, default, traps, languages, jargon, times and long; by default, all.
+The parts are tdt, whisper, default, traps, languages, times and long; by default, all.
 `RUNS` keeps the texts of the stock `transformers` models.
 """
 
@@ -18,11 +18,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import stock
-from benchmarks.biasing import NAMES
 from benchmarks.processes import WORDCTC, run
-from benchmarks.safety import KINDS
+from benchmarks.safety import KINDS, TDT, WHISPER
 from benchmarks.speed import QUARTER, Joined
-from recipes.voices import HELD_OUT_VOICE, speak
 from wordctc import Transcript, load
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
@@ -34,7 +32,6 @@ from wordctc.progress import track
 from wordctc.recognition.recognizer import Options
 from wordctc.text.spelling import plain_words
 
-TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-base"
 # Steps between the clips that are used, where all would take too long.
 STOCK_EVERY, CONTACTS_EVERY, QUARTER_EVERY = {TDT: 3, WHISPER: 6}, 3, 5
 HEADER = "| WER | Normalised | As written | Other words | Names found |\n" + "|---" * 6 + "|"
@@ -50,14 +47,10 @@ class System:
         self._decoder = cache(lambda words: self.model.decoder(Options(), words))
 
     def listen(self, utterance: Utterance) -> Listen:
-        model, chunks = self.model, cached_chunks(self.model.encoder, utterance)
-        if model.encoder.subwords:
-            return lambda words: Transcript.join(
-                model.decode(chunk, self._decoder(tuple(words))) for chunk in chunks
-            )
-        decodings = [(model.decoding(chunk), chunk) for chunk in chunks]
+        chunks = cached_chunks(self.model.encoder, utterance)
+        hypotheses = list(map(self._decoder(()).hypothesis, chunks))
         return lambda words: Transcript.join(
-            model.write(*each, self._decoder(tuple(words))) for each in decodings
+            map(self._decoder(tuple(words)).vocabulary.apply, hypotheses)
         )
 
 
@@ -132,22 +125,6 @@ def languages(corpora: Path, runs: Path) -> Iterator[str]:
         lists = {"no list": (), "names": voices.names, "contacts": contacts}
         yield f"\n| {language} {HEADER}"
         yield from map(voices.row, lists, voices.texts(system, *lists.values()))
-
-
-def jargon(corpora: Path, runs: Path) -> Iterator[str]:
-    """Drugs in synthetic speech: listed, and then with only the other names on the list."""
-    rows = list(csv.DictReader(_lines(NAMES), delimiter="\t"))
-    names, drugs = [row["name"] for row in rows], [row for row in rows if row["kind"] == "drug"]
-    paths = speak([drug["sentence"] for drug in drugs], HELD_OUT_VOICE, Path("data/names"))
-    yield f"\n| Of {len(drugs)} drugs | Found, no list | Found | Taken for another |\n{'|---' * 4}|"
-    for name in (TDT, WHISPER):
-        system, counts = System(name), np.zeros(3, int)
-        for drug, path in zip((drug["name"] for drug in drugs), paths, strict=True):
-            listen = system.listen(Utterance(path.stem, path))
-            found = (drug in plain_words(listen(words).text) for words in ((), names))
-            others = listen([other for other in names if other != drug])
-            counts += [*found, any(word.added for word in others.words)]
-        yield f"| {name} | {' | '.join(map(str, counts))} |"
 
 
 def traps(corpora: Path, runs: Path) -> Iterator[str]:
@@ -234,7 +211,7 @@ def _plain(text: str) -> str:
 
 
 if __name__ == "__main__":
-    parts = {p.__name__: p for p in (tdt, whisper, default, traps, languages, jargon, times, long)}
+    parts = {p.__name__: p for p in (tdt, whisper, default, traps, languages, times, long)}
     for wanted in sys.argv[3:] or parts:
         for line in parts[wanted](Path(sys.argv[1]), Path(sys.argv[2])):
             print(line, flush=True)

@@ -1,23 +1,22 @@
 """What a word list spoils beside what it mends: `python -m benchmarks.safety CORPORA [SYSTEM...]`.
 
-The systems are wordctc, no-rescore, boosted, pyctcdecode and wav2vec2; by default, all of them.
+`PARTS` names the systems, which by default are all run. `SYSTEM:PART,PART` runs only those parts.
 """
 
 import csv
 import json
-import random
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmarks.lists import Lists, Sample, read_samples
-from benchmarks.systems import peer
-from wordctc import CompiledWords, Hotwords, Recognizer, Transcript, Word, load
+from benchmarks.neighbours import Pair, jargon_pairs, on_one_list, outcomes, rare_pairs
+from benchmarks.systems import Request, System, on_any_model, ours, pyctcdecode
+from wordctc import Hotwords, load
+from wordctc.concurrency import Lazy
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder
 from wordctc.metrics.wer import align, split_errors, word_errors
@@ -25,58 +24,21 @@ from wordctc.recognition.recognizer import Options
 from wordctc.text.spelling import plain_words
 
 QUARTER = Path("data/dev-quarter.jsonl")
+HARD = Path("data/dev-hard.jsonl")
+TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-base"
+# A number is that of the distractors on dev-quarter. The peers would take hours with long lists.
+PARTS = {
+    "wordctc": "jargon glossary rare traps 0 100 2000 10000 contacts names calibration",
+    "no-rescore": "jargon glossary rare traps 0 100 2000 10000 contacts names calibration",
+    "boosted": "jargon",
+    "pyctcdecode": "jargon rare 0 100",
+    "tdt": "jargon glossary rare",
+    "whisper": "jargon rare",
+    "wav2vec2": "jargon",
+}
+RARE_EVERY = {"tdt": 2, "whisper": 4, "pyctcdecode": 4}  # utterances, for the slow systems
 KINDS = ("near", "part", "ending", "half")
 KNOWN_BOOST = 6.0  # for a user who knows that the word is there
-
-
-class Request(NamedTuple):
-    """An utterance with a list, of which `shared` is the same for many."""
-
-    sample: Sample
-    own: Sequence[str] = ()
-    shared: tuple[str, ...] = ()
-
-
-System = Callable[[Sequence[Request]], list[Transcript]]
-
-
-class Compiler:
-    """Compiles a shared list once."""
-
-    def __init__(self, model: Recognizer | Hotwords) -> None:
-        self._compile = cache(model.compile_words)
-
-    def __call__(self, request: Request) -> CompiledWords:
-        return self._compile(request.shared).plus(request.own)
-
-
-def ours(model: Recognizer, options: Options) -> System:
-    decoder, compiled, first_passes = model.decoder(options), Compiler(model), {}
-
-    def decode(request: Request) -> Transcript:
-        if (id := request.sample.utterance.id) not in first_passes:
-            scores = model.run_head(request.sample.frames)
-            first_passes[id] = scores and decoder.first_pass(scores.output, scores.rescorer)
-        listed = replace(decoder, added=[words] if (words := compiled(request)) else [])
-        return listed.second_pass(first_passes[id]) if first_passes[id] else Transcript()
-
-    return lambda requests: list(map(decode, requests))
-
-
-def pyctcdecode(model: Recognizer) -> System:
-    def decode(requests: Sequence[Request]) -> list[Transcript]:
-        lists = [[" ".join(plain_words(e)) for e in (*r.own, *r.shared)] for r in requests]
-        texts, _ = peer(model, [request.sample for request in requests], lists)
-        return [Transcript(tuple(Word(w, 0, 0, 1) for w in text.split())) for text in texts]
-
-    return decode
-
-
-def on_any_model(adder: Hotwords) -> System:
-    compiled = Compiler(adder)
-    return lambda requests: [
-        adder.decode(r.sample.frames.log_probs, add_words=compiled(r)) for r in requests
-    ]
 
 
 class Measures:
@@ -94,45 +56,16 @@ class Measures:
         heard = self._run([Request(sample) for sample in self.samples.values()])
         self.unlisted = dict(zip(self.samples, map(plain_words, heard), strict=True))
 
-    def traps(self, distractors: int = 0) -> Iterator[tuple[str, str]]:
+    def traps(self) -> Iterator[tuple[str, str]]:
         """A trap counts if its word is right with no list, and spoils if it changes the text."""
         with open(self.corpora / "words/traps.tsv", encoding="utf-8") as file:
             rows = csv.DictReader(file, delimiter="\t")
             traps = [t for t in rows if (t["said"],) * 2 in self._steps(self.samples[t["id"]])]
-        others = tuple(random.Random(0).sample(self.lists.rare, distractors))
-        ids = list(dict.fromkeys(trap["id"] for trap in traps))
-        without = self.unlisted
-        if distractors:
-            texts = self._run([Request(self.samples[id], (), others) for id in ids])
-            without = dict(zip(ids, map(plain_words, texts), strict=True))
-        texts = self._run([Request(self.samples[t["id"]], [t["entry"]], others) for t in traps])
+        texts = self._run([Request(self.samples[t["id"]], [t["entry"]]) for t in traps])
         spoilt = defaultdict(list)
         for trap, text in zip(traps, texts, strict=True):
-            spoilt[trap["kind"]].append(plain_words(text) != without[trap["id"]])
-        name = f"among {distractors} distractors" if distractors else "alone"
-        yield (
-            f"Traps {name}, % spoilt: {' / '.join(KINDS)}",
-            " / ".join(_share(spoilt[k]) for k in KINDS),
-        )
-
-    def rescues(self) -> Iterator[tuple[str, str]]:
-        """The list is one rare word that was said and missed."""
-        missed = [
-            Request(sample, [said])
-            for sample in self.samples.values()
-            for said in dict.fromkeys(s for s, heard in self._steps(sample) if s and s != heard)
-            if said not in self.lists.common and said.replace("'", "").isalpha()
-        ]
-
-        def right(request: Request, heard: list[str]) -> int:
-            return align(request.sample.words, heard).count((request.own[0],) * 2)
-
-        found = [
-            right(request, plain_words(text))
-            > right(request, self.unlisted[request.sample.utterance.id])
-            for request, text in zip(missed, self._run(missed), strict=True)
-        ]
-        yield "Rescues, %", _share(found)
+            spoilt[trap["kind"]].append(plain_words(text) != self.unlisted[trap["id"]])
+        yield f"Traps, % spoilt: {' / '.join(KINDS)}", " / ".join(_share(spoilt[k]) for k in KINDS)
 
     def contacts(self) -> Iterator[tuple[str, str]]:
         """A list that is beside the point."""
@@ -229,35 +162,50 @@ def _share(outcomes: Sequence[bool]) -> str:
     return f"{100 * sum(outcomes) / len(outcomes):.1f} ({len(outcomes)})" if outcomes else "-"
 
 
-def rows(name: str, corpora: Path, model: Recognizer) -> Iterator[tuple[str, str]]:
-    encoder, system = model.encoder, ours(model, Options(rescore=name != "no-rescore"))
-    if name == "boosted":
-        system = ours(model, Options(boost=KNOWN_BOOST))
-    elif name == "pyctcdecode":
-        system = pyctcdecode(model)
-    elif name == "wav2vec2":  # the cache has its delimiter folded in, as `Hotwords` would do
+def neighbour_rows(name: str, system: System, pairs: Sequence[Pair]) -> Iterator[tuple[str, str]]:
+    yield f"{name}, % spoiled / misled / rescued", " / ".join(map(_share, outcomes(system, pairs)))
+
+
+def system_of(name: str) -> tuple[Encoder, System]:
+    if name == "wav2vec2":  # the cache has its delimiter folded in, as `Hotwords` would do
         encoder = EncoderConfig("facebook/wav2vec2-base-960h").pinned().open()
-        subwords = encoder.subwords
-        system = on_any_model(Hotwords(subwords.pieces, blank=subwords.blank))
-    measures = Measures(corpora, encoder, system)
-    yield from measures.traps()
-    yield from measures.rescues()
-    if name != "boosted":
-        for distractors in (0, 100):
-            yield from measures.rare_words(distractors)
-    if name in ("wordctc", "no-rescore"):  # the peer would take hours with such lists
-        for distractors in (2_000, 10_000):
-            yield from measures.rare_words(distractors)
-        yield from measures.contacts()
-        yield from measures.names()
-        yield from measures.calibration()
-    if name == "wordctc":
-        yield from measures.traps(100)
+        return encoder, on_any_model(
+            Hotwords(encoder.subwords.pieces, blank=encoder.subwords.blank)
+        )
+    model = load({"tdt": TDT, "whisper": WHISPER}.get(name))
+    if name == "pyctcdecode":
+        return model.encoder, pyctcdecode(model)
+    boost = KNOWN_BOOST if name == "boosted" else None
+    return model.encoder, ours(model, Options(name != "no-rescore", boost))
+
+
+def rows(name: str, parts: Sequence[str], corpora: Path) -> Iterator[tuple[str, str]]:
+    encoder, system = system_of(name)
+    measures = Lazy(lambda: Measures(corpora, encoder, system))
+    jargon = jargon_pairs(corpora, read_samples(encoder, corpora / "jargon/pairs.jsonl"))
+    for part in parts:
+        if part == "jargon":
+            yield from neighbour_rows("Jargon", system, jargon)
+        elif part == "glossary":
+            spoiled, found = map(_share, on_one_list(system, jargon))
+            yield "Jargon among all its neighbours, % spoiled", spoiled
+            yield "Jargon among all its words and neighbours, % right", found
+        elif part == "rare":
+            manifests = HARD, corpora / "common-voice/dev.jsonl"
+            samples = [s for path in manifests for s in read_samples(encoder, path)]
+            pairs = rare_pairs(corpora, samples[:: RARE_EVERY.get(name, 1)])
+            yield from neighbour_rows("Rare words", system, pairs)
+        elif part.isdigit():
+            yield from measures().rare_words(int(part))
+        else:
+            yield from getattr(measures(), part)()
 
 
 if __name__ == "__main__":
-    recognizer = load()
-    for wanted in sys.argv[2:] or ("wordctc", "no-rescore", "boosted", "pyctcdecode", "wav2vec2"):
-        print(f"\n| | {wanted} |\n|---|---|")
-        for row in rows(wanted, Path(sys.argv[1]), recognizer):
+    for wanted in sys.argv[2:] or PARTS:
+        called, _, chosen = wanted.partition(":")
+        print(f"\n| | {called} |\n|---|---|")
+        for row in rows(
+            called, chosen.split(",") if chosen else PARTS[called].split(), Path(sys.argv[1])
+        ):
             print("| {} | {} |".format(*row), flush=True)

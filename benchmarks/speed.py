@@ -162,7 +162,7 @@ def lists(corpora: Path, folder: Path) -> None:
     def decode(*more: str) -> None:
         if more:
             model.add_words(more)
-        model.decode(frames, model.decoder(Options()))
+        model.decoder(Options())(frames)
 
     decode(*words[:100_000])
     pairs = [(_seconds(decode), _seconds(decode, word)) for word in words[100_000:]]
@@ -176,7 +176,7 @@ def times(corpora: Path, folder: Path) -> None:
     """The errors of the words' starts and ends, against the Montreal Forced Aligner's."""
     model, errors = load(), []
     samples, decoder = read_samples(model.encoder, QUARTER), model.decoder(Options())
-    heard = {s.utterance: model.decode(s.frames, decoder).words for s in samples}
+    heard = {s.utterance: decoder(s.frames).words for s in samples}
     table = corpora / "word-times/dev-clean.csv"
     for utterance, said in timed_segments(list(heard), table, Failures()):
         same = [(w.start, w.end) for w in heard[utterance] if w.text == (said.text or "").lower()]

@@ -54,7 +54,7 @@ def searching(folder: Path, model: Recognizer, judge: Judge, spoken: Sequence[Ut
     index, words = Index(folder), query_words(judge.utterances)
     decoder = model.decoder(Options())
     frames = ((u.id, cached_frames(model.encoder, u)) for u in judge.utterances)
-    transcript = transcript_search({id: model.decode(f, decoder).text for id, f in frames})
+    transcript = transcript_search({id: decoder(f).text for id, f in frames})
     clips = [(u.text or "", u.read()) for u in spoken if u.text in words]
     print(f"{len(words)} words; {len(clips)} clips of {len(dict(clips))} of them\n\n{HEADER}")
     for name, asked in (("words", words), ("names", [n for n in NAMES if judge.holding(n)])):

@@ -1,18 +1,78 @@
 """The systems that the benchmarks compare, all on the same frames."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.lists import Lists, Sample, read_samples
 from benchmarks.peer import hotword_decode
-from wordctc.decoding.decoder import Decoder
+from wordctc import CompiledWords, Hotwords, Transcript, Word
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.frame_cache import cached_chunks
 from wordctc.encoders.protocol import Frames
+from wordctc.encoders.whisper import WhisperWindow
 from wordctc.metrics.wer import word_errors
-from wordctc.recognition.recognizer import Options, Recognizer
+from wordctc.recognition.recognizer import Decoder, Options, Recognizer
 from wordctc.text.spelling import plain_words
+from wordctc.vocabulary.hypothesis import Hypothesis
 
 OwnWords = Callable[[Sample], list[str]]
 MODES = {"wordctc": Options(), "wordctc `--no-rescore`": Options(rescore=False)}
+
+
+class Request(NamedTuple):
+    """An utterance with a list, of which `shared` is the same for many."""
+
+    sample: Sample
+    own: Sequence[str] = ()
+    shared: tuple[str, ...] = ()
+
+
+System = Callable[[Sequence[Request]], list[Transcript]]
+
+
+class Compiler:
+    """Compiles a shared list once."""
+
+    def __init__(self, model: Recognizer | Hotwords) -> None:
+        self._compile = cache(model.compile_words)
+
+    def __call__(self, request: Request) -> CompiledWords:
+        return self._compile(request.shared).plus(request.own)
+
+
+def ours(model: Recognizer, options: Options) -> System:
+    """It hears each utterance once, however many lists are tried on it."""
+    decoder, compiled = model.decoder(options), Compiler(model)
+
+    # Whisper's hypothesis holds its decoder's view of the sound, which is 36 MB.
+    @lru_cache(maxsize=8 if isinstance(model.encoder, WhisperWindow) else None)
+    def hypotheses(utterance: Utterance) -> list[Hypothesis]:
+        return list(map(decoder.hypothesis, cached_chunks(model.encoder, utterance)))
+
+    def decode(request: Request) -> Transcript:
+        vocabulary = replace(decoder.vocabulary, lists=[*filter(None, [compiled(request)])])
+        return Transcript.join(map(vocabulary.apply, hypotheses(request.sample.utterance)))
+
+    return lambda requests: list(map(decode, requests))
+
+
+def pyctcdecode(model: Recognizer) -> System:
+    def decode(requests: Sequence[Request]) -> list[Transcript]:
+        lists = [[" ".join(plain_words(e)) for e in (*r.own, *r.shared)] for r in requests]
+        texts, _ = peer(model, [request.sample for request in requests], lists)
+        return [Transcript(tuple(Word(w, 0, 0, 1) for w in text.split())) for text in texts]
+
+    return decode
+
+
+def on_any_model(adder: Hotwords) -> System:
+    compiled = Compiler(adder)
+    return lambda requests: [
+        adder.decode(r.sample.frames.log_probs, add_words=compiled(r)) for r in requests
+    ]
 
 
 def greedy(recognizer: Recognizer, frames: Frames) -> str:
@@ -24,7 +84,7 @@ def greedy(recognizer: Recognizer, frames: Frames) -> str:
 def plain(recognizer: Recognizer, samples: Sequence[Sample], options: Options) -> list[str]:
     """wordctc with no list."""
     decoder = recognizer.decoder(options)
-    return [recognizer.decode(sample.frames, decoder).text for sample in samples]
+    return [decoder(sample.frames).text for sample in samples]
 
 
 def wers(model: Recognizer, manifest: Path) -> Iterator[float]:
@@ -53,7 +113,7 @@ def decoders(
 
 def decode(recognizer: Recognizer, prepared: Iterator[tuple[Sample, Decoder]]) -> list[str]:
     """wordctc with the lists of `decoders`."""
-    return [recognizer.decode(sample.frames, decoder).text for sample, decoder in prepared]
+    return [decoder(sample.frames).text for sample, decoder in prepared]
 
 
 def peer(

@@ -12,12 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.lists import Sample, read_samples
-from benchmarks.safety import Request, System, ours
-from benchmarks.systems import MODES
+from benchmarks.systems import MODES, Request, System, ours
 from wordctc import InputError, Recognizer, load
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.frame_cache import cached_frames
 from wordctc.metrics.wer import align
 from wordctc.text.spelling import words_of
 from wordctc.text.wordlist import Entry, read_word_list
@@ -30,8 +28,7 @@ DRAWS = 3  # of the clips that teach a wake word: the first three, the next thre
 
 
 def sample_of(model: Recognizer, utterance: Utterance) -> Sample:
-    frames = cached_frames(model.encoder, utterance)
-    return Sample(utterance, words_of(utterance.text or ""), frames)
+    return Sample(utterance, words_of(utterance.text or ""), model.encoder)
 
 
 def taught(model: Recognizer, clips: Sequence[object]) -> list[Entry]:

@@ -25,17 +25,15 @@ class Tuner:
 
     def __init__(self, recognizer: Recognizer, samples: Sequence[Sample], rescore: bool) -> None:
         self.recognizer, self.options = recognizer, Options(rescore)
-        decoder = recognizer.decoder(self.options)
-        self.vocabulary, self.weights = (
-            decoder.vocabulary,
-            replace(decoder.weights, endings=decoder.vocabulary.lexicon.is_english),
-        )
+        search = recognizer.word_head(self.options).search
+        self.rows = search.rows
+        self.weights = replace(search.weights, endings=search.rows.lexicon.is_english)
         self.evidence = []
         for sample in samples:
-            if scores := recognizer.run_head(sample.frames):
+            if scores := recognizer.word_head().scores(sample.frames):
                 rescorer = scores.rescorer if rescore else None
                 output = settle_starts(scores.output, rescorer)
-                found = find_candidates(output, self.vocabulary, rescorer, self.weights.endings)
+                found = find_candidates(output, self.rows, rescorer, self.weights.endings)
                 starts = [found[t] for t in found if output.start_logits[0, t] > 0]
                 self.evidence.append((plain_words(sample.utterance.text or ""), starts))
 

@@ -16,10 +16,10 @@ from wordctc.corpus.utterance import Utterance
 
 
 def hold_out(
-    utterances: list[Utterance], order: Callable[[Any], Any]
+    utterances: list[Utterance], order: Callable[[Any], Any], every: int = 5
 ) -> tuple[list[Utterance], list[Utterance]]:
-    """The speech to train on, and that of every fifth speaker from the first."""
-    held = sorted({utterance.speaker for utterance in utterances}, key=order)[::5]
+    """The speech to train on, and that of every so many speakers from the first."""
+    held = sorted({utterance.speaker for utterance in utterances}, key=order)[::every]
     return [u for u in utterances if u.speaker not in held], [
         u for u in utterances if u.speaker in held
     ]
@@ -37,7 +37,16 @@ def splits(corpora: Path) -> dict[str, list[Utterance]]:
     )
     an4 = read_manifest(corpora / "an4/train.jsonl")
     an4_rest, an4_held = hold_out(an4, str)
+    voices = read_manifest(corpora / "common-voice/train.jsonl")
+    # The judge must meet the phone layer's mistakes, so the two learn from different speakers.
+    (judge_other, phones_other), (judge_voices, phones_voices) = (
+        hold_out(each, str, every=3) for each in (other, voices)
+    )
     return {
+        "train-phones": train[::3] + train[1::3] + phones_other + phones_voices,
+        "train-phones-noisy": train[2::3] + phones_voices,
+        "train-judge-other": judge_other,
+        "train-judge-voices": judge_voices,
         "train-clean-5": train,
         "train-clean-half": train[::2],
         "train-other": other,
@@ -46,7 +55,7 @@ def splits(corpora: Path) -> dict[str, list[Utterance]]:
         "train-noisy": other[::5],
         "train-learners": learners[::3],
         "train-learners-all": learners,
-        "train-voices": read_manifest(corpora / "common-voice/train.jsonl"),
+        "train-voices": voices,
         "dev-clean": clean,
         "dev-quarter": clean[::4],
         "dev-tune": clean[2::4],

@@ -18,7 +18,7 @@ class WholeHistory:
         return ()
 
     def advance(self, state, arc):
-        return self.finish((*state, arc.text, arc.added)), (*state, arc.text)
+        return self.finish((*state, arc.text)), (*state, arc.text)
 
     def finish(self, state):
         return random.Random(repr(state)).uniform(-3, 1)

@@ -42,8 +42,8 @@ def test_a_list_that_was_edited_is_the_list_of_what_is_left(edits):
     assert (set(edited), len(edited)) == (set(left.values()), len(left))
 
     def nearest(words):
-        queries = HEAD.vocabulary().embed(["win", "abcd"])
-        found = HEAD.vocabulary().nearest_readings(words, queries, 3)
+        queries = HEAD.row_tables().embed(["win", "abcd"])
+        found = HEAD.row_tables().nearest_readings(words, queries, 3)
         return [[(r.spoken.replace(" ", ""), r.entry.boost) for _, r in hits] for hits in found]
 
     assert nearest(edited) == nearest(afresh)

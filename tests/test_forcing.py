@@ -14,6 +14,7 @@ from wordctc.decoding.published.forcing import Continuation, force
 from wordctc.decoding.published.transducer import Transducer
 from wordctc.encoders.hub import EncoderUnavailableError, locate
 from wordctc.encoders.protocol import Frames
+from wordctc.recognition.recognizer import Options
 
 BLANK = 8
 
@@ -101,7 +102,7 @@ def test_whisper_decodes_times_and_forces_as_transformers_does():
     theirs = network.generate(**inputs, language="en", return_token_timestamps=True)
     hidden, _ = model.encoder.encode(samples)
     times = torch.arange(len(hidden), dtype=torch.float64).clamp(max=len(samples) // 320 - 1)
-    decoding = model.decoding(Frames(hidden, hidden[:, :0], times))
+    decoding = model.decoder(Options()).backend.decoder()(Frames(hidden, hidden[:, :0], times))
     ids = [token.id for token in decoding.tokens]
     said = theirs["sequences"][0] < processor.tokenizer.eos_token_id
     assert ids == theirs["sequences"][0][said].tolist()

@@ -95,7 +95,7 @@ def test_each_entry_is_reported():
     report = head.add_words(["Traefik", "Warfarin", "Will", "北京", "x :much", "Traefik"])
     assert (report.added, report.known) == (["Traefik"], ["Warfarin", "Will"])
     assert report.refused == ["北京", "x :much"]
-    assert (report.boosted, report.ignored) == (["Traefik", "Warfarin"], ["Will"])
+    assert (report.active, report.ignored) == (["Traefik", "Warfarin"], ["Will"])
     assert "everyday" in report.reasons["Will"]
     assert "not a number" in report.reasons["x :much"]
     assert head.remove_words(["will", "WARFARIN"]) == ["Warfarin"]

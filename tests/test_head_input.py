@@ -45,7 +45,7 @@ def test_rescoring_never_cuts_through_a_held_subword(path):
 
 @pytest.fixture(scope="module")
 def vocabulary():
-    return wordctc.WordCTC.load().vocabulary()
+    return wordctc.WordCTC.load().row_tables()
 
 
 def nearest(vocabulary, text, endings):

@@ -10,7 +10,7 @@ import pytest
 from wordctc.decoding import arpa as arpa_reader
 from wordctc.decoding.beam import beam_search
 from wordctc.decoding.lattice import Arc, Lattice
-from wordctc.decoding.ngram import ADDED, UNKNOWN, NgramModel
+from wordctc.decoding.ngram import UNKNOWN, NgramModel
 from wordctc.errors import InputError
 
 UNIGRAMS = {"<s>": (-99, -0.5), "</s>": (-1, 0), "new": (-1.5, -0.25), "york": (-2, -0.125)}
@@ -44,10 +44,10 @@ def arpa(tmp_path):
     return write
 
 
-def first_word(path, text, added=False):
+def first_word(path, text):
     """The log10 probability of a text at the start of a sentence."""
     lm = NgramModel(path, 1.0, 0.0)
-    return lm.advance(lm.start(), Arc(text, 0, 1, 0.0, added))[0] / math.log(10)
+    return lm.advance(lm.start(), Arc(text, 0, 1, 0.0))[0] / math.log(10)
 
 
 def test_a_sentence_scores_as_worked_out_by_hand(arpa, either_reader):
@@ -69,13 +69,6 @@ def test_case_and_punctuation_do_not_matter(arpa, either_reader, case):
     assert NgramModel(arpa(case), 1, 0).vocabulary() == set(
         map(case, ["new", "york", "knew", "o'er"])
     )
-
-
-def test_an_added_word_is_never_very_unlikely(arpa):
-    assert first_word(arpa(), "Traefik") == pytest.approx(-0.5 - 5.5)
-    assert first_word(arpa(), "Traefik", added=True) == pytest.approx(ADDED)
-    assert first_word(arpa(), "o'er", added=True) == pytest.approx(ADDED)
-    assert first_word(arpa(), "new", added=True) == pytest.approx(-0.75)
 
 
 def test_a_model_without_unk_allows_other_words_and_prints_nothing(arpa, either_reader, capfd):

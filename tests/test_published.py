@@ -115,7 +115,7 @@ def test_a_benchmark_decodes_the_chunks_that_transcribing_does(model, tmp_path):
     write_audio(path := tmp_path / "turns.wav", np.concatenate([speech, speech / 30]))
     chunks, decoder = cached_chunks(model.encoder, Utterance("", path)), model.decoder(Options())
     assert len(chunks) == 2
-    assert " ".join(model.decode(c, decoder).text for c in chunks) == model.transcribe(path).text
+    assert " ".join(decoder(c).text for c in chunks) == model.transcribe(path).text
 
 
 def test_threads_share_a_chunk_decoder(model):

@@ -23,6 +23,7 @@ from websockets.sync.client import connect
 import wordctc
 from benchmarks.servers import started
 from wordctc import audio
+from wordctc.recognizers.word_head import WordHead
 from wordctc.server.app import build_app
 from wordctc.server.limits import Limits
 from wordctc.server.service import Service
@@ -422,7 +423,7 @@ def inside(folder):
 
 def test_what_a_client_sends_never_reaches_the_disk(inside, tmp_path, monkeypatch):
     model, client = inside
-    model.head.vocabulary().prepare()
+    model.head.row_tables().prepare()
     monkeypatch.setenv("WORDCTC_CACHE", str(tmp_path))
     monkeypatch.setattr("wordctc.vocabulary.tables.EXACT_UP_TO", 2)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))  # so that any use fails
@@ -434,8 +435,8 @@ def test_what_a_client_sends_never_reaches_the_disk(inside, tmp_path, monkeypatc
 
 @pytest.mark.parametrize("error", [IndexError("a bug"), wordctc.InputError("damaged weights")])
 def test_a_failure_in_decoding_is_the_servers_own(inside, monkeypatch, error):
-    model, client = inside
-    monkeypatch.setattr(model, "run_head", Mock(side_effect=error))
+    _, client = inside
+    monkeypatch.setattr(WordHead, "recognize", Mock(side_effect=error))
     answer = client.post(ROUTE, files={"file": FOX})
     assert (answer.status_code, answer.json()["error"]["type"]) == (500, "server_error")
     with client.websocket_connect("/") as stream:

@@ -33,7 +33,7 @@ def common(data):
 
 
 def words(model, frames, rescore, entries=()):
-    return model.decode(frames, model.decoder(Options(rescore), entries)).text.lower().split()
+    return model.decoder(Options(rescore), entries)(frames).text.lower().split()
 
 
 def test_every_known_fault_is_mended(english, data):
@@ -56,7 +56,7 @@ def test_traps_seldom_spoil(english, data, speech, rescore, most):
         heard = words(english, frames, rescore)
         if (trap["said"],) * 2 in align(said, heard):
             spoilt.append(words(english, frames, rescore, [trap["entry"]]) != heard)
-    assert len(spoilt) > 100
+    assert len(spoilt) > 150
     assert np.mean(spoilt) <= most
 
 
@@ -100,7 +100,7 @@ def test_a_boost_works_both_ways_and_leaves_the_confidence(english):
     assert (refused, heard) == (False, "switched")
     assert verdict("stitched :15") == verdict("stitched", 15) == (True, heard, confidence)
     taken, _, confidence = verdict("Apixaban")
-    assert taken and confidence > 0.8
+    assert taken and confidence > 0.9
     assert not verdict("Apixaban :-15")[0]
     assert not verdict("Apixaban", -15)[0]
 
@@ -140,12 +140,13 @@ def test_explain_gives_each_replacement_and_near_miss(english, cli, tmp_path):
     ]
 
 
-def test_check_names_what_is_ignored_or_close_to_another_word(cli, tmp_path):
-    (tmp_path / "words.txt").write_text("Will\nGrant\nhypotension\nJon\nZojirushi\n北京\n")
+def test_check_names_only_what_needs_a_change(cli, tmp_path):
+    listed = "Will\nGrant\nhypotension\nJon\nJohn\nNite\nZojirushi\n北京\n"
+    (tmp_path / "words.txt").write_text(listed)
     outcome = cli("vocab", "check", tmp_path / "words.txt")
     rows = {tuple(line.split("\t")[:2]): line for line in outcome.out.splitlines()}
     assert {("ignored", "Will"), ("ordinary", "Grant"), ("refused", "北京")} <= rows.keys()
-    assert "hypertension" in rows["close", "hypotension"]
-    assert "john" in rows["close", "Jon"]
-    assert "Zojirushi" not in outcome.out
-    assert "4 boosted, 1 ignored, 1 refused" in outcome.err
+    assert "John" in rows["same", "Jon"] and "night" in rows["same", "Nite"]
+    assert "Zojirushi" not in outcome.out and "hypotension" not in outcome.out
+    assert "6 in use, 1 ignored, 1 refused" in outcome.err
+    assert "boosted" not in outcome.out + outcome.err

@@ -93,7 +93,7 @@ def test_added_words_come_out_as_typed_and_only_where_they_were_added(transcribe
     )
     outcome = transcribe("0.wav", "--words", tmp_path / "words.txt", *EXACT_ONLY)
     assert outcome.out == "Rød Føx runs\n"
-    assert "1 boosted, 0 ignored, 1 refused" in outcome.err
+    assert "1 in use, 0 ignored, 1 refused" in outcome.err
     line = {"audio_filepath": str(hummed / "2.wav")}
     lines = [line | {"id": "a", "add_words": ["FOX :1"]}, line | {"id": "b"}]
     (tmp_path / "m.jsonl").write_text("\n".join(map(json.dumps, lines)))

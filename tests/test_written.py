@@ -1,17 +1,15 @@
 """Added words in punctuated text, with a stand-in for the recogniser's decoder."""
 
 import string
-from dataclasses import replace
 
 import pytest
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from wordctc import Transcript, Word, WordCTC
-from wordctc.decoding.published.forced_pass import decode_tokens
 from wordctc.decoding.published.tokens import Token
-from wordctc.recognition.published import TDT, VERIFIERS, WHISPER, stored_verifier
-from wordctc.recognition.timing import in_seconds
+from wordctc.decoding.timing import in_seconds
+from wordctc.recognizers.autoregressive import hypothesis_of
 
 LETTERS = "▁" + string.printable[:94] + "éíóôçñá«»’Москва"
 TOKENIZER = Tokenizer(models.BPE({letter: i for i, letter in enumerate(LETTERS)}, []))
@@ -21,6 +19,8 @@ UNSURE, SURE = -1.5, -25.0
 
 class Scripted:
     """It has written a text, a letter a frame, and finds any other so many nats less likely."""
+
+    language = None
 
     def __init__(self, text, nats):
         ids, self.nats = TOKENIZER.encode(text).ids, nats
@@ -42,13 +42,13 @@ class Scripted:
         return torch.tensor([0.0 if same else self.nats for same in own])
 
 
-@pytest.fixture(scope="module", params=[TDT, WHISPER])
-def decode(request):
-    head, verifier = WordCTC.load(), stored_verifier(request.param).read(VERIFIERS).alone
+@pytest.fixture(scope="module")
+def decode():
+    head = WordCTC.load()
 
     def run(text, entries, nats=UNSURE):
-        decoder = replace(head.decoder(True, entries), verifier=verifier)
-        return decode_tokens(Scripted(text, nats), TOKENIZER, decoder)
+        hypothesis = hypothesis_of(Scripted(text, nats), TOKENIZER, lambda transcript: transcript)
+        return head.vocabulary(entries).apply(hypothesis)
 
     return run
 

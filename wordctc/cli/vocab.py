@@ -75,7 +75,7 @@ def teach(
         report = recognizer.teach(
             text, utterances if start is None or end is None else (utterances[0].path, start, end)
         )
-    for taught in report.boosted:
+    for taught in report.active:
         print("taught", taught, report.reasons[taught], sep="\t")
 
 
@@ -96,20 +96,19 @@ def remove(words: Words, output: Output, model: Start = None, overwrite: Overwri
 
 @app.command()
 def check(words: Words, model: Model = None) -> None:
-    """Name the entries that are refused, ignored, or easily taken for another word."""
+    """Name the entries that are refused, ignored, or said just like another word."""
     entries = read_word_list(words)
     from wordctc.recognition.loading import load
     from wordctc.vocabulary.checking import check_words
 
-    head = load(model).head
-    compiled = head.compile_words(entries)
-    for finding in check_words(compiled, head.vocabulary()):
+    compiled = load(model).compile_words(entries)
+    for finding in check_words(compiled):
         print(*finding, sep="\t")
     summary = compiled.report
     log.info(
-        "%s: %d boosted, %d ignored, %d refused",
+        "%s: %d in use, %d ignored, %d refused",
         words,
-        *map(len, (summary.boosted, summary.ignored, summary.refused)),
+        *map(len, (summary.active, summary.ignored, summary.refused)),
     )
     if summary.refused:
         raise Exit(1)
@@ -141,7 +140,7 @@ def near(
     from wordctc.recognition.loading import load
 
     head = load(model).head
-    for text, cosine in head.vocabulary().nearest_words(word, head.added, top):
+    for text, cosine in head.row_tables().nearest_words(word, head.added, top):
         print(f"{text}\t{cosine:.3f}")
 
 
@@ -162,9 +161,9 @@ def summarise(path: Path, report: "AddReport") -> None:
 
     ordinary = sum(reason == ORDINARY for reason in report.reasons.values())
     log.info(
-        "%s: %d boosted%s, %d ignored%s, %d refused%s",
+        "%s: %d in use%s, %d ignored%s, %d refused%s",
         path,
-        len(report.boosted),
+        len(report.active),
         f" ({ordinary} of them ordinary words, which keep their lower case)" if ordinary else "",
         len(report.ignored),
         " as everyday words" if report.ignored else "",

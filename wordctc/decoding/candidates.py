@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 from wordctc.decoding.lattice import Arc, Lattice
-from wordctc.decoding.rescoring import Hypothesis, Rescorer
+from wordctc.decoding.rescoring import Rescorer, Segment
 from wordctc.decoding.weights import Weights
 from wordctc.nn.acoustic import HeadOutput
 from wordctc.text.english import inflections
+from wordctc.text.numbers import ROMAN, numbers_in
 from wordctc.text.spelling import UNKNOWN
-from wordctc.vocabulary.tables import RowTable, Vocabulary
+from wordctc.vocabulary.tables import RowTable, RowTables
 
 LEAST_CHANCE = 0.1  # of a start; at other frames there is only the blank
 WITHIN_NATS = 7.0  # of the best row; no prior or second opinion makes up for more
@@ -34,11 +35,11 @@ class Candidate:
     listed: bool = True
 
     @staticmethod
-    def of(text: str, cosine: float, vocabulary: Vocabulary) -> "Candidate":
+    def of(text: str, cosine: float, tables: RowTables) -> "Candidate":
         """One or more words, whose row has this cosine with what was heard."""
-        zipfs = [vocabulary.lexicon.zipf_of(word) for word in text.split()]
+        zipfs = [tables.lexicon.zipf_of(word) for word in text.split()]
         rarity = sum(9 - zipf for zipf in zipfs)
-        return Candidate(text, vocabulary.scale * cosine, cosine, rarity, listed=all(zipfs))
+        return Candidate(text, tables.scale * cosine, cosine, rarity, listed=all(zipfs))
 
     def score(self, weights: Weights) -> float:
         heard = weights.head * self.head + weights.subword * self.subword
@@ -66,30 +67,28 @@ def _gathered(chances: Tensor, follows: Tensor) -> Tensor:
 
 
 def find_candidates(
-    output: HeadOutput, vocabulary: Vocabulary, rescorer: Rescorer | None, endings: bool
+    output: HeadOutput, tables: RowTables, rescorer: Rescorer | None, endings: bool
 ) -> dict[int, list[Candidate]]:
     """The candidates by frame, for a batch of one."""
     frames = (output.start_logits[0].sigmoid() > LEAST_CHANCE).nonzero()[:, 0].tolist()
     vectors = output.word_vectors()[0]
     found: dict[int, list[Candidate]] = {t: [] for t in frames}
-    for t, nearest in zip(frames, vocabulary.candidates(vectors[frames]), strict=True):
+    for t, nearest in zip(frames, tables.candidates(vectors[frames]), strict=True):
         best = max(nearest.values())
         for word, cosine in nearest.items():
-            if vocabulary.scale * (best - cosine) < WITHIN_NATS:
-                candidate = Candidate.of(word, cosine, vocabulary)
-                if candidate.text == UNKNOWN and vocabulary.spare:
-                    candidate = _looked_up(candidate, vectors[t], vocabulary.spare())
+            if tables.scale * (best - cosine) < WITHIN_NATS:
+                candidate = Candidate.of(word, cosine, tables)
+                if candidate.text == UNKNOWN and tables.spare:
+                    candidate = _looked_up(candidate, vectors[t], tables.spare())
                 found[t].append(candidate)
     if endings:
-        _add_endings(found, vectors, vocabulary)
-    return _rescored(found, output, vectors, vocabulary, rescorer) if rescorer else found
+        _add_endings(found, vectors, tables)
+    return _rescored(found, output, vectors, tables, rescorer) if rescorer else found
 
 
-def _add_endings(
-    found: dict[int, list[Candidate]], vectors: Tensor, vocabulary: Vocabulary
-) -> None:
+def _add_endings(found: dict[int, list[Candidate]], vectors: Tensor, tables: RowTables) -> None:
     """Where no word fits well, try the nearest with the endings that the lexicon lacks."""
-    lexicon = vocabulary.lexicon
+    lexicon = tables.lexicon
     forms = [
         (t, form)
         for t, candidates in found.items()
@@ -97,11 +96,11 @@ def _add_endings(
         for form in dict.fromkeys(f for c in candidates[:BEST_STEMS] for f in inflections(c.text))
         if form not in lexicon.ids
     ]
-    rows = vocabulary.embed([text for _, text in forms])
+    rows = tables.embed([text for _, text in forms])
     cosines = torch.linalg.vecdot(rows, vectors[[t for t, _ in forms]]).tolist()
     for (t, text), cosine in zip(forms, cosines, strict=True):
         if cosine > found[t][0].cosine:
-            form = Candidate.of(text, cosine, vocabulary)
+            form = Candidate.of(text, cosine, tables)
             found[t].append(replace(form, rarity=9 - lexicon.zipf[-1], listed=True))
 
 
@@ -109,29 +108,38 @@ def _rescored(
     found: dict[int, list[Candidate]],
     output: HeadOutput,
     vectors: Tensor,
-    vocabulary: Vocabulary,
+    tables: RowTables,
     rescorer: Rescorer,
 ) -> dict[int, list[Candidate]]:
     """With the subword layer's own spellings among the candidates, and its opinion of each."""
     bounds = [*(output.start_logits[0] > 0).nonzero()[:, 0].tolist(), len(vectors)]
     # A word lasts until the next one starts, and the first also takes what comes before it.
     reach = {t: (t if t != bounds[0] else 0, bounds[bisect.bisect(bounds, t)]) for t in found}
-    own = {t: text for t in found if vocabulary.can_spell(text := rescorer.own_spelling(*reach[t]))}
+    own = {t: text for t in found if tables.can_spell(text := rescorer.own_spelling(*reach[t]))}
     new = [t for t, text in own.items() if all(c.text != text for c in found[t])]
-    cosines = torch.linalg.vecdot(vocabulary.embed([own[t] for t in new]), vectors[new])
+    cosines = torch.linalg.vecdot(tables.embed([own[t] for t in new]), vectors[new])
     for t, cosine in zip(new, cosines.tolist(), strict=True):
-        found[t].append(Candidate.of(own[t], cosine, vocabulary))
+        found[t].append(Candidate.of(own[t], cosine, tables))
 
     # The layer will favour its own spelling, so a word that is well behind that already has lost.
     for t, text in own.items():
         bar = next(c for c in found[t] if c.text == text).score(SO_FAR) - BEHIND_NATS
-        found[t] = [candidate for candidate in found[t] if candidate.score(SO_FAR) > bar]
+        found[t] = [c for c in found[t] if c.score(SO_FAR) > bar and not _miscounts(c.text, text)]
     contested = [t for t in found if len(found[t]) > 1]
-    hypotheses = [
-        Hypothesis(candidate.text, *reach[t]) for t in contested for candidate in found[t]
-    ]
+    hypotheses = [Segment(candidate.text, *reach[t]) for t in contested for candidate in found[t]]
     opinions = iter(rescorer.scores(hypotheses))
     return found | {t: [replace(c, subword=next(opinions)) for c in found[t]] for t in contested}
+
+
+def _miscounts(word: str, spelling: str) -> bool:
+    """Whether it is a Roman numeral for another number than the subwords begin with.
+
+    Such numerals have nearly the same rows, since each is a sum over the same few letters.
+    """
+    if word not in ROMAN or len(word) == 1:
+        return False
+    starts = (numbers_in([spelling[:stop]]) for stop in range(len(spelling), 1, -1))
+    return next(filter(None, starts), None) not in (None, numbers_in([word]))
 
 
 def _looked_up(unknown: Candidate, vector: Tensor, spare: RowTable) -> Candidate:
@@ -145,7 +153,7 @@ def _looked_up(unknown: Candidate, vector: Tensor, spare: RowTable) -> Candidate
 def split_phrases(
     output: HeadOutput,
     found: dict[int, list[Candidate]],
-    vocabulary: Vocabulary,
+    tables: RowTables,
     weights: Weights,
     rescorer: Rescorer,
 ) -> tuple[HeadOutput, dict[int, list[Candidate]]]:
@@ -167,9 +175,9 @@ def split_phrases(
         return output, found
     output = output._replace(start_logits=logits[None])
     vectors = output.word_vectors()[0, list(words)]
-    cosines = torch.linalg.vecdot(vocabulary.embed(list(words.values())), vectors).tolist()
+    cosines = torch.linalg.vecdot(tables.embed(list(words.values())), vectors).tolist()
     return output, found | {
-        t: [Candidate.of(word, cosine, vocabulary)]
+        t: [Candidate.of(word, cosine, tables)]
         for (t, word), cosine in zip(words.items(), cosines, strict=True)
     }
 

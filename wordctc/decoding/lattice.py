@@ -11,16 +11,13 @@ import numpy as np
 class Arc(NamedTuple):
     """A word that takes up the frames from `start` to just before `stop`.
 
-    An ordinary CTC emission takes one frame. An added word that was heard as several takes more.
+    An emission takes one frame, and a word that is held takes more.
     """
 
     text: str  # as it is written out; a phrase has spaces
     start: int
     stop: int
     score: float  # nats
-    added: bool = False
-    heard: str | None = None  # for an added word: the words that it stands in place of
-    probability: float = 0.0  # for an added word: that it was said
 
 
 @dataclass(frozen=True)

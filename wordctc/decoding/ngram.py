@@ -14,7 +14,6 @@ from wordctc.text.spelling import words_of
 # In log10, as ARPA files have them.
 FORBIDDEN = -99.0  # how they write "never"; a missing <unk> gets -100
 UNKNOWN = -7.0  # what such a word gets instead: the score of a very rare one
-ADDED = -5.0  # the least that an added word gets, since the user expects to hear it
 
 
 class NgramModel:
@@ -37,21 +36,21 @@ class NgramModel:
     def advance(self, state: Any, arc: Arc) -> tuple[float, Any]:
         total = 0.0
         for word in self._words(arc.text):
-            score, state = self._score(state, word, ADDED if arc.added else -math.inf)
+            score, state = self._score(state, word)
             total += score + self.word_bonus
         return total, state
 
     def finish(self, state: Any) -> float:
-        return self._score(state, "</s>", -math.inf)[0]
+        return self._score(state, "</s>")[0]
 
     def vocabulary(self) -> set[str]:
         """The words that it lists."""
         words = self._model.words()
         return {word.decode(errors="replace") for word in words} - {"<s>", "</s>", "<unk>", "<UNK>"}
 
-    def _score(self, state: Any, word: str, least: float) -> tuple[float, Any]:
+    def _score(self, state: Any, word: str) -> tuple[float, Any]:
         log10, after = self._model.score(state, word)
-        log10 = max(least, log10 if log10 > FORBIDDEN else UNKNOWN)
+        log10 = log10 if log10 > FORBIDDEN else UNKNOWN
         return self.weight * math.log(10) * log10, after
 
     def _as_listed(self, text: str) -> list[str]:

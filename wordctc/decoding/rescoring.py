@@ -18,7 +18,7 @@ FLOOR_NATS = -16.0
 Ints = NDArray[np.int64]
 
 
-class Hypothesis(NamedTuple):
+class Segment(NamedTuple):
     """That `text` is all that was said from the head's frame `start` to just before `stop`."""
 
     text: str
@@ -72,7 +72,7 @@ class Rescorer:
         ids = self.best[self.edges[start] : self.edges[stop]]
         return self.subwords.spell(ids[np.diff(ids, prepend=-1) != 0].tolist())
 
-    def scores(self, hypotheses: Sequence[Hypothesis]) -> list[float]:
+    def scores(self, hypotheses: Sequence[Segment]) -> list[float]:
         """The CTC log-probability of each, summed over every split of its letters into subwords.
 
         Where words begin is not held against a text, so "apixaban" matches "a pixaban". All the

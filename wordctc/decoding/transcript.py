@@ -18,6 +18,7 @@ class Word:
     channel: int | None = None  # from 0, where the channels were not mixed
     added: bool = False  # it came from a word list
     heard: str | None = None  # for an added word, what stood there without the list
+    reason: str | None = None  # for an added word that was refused, what decided
 
 
 @dataclass(frozen=True)

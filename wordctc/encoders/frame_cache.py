@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 
+import torch
 from safetensors.torch import load, save_file
+from torch import Tensor
 
 from wordctc.audio import Samples
-from wordctc.audio.chunks import speech_chunks
+from wordctc.audio.chunks import sound_chunks, speech_chunks
 from wordctc.cache import cached
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.encoding import cutting_for, encode_speech
-from wordctc.encoders.protocol import Encoder, Frames, Stacked
+from wordctc.encoders.protocol import Deep, Encoder, Frames, Stacked
 from wordctc.errors import AudioError
 from wordctc.files import fingerprint
 
@@ -47,6 +49,25 @@ def cached_chunks(encoder: Encoder, utterance: Utterance) -> list[Frames]:
         frames[(frames.times >= chunk.times[0]) & (frames.times <= chunk.times[-1])]
         for chunk in speech_chunks(utterance.stream(), cutting_for(encoder))
     ]
+
+
+def cached_low_states(
+    encoder: Encoder, utterance: Utterance, distort: Callable[[Samples], Samples] | None = None
+) -> Tensor:
+    """The `low` of its frames (T, dim) in float16, for which only the low layers have to run."""
+
+    def encode() -> Tensor:
+        assert isinstance(encoder, Deep)
+        blocks = utterance.stream() if distort is None else [distort(utterance.read())]
+        parts = [encoder.low_states(c.samples) for c in sound_chunks(blocks, cutting_for(encoder))]
+        return torch.cat([torch.zeros(0, encoder.dim), *parts]).half()
+
+    return cached(
+        cache_name(f"{encoder.name}-low", utterance, distort),
+        encode,
+        write=lambda states, path: save_file({"low": states}, path),
+        read=lambda path: load(path.read_bytes())["low"],
+    )
 
 
 def cache_name(encoder: str, utterance: Utterance, distort: object) -> str:

@@ -76,7 +76,7 @@ class Parakeet:
         self.frame_seconds = self.subsampling * HOP / SAMPLE_RATE
         self.depth: int = sizes["num_hidden_layers"]
         # The lowest third of the layers hear sounds, and have yet to learn how words are spelt.
-        self._low = Tap(self.depth - self.depth // 3, stops=False)
+        self._low = Tap(max(1, 2 * self.depth // 3), stops=False)
         self._inner_dim: int = sizes["intermediate_size"]
         key = weights_key(source, revision, self.device.type, GRAPH_VERSION)
         self.name = f"parakeet-{key}{'-fine' * fine}"

@@ -10,8 +10,8 @@ from filelock import FileLock
 from safetensors.torch import load
 from torch import nn
 
+from wordctc import migrations
 from wordctc.cache import FAULTS
-from wordctc.decoding.biasing.verifier import TrainedVerifier, VerifierConfig
 from wordctc.decoding.weights import DecodingConfig
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
@@ -23,12 +23,13 @@ from wordctc.nn.rows import Mode
 from wordctc.settings import build, require_positive
 from wordctc.text.wordlist import Entry
 from wordctc.vocabulary.lexicon import Lexicon
+from wordctc.vocabulary.phone_model import PhoneModel
 
-FORMAT = 4  # `docs/formats.md` says what each earlier one lacks
+FORMAT = 5  # `docs/formats.md` says what each earlier one lacks
 DEFAULT_MODEL = Path(__file__).parents[1] / "english"
 CONFIG, WEIGHTS, LEXICON, ADDED = "config.json", "head.safetensors", "lexicon.tsv.gz", "added.jsonl"
-LAYER, VERIFIER, UPDATES = "subwords.safetensors", "verifier.safetensors", "encoder.safetensors"
-FILES = (WEIGHTS, LEXICON, ADDED, LAYER, VERIFIER, UPDATES, CONFIG)
+LAYER, PHONES, UPDATES = "subwords.safetensors", "phones.safetensors", "encoder.safetensors"
+FILES = (WEIGHTS, LEXICON, ADDED, LAYER, PHONES, UPDATES, CONFIG)
 PENDING = ".pending"  # a folder of files that have replaced their namesakes, but not yet moved
 
 
@@ -57,7 +58,7 @@ class ModelConfig:
     input_dim: int
     head: HeadConfig
     subwords: LayerConfig | None = None  # of a layer between the encoder and the head
-    verifier: VerifierConfig | None = None
+    phones: bool = False  # it has a phone layer of its own
     updates: LowRankConfig | None = None  # to a fine-tuned encoder
     published: bool = False  # `encoder` is a whole recogniser, and the head only spots added words
 
@@ -74,7 +75,7 @@ class ModelFolder:
             if (version := stored["format"]) not in range(1, FORMAT + 1):
                 ours = f"this wordctc's is {FORMAT}"
                 raise InputError(f"its format is {version}, and {ours}; upgrade")
-            self.config = build(ModelConfig, stored)
+            self.config = build(ModelConfig, migrations.model_config(stored))
 
     def lexicon(self) -> Lexicon:
         with self._reading(LEXICON) as content:
@@ -91,11 +92,11 @@ class ModelFolder:
             self.load_weights(layer, LAYER)
         return layer
 
-    def verifier(self) -> TrainedVerifier | None:
-        verifier = TrainedVerifier(self.config.verifier).eval() if self.config.verifier else None
-        if verifier:
-            self.load_weights(verifier, VERIFIER)
-        return verifier
+    def phones(self) -> PhoneModel | None:
+        if not self.config.phones:
+            return None
+        with self._reading(PHONES) as content:
+            return PhoneModel(content)
 
     def updates(self) -> LowRankUpdates | None:
         if self.config.updates is None:

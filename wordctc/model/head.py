@@ -12,8 +12,7 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, nn
 
-from wordctc.decoding.biasing.verifier import TrainedVerifier, UntrainedVerifier
-from wordctc.decoding.decoder import Decoder
+from wordctc.decoding.search import Search
 from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.low_rank import LowRankUpdates
@@ -29,7 +28,9 @@ from wordctc.nn.rows import Rows
 from wordctc.text.spelling import ENGLISH, words_of
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 from wordctc.vocabulary.lexicon import Lexicon
-from wordctc.vocabulary.tables import Vocabulary
+from wordctc.vocabulary.phone_model import PhoneModel
+from wordctc.vocabulary.tables import RowTables
+from wordctc.vocabulary.vocabulary import Vocabulary
 
 BLANK = "<blank>"
 FIRST_SCALE = 20.0
@@ -39,7 +40,7 @@ SAMPLED_WORDS = 256  # join a batch's own words in its softmax
 SHIPPED_INPUTS = (1025, 2049)
 
 # Outside the module, so that it copies and moves as plain weights do. Each has their checksum.
-_vocabularies: WeakKeyDictionary["WordCTC", tuple[list[float], Vocabulary]] = WeakKeyDictionary()
+_tables: WeakKeyDictionary["WordCTC", tuple[list[float], RowTables]] = WeakKeyDictionary()
 _looking_up, _swapping = threading.Lock(), threading.Lock()
 
 
@@ -145,9 +146,9 @@ class WordCTC(nn.Module):
     @torch.no_grad()
     def decode(self, frames: Tensor, lengths: Tensor) -> list[Transcript]:
         """A transcript for each utterance. Its times count input frames, not seconds."""
-        decoder, stride = self.decoder(), self.spoken.stride
+        search, vocabulary, stride = self.search(), self.vocabulary(), self.spoken.stride
         return [
-            decoder(output).retimed(lambda word: (word.start * stride, word.end * stride))
+            vocabulary.apply(search(output)).retimed(lambda w: (w.start * stride, w.end * stride))
             for output in self.embed_frames(frames, lengths).apart()
         ]
 
@@ -158,7 +159,7 @@ class WordCTC(nn.Module):
         else:
             words = self._checked(CompiledWords(self.lexicon, self.added.alphabet).plus(lines))
         for block in words.blocks:
-            self.vocabulary().added_table(block)
+            self.row_tables().added_table(block)
         return words
 
     def add_words(self, entries: Lines) -> AddReport:
@@ -181,30 +182,25 @@ class WordCTC(nn.Module):
         head = WordCTC(folder.config.input_dim, folder.lexicon(), folder.config.head)
         folder.load_weights(head, folders.WEIGHTS)
         head.added = head.added.plus(folder.entries())
-        head.vocabulary().on_disk = True
+        head.row_tables().on_disk = True
         return head.eval()
 
     def files(
         self,
         encoder: EncoderConfig | None = None,
         layer: SubwordLayer | None = None,
-        verifier: TrainedVerifier | None = None,
+        phones: PhoneModel | None = None,
         updates: LowRankUpdates | None = None,
+        published: bool = False,
     ) -> dict[str, bytes]:
         """The content of a model folder with this head."""
-        shapes = (
-            layer.config if layer else None,
-            verifier.config if verifier else None,
-            updates.config if updates else None,
+        parts = layer.config if layer else None, bool(phones), updates.config if updates else None
+        config = ModelConfig(
+            folders.FORMAT, encoder, self.input_dim, self.config, *parts, published
         )
-        config = ModelConfig(folders.FORMAT, encoder, self.input_dim, self.config, *shapes)
-        networks = {
-            folders.WEIGHTS: self,
-            folders.LAYER: layer,
-            folders.VERIFIER: verifier,
-            folders.UPDATES: updates,
-        }
+        networks = {folders.WEIGHTS: self, folders.LAYER: layer, folders.UPDATES: updates}
         weights = {name: weights_of(network) for name, network in networks.items() if network}
+        weights |= {folders.PHONES: phones.content} if phones else {}
         return folders.model_files(config, self.lexicon, self.added, weights)
 
     def embed_frames(self, frames: Tensor, lengths: Tensor) -> HeadOutput:
@@ -228,21 +224,24 @@ class WordCTC(nn.Module):
         """The words that training teaches for a transcript."""
         return [self.rows.target(word) for word in words_of(text)]
 
-    def vocabulary(self) -> Vocabulary:
+    def row_tables(self) -> RowTables:
         """The words with their rows, which are computed again only when the weights change."""
         weights = self.log_scale, *self.rows.parameters()
         checksum = [float(tensor.detach().double().sum()) for tensor in weights]
         with _looking_up:
-            if self not in _vocabularies or _vocabularies[self][0] != checksum:
-                _vocabularies[self] = checksum, Vocabulary(self.lexicon, self.rows, self.scale)
-            return _vocabularies[self][1]
+            if self not in _tables or _tables[self][0] != checksum:
+                _tables[self] = checksum, RowTables(self.lexicon, self.rows, self.scale)
+            return _tables[self][1]
 
-    def decoder(self, rescore: bool = False, lines: Lines = ()) -> Decoder:
-        """A search over the lexicon, the added words as they are now, and `lines` for it alone."""
-        extra = self.words_for_one_call(lines)
+    def search(self, rescore: bool = False) -> Search:
+        """For the lexicon's words."""
         weights = self.config.decoding.rescored if rescore else self.config.decoding.alone
-        verifier = UntrainedVerifier(weights, self.scale)
-        return Decoder(self.vocabulary(), weights, verifier, [*filter(None, (extra, self.added))])
+        return Search(self.row_tables(), weights)
+
+    def vocabulary(self, lines: Lines = (), boost: float | None = None) -> Vocabulary:
+        """The added words as they are now, and `lines` for one call alone."""
+        lists = self.words_for_one_call(lines), self.added
+        return Vocabulary(self.row_tables(), [*filter(None, lists)], boost or 0.0)
 
     def words_for_one_call(self, lines: Lines) -> CompiledWords:
         """As `compile_words`, for a caller that will never see the report."""

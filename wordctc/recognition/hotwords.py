@@ -1,18 +1,17 @@
 """`Hotwords`: added words for a CTC model that wordctc did not train."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from wordctc.decoding.published.greedy_ctc import decode_ctc
 from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.labels import Labels
 from wordctc.errors import InputError
 from wordctc.model.head import WordCTC
-from wordctc.recognition.recognizer import Options
+from wordctc.recognizers.backend import Options
+from wordctc.recognizers.ctc import greedy_hypothesis
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 
 
@@ -51,6 +50,5 @@ class Hotwords:
         converted = self._labels.convert_for_greedy(torch.as_tensor(log_probs))
         if converted.isnan().any():
             raise InputError("expected log-probabilities or logits; got values that are no number")
-        decoder = self._head.decoder(True, add_words)
-        decoder = replace(decoder, boost=Options(boost=boost).boost or 0.0)
-        return decode_ctc(self._labels.subwords, converted, decoder)
+        vocabulary = self._head.vocabulary(add_words, Options(boost=boost).boost)
+        return vocabulary.apply(greedy_hypothesis(self._labels.subwords, converted))

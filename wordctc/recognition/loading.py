@@ -13,11 +13,11 @@ from wordctc.model import folder as folders
 from wordctc.model.folder import DEFAULT_MODEL, ModelFolder
 from wordctc.model.head import WordCTC
 from wordctc.recognition.recognizer import Recognizer
-from wordctc.settings import require
+from wordctc.recognizers.published import backend_for
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 # The files that only some models have, by the key of their settings.
-OPTIONAL = {"subwords": folders.LAYER, "verifier": folders.VERIFIER, "updates": folders.UPDATES}
+OPTIONAL = {"subwords": folders.LAYER, "phones": folders.PHONES, "updates": folders.UPDATES}
 
 
 def load(
@@ -34,19 +34,17 @@ def load(
     check_device(device)
     place = DEFAULT_MODEL if model is None else _find(Path(model))
     if isinstance(place, EncoderConfig):
-        return _published(WordCTC.load(), place, device, encoder)
+        return Recognizer(WordCTC.load(), place, device, own=encoder, published=True)
     folder = ModelFolder(place)
-    config = folder.config.encoder
-    if config and folder.config.published:
-        return _published(WordCTC.read(folder), config, device, encoder)
-    if encoder is not None:
+    config, published = folder.config.encoder, folder.config.published
+    if encoder is not None and not published:
         source = plugins.offer(encoder)
         config = config or EncoderConfig(source, input="hidden")
         if config.source != source:
             raise InputError(f"expected the model's own encoder, {config.source}; got {source}")
     if config is None:
         raise InputError(f"{model}: a head with no encoder; use WordCTC.load, or give encoder=")
-    parts = folder.layer(), folder.verifier(), encoder, folder.updates()
+    parts = folder.layer(), folder.phones(), encoder, folder.updates(), published
     return Recognizer(WordCTC.read(folder), config, device, *parts)
 
 
@@ -70,16 +68,5 @@ def _find(model: Path) -> Path | EncoderConfig:
 
 
 def _checked(config: EncoderConfig) -> EncoderConfig:
-    from wordctc.recognition.published import kind_of  # late: the default model needs none of it
-
-    kind_of(config.source, config.revision)
+    backend_for(config)
     return config.pinned()
-
-
-def _published(
-    head: WordCTC, config: EncoderConfig, device: str, encoder: OwnEncoder | None
-) -> Recognizer:
-    from wordctc.recognition.published import PublishedRecognizer
-
-    require(encoder is None, f"encoder= has no effect: {config.source} has its own")
-    return PublishedRecognizer(head, config, device)

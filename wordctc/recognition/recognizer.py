@@ -6,20 +6,16 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Literal, NamedTuple
+from typing import BinaryIO
 
-import torch
 from numpy.typing import ArrayLike
 
 from wordctc import audio, progress
 from wordctc.concurrency import Lazy
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
-from wordctc.decoding.biasing.verifier import TrainedVerifier
-from wordctc.decoding.decoder import Decoder
 from wordctc.decoding.languages import UNKNOWN, Language
 from wordctc.decoding.ngram import NgramModel
-from wordctc.decoding.rescoring import Rescorer
 from wordctc.decoding.transcript import Transcript
 from wordctc.devices import torch_threads
 from wordctc.encoders import plugins
@@ -32,54 +28,55 @@ from wordctc.files import AnyPath
 from wordctc.model.folder import save_model
 from wordctc.model.head import WordCTC
 from wordctc.model.subword_layer import Layered, SubwordLayer
-from wordctc.nn.acoustic import HeadOutput
-from wordctc.nn.head_input import head_input, head_input_dim
+from wordctc.nn.head_input import head_input_dim
 from wordctc.recognition import pipeline
 from wordctc.recognition.clips import Clip, read_clips
 from wordctc.recognition.inputs import gather
 from wordctc.recognition.streaming import Session
 from wordctc.recognition.teaching import taught_entry
-from wordctc.recognition.timing import FrameTimes
 from wordctc.recognition.writers import Result
+from wordctc.recognizers.backend import Backend, Channels
+from wordctc.recognizers.backend import Options as Options
+from wordctc.recognizers.published import backend_for
+from wordctc.recognizers.word_head import WordHead
 from wordctc.settings import require
-from wordctc.text.wordlist import MAX_BOOST
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
+from wordctc.vocabulary.hypothesis import Hypothesis
+from wordctc.vocabulary.phone_model import PhoneModel, phone_layer_for
+from wordctc.vocabulary.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
-Channels = Literal["mix", "split"]
-
 BEAM_WITH_LM = 16
-MAX_BEAM = 1000
 
 
 @dataclass(frozen=True)
-class Options:
-    """How to transcribe; `Recognizer.transcribe` explains each."""
+class Decoder:
+    """From a chunk's frames to its words, with the options and the added words of one call."""
 
-    rescore: bool = True
-    boost: float | None = None
-    beam: int | None = None
-    lm: NgramModel | None = None
-    channels: Channels = "mix"
-    language: str | None = None
+    backend: Backend
+    phones: PhoneModel | None
+    vocabulary: Vocabulary
+    language: Language = UNKNOWN
 
-    def __post_init__(self) -> None:
-        require(self.beam is None or 1 <= self.beam <= MAX_BEAM, f"the beam is 1 to {MAX_BEAM}")
-        require(abs(self.boost or 0) <= MAX_BOOST, f"the boost is a number within ±{MAX_BOOST:g}")
-        require(self.channels in ("mix", "split"), f"channels is mix or split, not {self.channels}")
+    def __call__(self, frames: Frames, /, *, language: Language | None = None) -> Transcript:
+        return self.vocabulary.apply(self.hypothesis(frames, language))
 
-
-class ChunkScores(NamedTuple):
-    """One chunk of speech, after everything that does not depend on the words."""
-
-    output: HeadOutput  # a batch of one
-    rescorer: Rescorer | None
-    times: FrameTimes
+    def hypothesis(self, frames: Frames, language: Language | None = None) -> Hypothesis:
+        """The words with no list, and all the evidence that there is for judging entries."""
+        if not len(frames):
+            return Hypothesis(Transcript())
+        found = self.backend.recognize(frames, language or self.language)
+        if not (self.phones and len(frames.low)):
+            return found
+        return replace(found, phones=Lazy(partial(self.phones, frames.low.numpy())))
 
 
 class Recognizer:
-    """Made by `wordctc.load`. Threads may share one. Only the encoder runs on `device`."""
+    """Made by `wordctc.load`. Threads may share one. Only the encoder runs on `device`.
+
+    If it is `published`, `encoder` is a whole recogniser, and the head only finds added words.
+    """
 
     def __init__(
         self,
@@ -87,12 +84,16 @@ class Recognizer:
         encoder: EncoderConfig,
         device: str = "cpu",
         layer: SubwordLayer | None = None,
-        verifier: TrainedVerifier | None = None,
+        phones: PhoneModel | None = None,
         own: OwnEncoder | None = None,
         updates: LowRankUpdates | None = None,
+        published: bool = False,
     ) -> None:
+        require(not (own and published), f"encoder= has no effect: {encoder.source} has its own")
         self.head, self.encoder_config, self.device, self.layer = head, encoder, device, layer
-        self.verifier, self.updates = verifier, updates
+        self.phones, self.updates = phones, updates
+        # Opened on first use, so that editing the vocabulary needs no download.
+        self._published = Lazy(self._open_published) if published else None
         self._encoder = Lazy(partial(self._open_encoder, own or plugins.offered(encoder.source)))
 
     def compile_words(self, lines: Lines) -> CompiledWords:
@@ -113,7 +114,7 @@ class Recognizer:
         """
         self.require_word_head("teaching a word by voice")
         return self.add_words(
-            [taught_entry(self, self.decoder(Options()), text, read_clips(clips, sample_rate))]
+            [taught_entry(self.word_head(), text, read_clips(clips, sample_rate))]
         )
 
     def remove_words(self, words: Lines) -> list[str]:
@@ -188,7 +189,7 @@ class Recognizer:
                 with failures.caught():  # a manifest's line may add words that cannot be taken
                     job = self._job(utterance, decoder, options)
                     yield replace(job, show_progress=len(utterances) == 1, on_chunk=on_chunk)
-                self._prepare(decoder)  # while the encoder works on the first recording
+                decoder.backend.prepare()  # while the encoder works on the first recording
 
         def note(utterance: Utterance, error: Exception) -> None:
             failures.add(pipeline.failure_message(utterance, error))
@@ -215,13 +216,12 @@ class Recognizer:
 
     @property
     def encoder(self) -> Encoder:
-        """Opened on first use, so that editing the vocabulary needs no download."""
-        return self._encoder()
+        return self._published().encoder if self._published else self._encoder()
 
     @property
     def languages(self) -> Collection[str]:
         """The codes that `language` chooses among; none, if the model has no choice."""
-        return ()
+        return self._published().languages if self._published else ()
 
     def sparing_cores(self) -> AbstractContextManager[None]:
         """For a process that only transcribes: keep PyTorch off the cores that the encoder fills.
@@ -233,61 +233,48 @@ class Recognizer:
 
     def files(self) -> dict[str, bytes]:
         """The content of its model folder."""
-        return self.head.files(self.encoder_config, self.layer, self.verifier, self.updates)
+        parts = self.layer, self.phones, self.updates
+        return self.head.files(self.encoder_config, *parts, published=bool(self._published))
 
     def decoder(self, options: Options, add_words: Lines = ()) -> Decoder:
-        """The search that `transcribe` runs for these arguments."""
-        Language.named(options.language).check(self.languages)
-        rescore = options.rescore and bool(self.encoder.subwords)
-        decoder = self.head.decoder(rescore, add_words)
-        verifier = self.verifier.network(rescore) if self.verifier else decoder.verifier
-        beam = options.beam or (BEAM_WITH_LM if options.lm else None)
-        return replace(
-            decoder, verifier=verifier, boost=options.boost or 0.0, beam=beam, lm=options.lm
-        )
+        """What `transcribe` runs on each chunk for these arguments."""
+        searches = options.beam or options.lm or not options.rescore
+        backend = self._published() if self._published and not searches else self.word_head(options)
+        if (language := Language.named(options.language)).code:
+            language.check(backend.languages)
+        vocabulary = self.head.vocabulary(add_words, options.boost)
+        phones = self.phones or phone_layer_for(self.encoder_config.source)
+        return Decoder(backend, phones, vocabulary, language)
 
-    def chunk_decoder(self, options: Options, add_words: Lines = ()) -> pipeline.Decode:
-        """From a chunk's frames to its words, for callers that cut the audio themselves."""
-        self._prepare(decoder := self.decoder(options, add_words))
-        return partial(self.decode, decoder=decoder, language=Language.named(options.language))
-
-    def decode(
-        self, frames: Frames, decoder: Decoder, offset: float = 0.0, language: Language = UNKNOWN
-    ) -> Transcript:
-        """The words of one chunk, whose times count from `offset` seconds."""
-        if scores := self.run_head(frames, offset):
-            return decoder(scores.output, scores.rescorer).retimed(scores.times)
-        return Transcript()
-
-    @torch.no_grad()
-    def run_head(self, frames: Frames, offset: float = 0.0) -> ChunkScores | None:
-        """The head's acoustic network on one chunk; None if there is nothing in it."""
-        inputs, kept = head_input(self.encoder_config, self.encoder, frames)
-        if not len(kept):
-            return None
-        inputs = inputs[None].to(self.head.log_scale.device)
-        (output,) = self.head.embed_frames(inputs, torch.tensor([len(kept)])).apart()
-        stride, subwords = self.head.spoken.stride, self.encoder.subwords
-        kept, times = kept[::stride], frames.times + offset
-        seconds = self.encoder.frame_seconds
-        limits = float(times[0]), float(times[-1]) + seconds
-        ends = (times[kept] + stride * seconds).tolist()
-        rescorer = Rescorer(subwords, frames.log_probs, kept) if subwords else None
-        return ChunkScores(output, rescorer, FrameTimes(times[kept].tolist(), ends, limits))
+    def chunk_decoder(self, options: Options, add_words: Lines = ()) -> Decoder:
+        """The same, ready for its first chunk."""
+        (decoder := self.decoder(options, add_words)).backend.prepare()
+        return decoder
 
     def require_word_head(self, purpose: str) -> None:
-        """Refuse, if the model has no acoustic view of words, as a published recogniser has not."""
+        """Refuse, if the model has no acoustic view of words."""
+        name = self.encoder_config.source
+        problem = f"{purpose} needs a wordctc model, and {name} is a published recogniser"
+        require(not self._published, problem)
 
-    def _prepare(self, decoder: Decoder) -> None:
-        """Do now what the first chunk's search would have to wait for."""
-        decoder.vocabulary.prepare()
+    def word_head(self, options: Options | None = None) -> WordHead:
+        """wordctc's own back end."""
+        self.require_word_head("a beam, an n-gram model or decoding with no rescoring")
+        options = options or Options()
+        search = self.head.search(options.rescore and bool(self.encoder.subwords))
+        search = replace(search, beam=_beam(options), lm=options.lm)
+        return WordHead(self.head, self.encoder_config, self.encoder, search)
 
     def _job(self, utterance: Utterance, decoder: Decoder, options: Options) -> pipeline.Job:
         if own := self.head.words_for_one_call(utterance.add_words):
-            decoder = replace(decoder, added=[own, *decoder.added])
-        decode = partial(self.decode, decoder=decoder)
-        split, language = options.channels == "split", Language.named(options.language)
-        return pipeline.Job(utterance, utterance.path, decode, decoder.beam or 0, split, language)
+            vocabulary = replace(decoder.vocabulary, lists=[own, *decoder.vocabulary.lists])
+            decoder = replace(decoder, vocabulary=vocabulary)
+        nbest, split = _beam(options) or 0, options.channels == "split"
+        return pipeline.Job(utterance, utterance.path, decoder, nbest, split, decoder.language)
+
+    def _open_published(self) -> Backend:
+        config = self.encoder_config
+        return backend_for(config)(config.source, config.revision, self.device)
 
     def _open_encoder(self, own: OwnEncoder | None) -> Encoder:
         config, layer = self.encoder_config, self.layer
@@ -298,6 +285,10 @@ class Recognizer:
                 f"expected an encoder with frames of size {expected}; {config.source} has {given}"
             )
         return Layered(encoder, layer) if layer else encoder
+
+
+def _beam(options: Options) -> int | None:
+    return options.beam or (BEAM_WITH_LM if options.lm else None)
 
 
 def _only_if_partly_read(_: Utterance, error: Exception) -> None:

@@ -3,25 +3,22 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from wordctc.decoding.biasing.spotting import LONGEST_RUN, FirstPass, Run
-from wordctc.decoding.decoder import Decoder
+from wordctc.decoding.languages import UNKNOWN
 from wordctc.decoding.transcript import Word
 from wordctc.encoders.encoding import encode_speech
 from wordctc.errors import InputError
 from wordctc.recognition.clips import ReadClip
-from wordctc.recognition.timing import FrameTimes
+from wordctc.recognizers.word_head import WordHead
 from wordctc.text.english import is_ordinary
 from wordctc.text.wordlist import Entry, Sound, parse_entry
-from wordctc.vocabulary.tables import Vocabulary
-
-if TYPE_CHECKING:
-    from wordctc.recognition.recognizer import Recognizer
+from wordctc.vocabulary.spotting import LONGEST_RUN
+from wordctc.vocabulary.tables import RowTables
 
 log = logging.getLogger(__name__)
 
@@ -40,26 +37,24 @@ class Take(NamedTuple):
     vector: Tensor  # (dim,) of unit length
 
 
-def taught_entry(
-    model: "Recognizer", decoder: Decoder, text: str, clips: Sequence[ReadClip]
-) -> Entry:
+def taught_entry(backend: WordHead, text: str, clips: Sequence[ReadClip]) -> Entry:
     """The entry for a line of a word list, with the sound that the clips have in common."""
     entry = parse_entry(text)
-    takes = [_take(model, decoder, clip) for clip in clips]
+    takes = [_take(backend, clip) for clip in clips]
     for take in takes:
-        _refuse_sentence(take, entry, decoder.vocabulary)
-    return with_sound(entry, _agreeing(takes), decoder.vocabulary)
+        _refuse_sentence(take, entry, backend.search.rows)
+    return with_sound(entry, _agreeing(takes), backend.search.rows)
 
 
-def with_sound(entry: Entry, takes: Sequence[Take], vocabulary: Vocabulary) -> Entry:
+def with_sound(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
     """The entry with the mean of some takes, held as an offset from the nearest one's spelling."""
     row = normalize(sum((take.vector for take in takes), torch.zeros(())), dim=0)
     spellings = [" ".join(take.words) for take in takes]
-    spelt = vocabulary.embed(spellings)
+    spelt = rows.embed(spellings)
     cosines = spelt @ row
     nearest = int(cosines.argmax())
     heard, insisted = spellings[nearest], entry.boost is not None and entry.boost >= 0
-    if cosines[nearest] >= SAME_COSINE and _is_common(heard.split(), vocabulary) and not insisted:
+    if cosines[nearest] >= SAME_COSINE and _is_common(heard.split(), rows) and not insisted:
         raise InputError(
             f"{takes[nearest].name}: it sounds like the everyday {heard!r}, which would be written "
             f"{entry.text} wherever it is said; if that is what you want, teach '{entry.text} :0'"
@@ -68,38 +63,38 @@ def with_sound(entry: Entry, takes: Sequence[Take], vocabulary: Vocabulary) -> E
     return replace(entry, sound=Sound(heard, tuple(offset)))
 
 
-def _take(model: "Recognizer", decoder: Decoder, clip: ReadClip) -> Take:
+def _take(backend: WordHead, clip: ReadClip) -> Take:
     name, samples, start, end = clip
     words, vector = list[str](), torch.zeros(())
-    for frames in encode_speech(model.encoder, [samples]):
-        if scores := model.run_head(frames):
-            first = decoder.first_pass(scores.output, scores.rescorer)
-            if inside := _inside(first, scores.times, start, end):
-                run = Run(inside[0], inside[-1] + 1, " ".join(first.arcs[i].text for i in inside))
-                words, vector = words + run.text.split(), vector + first.embed(first, [run])[0]
-    if not (words := list(filter(decoder.vocabulary.can_spell, words))):
+    for frames in encode_speech(backend.encoder, [samples]):
+        found = backend.recognize(frames, UNKNOWN)
+        inside = _inside(found.transcript.words, start, end, backend.search.rows)
+        if inside and found.embed:
+            words += [found.transcript.words[place].text for place in inside]
+            vector = vector + torch.from_numpy(found.embed([(inside[0], inside[-1] + 1)])[0][0])
+    if not (words := list(filter(backend.search.rows.can_spell, words))):
         raise InputError(f"{name}: no word was heard in it; is it silent?")
     return Take(name, words, normalize(vector, dim=0))
 
 
-def _inside(first: FirstPass, times: FrameTimes, start: float, end: float) -> list[int]:
+def _inside(words: Sequence[Word], start: float, end: float, rows: RowTables) -> list[int]:
     """The places of the words between two times. People's marks are loose, so a common word must
     lie wholly inside, or the taught word would swallow it ever after.
     """
     surely, mostly = [], []
-    for i, (arc, stop) in enumerate(zip(first.arcs, first.edges[1:], strict=False)):
-        begins, ends = times(Word("", arc.start, stop, 1.0))
+    for i, word in enumerate(words):
+        begins, ends = word.start, word.end
         if start <= (begins + ends) / 2 <= end:
             mostly.append(i)
             wholly = start - SLACK_SECONDS <= begins and ends <= end + SLACK_SECONDS
-            if wholly or not _is_common([arc.text], first.vocabulary):
+            if wholly or not _is_common([word.text], rows):
                 surely.append(i)
     return list(range(surely[0], surely[-1] + 1)) if surely else mostly
 
 
-def _refuse_sentence(take: Take, entry: Entry, vocabulary: Vocabulary) -> None:
+def _refuse_sentence(take: Take, entry: Entry, rows: RowTables) -> None:
     extra = len(take.words) - len(entry.text.split())
-    everyday = sum(map(vocabulary.lexicon.is_everyday, take.words))
+    everyday = sum(map(rows.lexicon.is_everyday, take.words))
     is_sentence = extra > 2 * EXTRA_WORDS or (
         extra > EXTRA_WORDS and 2 * everyday >= len(take.words)
     )
@@ -126,8 +121,8 @@ def _agreeing(takes: list[Take]) -> list[Take]:
     return kept
 
 
-def _is_common(words: list[str], vocabulary: Vocabulary) -> bool:
-    lexicon = vocabulary.lexicon
+def _is_common(words: list[str], rows: RowTables) -> bool:
+    lexicon = rows.lexicon
     if len(words) == 1:
         return lexicon.is_everyday(words[0]) or (lexicon.is_english and is_ordinary(words[0]))
     rarity = sum(9 - lexicon.zipf_of(word) for word in words)

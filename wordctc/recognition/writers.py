@@ -39,7 +39,7 @@ class Result:
         return "".join(f"{prefix}{text}\n" for text in texts)
 
     def explanations(self) -> list[str]:
-        """A line for each entry that was written, and for each near miss, in order of time."""
+        """A line for each entry that was written, and for each close call, in order of time."""
         added = (word for word in self.transcript.words if word.added)
         entries = [list(g) for _, g in groupby(added, lambda w: (w.heard, w.confidence, w.channel))]
         verdicts = [("wrote", words) for words in entries]
@@ -48,6 +48,7 @@ class Result:
         for verb, words in sorted(verdicts, key=lambda verdict: verdict[1][0].start):
             first, entry = words[0], " ".join(word.text for word in words)
             verdict = f'{verb} "{entry}" for "{first.heard}", probability {first.confidence:.3f}'
+            verdict += f": {first.reason}" if first.reason else ""
             lines.append(f"{one_cell(self.id)} {first.start:.2f} s: {verdict}")
         return lines
 
@@ -80,6 +81,7 @@ def _name(word: Word) -> str:
 
 def _fields(word: Word) -> dict[str, Any]:
     fields = asdict(word) | {"confidence": round(word.confidence, 3)}
-    if word.channel is None:
-        del fields["channel"]
+    for key in ("channel", "reason"):
+        if fields[key] is None:
+            del fields[key]
     return fields

@@ -54,7 +54,7 @@ class Words:
 
     def units(self, frames: Frames, offset: float = 0.0) -> Units:
         """The words of one chunk, which starts at `offset` seconds."""
-        if not (scores := self.recognizer.run_head(frames, offset)):
+        if not (scores := self.recognizer.word_head().scores(frames, offset)):
             return Units.join([], self.embedder.dim)
         output = settle_starts(scores.output, scores.rescorer)
         if not (starts := (output.start_logits[0] > 0).nonzero()[:, 0].tolist()):
@@ -69,7 +69,7 @@ class Words:
         """(dim,) for the frames between `bounds` (2,), or for all of them; zero for silence."""
         if bounds is not None:
             return pooled(self.recognizer, frames, bounds[None])[0]
-        scores = self.recognizer.run_head(frames)
+        scores = self.recognizer.word_head().scores(frames)
         parts = scores.output.parts[0] if scores else torch.zeros(1, self.embedder.dim)
         return normalize(parts.sum(dim=0), dim=0)
 

@@ -26,7 +26,7 @@ class ListCache:
     def __init__(self, recognizer: Recognizer, limits: Limits, metrics: Metrics) -> None:
         self._recognizer, self._limits, self._metrics = recognizer, limits, metrics
         recognizer.compile_words(recognizer.head.added)  # the server's own may use the disk cache
-        recognizer.head.vocabulary().private_lists = True
+        recognizer.head.row_tables().private_lists = True
         self._none = recognizer.compile_words([])
         kept = LRUCache[str, CompiledWords](FULL_LISTS_KEPT * limits.words, _rows)
         # With the condition, those who send one list at the same time wait for the first.

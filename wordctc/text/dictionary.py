@@ -1,8 +1,18 @@
-"""What a pronouncing dictionary adds to spelling: the words that mislead, and the homophones."""
+"""What a pronouncing dictionary adds to spelling: phones, misleading words and homophones."""
 
 import gzip
 from functools import cache
 from pathlib import Path
+
+from wordctc.text.phones import PHONES
+
+FIRST_PHONE = "A"  # the table has one character for each of `PHONES`, counting up from this one
+
+
+def pronunciations(word: str) -> list[tuple[str, ...]]:
+    """The ways to say a lower-case word, in ARPAbet with no stress; none if it is unknown."""
+    ways = _table("pronunciations").get(word, "").split()
+    return [tuple(PHONES[ord(phone) - ord(FIRST_PHONE)] for phone in way) for way in ways]
 
 
 def respellings(text: str) -> list[str]:

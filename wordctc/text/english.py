@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 ENDINGS = ("'s", "s", "es", "s'", "es'", "'")
+PREFIXES = ("anti", "multi", "non", "pre", "pro", "semi", "sub")  # which a name may take too
 
 _HISSES = re.compile(r"(s|z|x|ch|sh)$")
 _ENDS_LIKE_A_PLURAL = re.compile(r"([szx]'?|[scz]e)$")
@@ -46,6 +47,11 @@ def is_ordinary(word: str) -> bool:
     return word in _ordinary_words()
 
 
+def is_short_name(word: str) -> bool:
+    """Whether it is a name that could pass for an acronym, as "sam" is and "nasa" is not."""
+    return word.capitalize() in _ordinary_words()
+
+
 def is_mixed_case(text: str) -> bool:
     """Whether it has capitals that are no matter of style, as "iPhone" and "YouTube" have."""
     return text not in (text.lower(), text.upper(), text.capitalize(), text.title())
@@ -68,13 +74,13 @@ def inflections(word: str) -> list[str]:
     return [stem + ("es" if _HISSES.search(stem) else "s"), f"{stem}'s"]
 
 
-def likely_ending(stem: str, heard: str) -> str | None:
-    """The ending that the stem would have, if `heard` is it misspelt and seems to have one."""
+def likely_endings(stem: str, heard: str) -> list[str]:
+    """The endings that the stem might have, if `heard` is it misspelt and seems to have one."""
     if heard.endswith("'s") and not stem.endswith("'s"):
-        return "'s"
+        return ["'s"]
     if _HISSES.search(stem):
-        return "es" if heard.endswith("es") and not stem.endswith("es") else None
-    return "s" if _ENDS_LIKE_A_PLURAL.search(heard) else None
+        return ["es"] if heard.endswith("es") and not stem.endswith("es") else []
+    return ["s", "'s"] if _ENDS_LIKE_A_PLURAL.search(heard) else []
 
 
 @lru_cache(maxsize=50_000)

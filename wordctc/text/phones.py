@@ -20,6 +20,7 @@ _VOWELS = _table(
 )
 _CONSONANTS = {phone: phone.lower() for phone in (*"BDFGKLMNPRSTVWYZ", "CH", "NG", "SH", "TH")}
 _CONSONANTS |= {"DH": "th", "HH": "h", "JH": "j", "ZH": "zh"}
+PHONES = tuple(sorted(_VOWELS | _CONSONANTS))  # a network's columns, after the blank
 # Sounds that English lacks count as its nearest.
 _IPA = _table(
     "AA ɑ ɒ a ɐ, AE æ, AH ʌ, AH0 ə ɘ, AO ɔ, AW aʊ au, AY aɪ ai, EH ɛ, ER ɝ ɚ ɜr ɜɹ ɜ ər əɹ ø œ, "

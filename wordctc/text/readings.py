@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from string import ascii_lowercase
 
 from wordctc.errors import InputError
+from wordctc.text.numbers import ROMAN, cardinal, number_readings, ordinal
 from wordctc.text.phones import is_phonetic, read_phones, spellings
 from wordctc.text.spelling import normalise
 from wordctc.text.wordlist import Entry
@@ -31,6 +32,7 @@ _SYMBOLS = {
     "#": ["sharp", "hash"],
     "*": ["star", ""],
     "/": ["", "slash"],
+    "_": ["", "underscore"],
     "$": ["s", "dollar", ""],
 }
 _ABBREVIATIONS = {
@@ -41,7 +43,6 @@ _ABBREVIATIONS = {
     "Mt": ["mount"],
     "St": ["saint", "street"],
 }
-_ROMAN = {"II": 2, "III": 3, "IV": 4, "VI": 6, "VII": 7, "VIII": 8, "IX": 9, "XI": 11, "XII": 12}
 
 _TOKEN = re.compile(
     r"(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?P<ending>(?:st|nd|rd|th|'?s)\b)?"
@@ -83,6 +84,11 @@ def hinted(form: str, alphabet: str) -> list[str]:
         raise InputError(_fault(texts[0], alphabet))
     except InputError as error:
         raise InputError(f"its sounds-like form {form!r} {error}") from None
+
+
+def spelt_out(letters: str) -> str:
+    """The names of some lower-case letters."""
+    return " ".join(_LETTERS.get(letter, letter) for letter in letters)
 
 
 def _spoken(text: str, alphabet: str) -> list[str]:
@@ -141,22 +147,24 @@ def _parts(text: str) -> Iterator[list[str]]:
     """Yield the ways to say each number, part of a word and symbol, likeliest first."""
     for token in _TOKEN.finditer(text):
         if digits := token["digits"]:
-            yield _number(digits.replace(",", ""), (token["ending"] or "").lower())
+            yield number_readings(digits.replace(",", ""), (token["ending"] or "").lower())
         elif word := token["word"]:
             shape = "".join("A" if c.isupper() else c if c in "s'" else "a" for c in word)
             for part in _PART.finditer(shape):
-                yield _letters(word[part.start() : part.end()])
+                yield _letters(word[part.start() : part.end()], " " in text[: token.start()])
         else:
             yield _symbol(token[0], text[: token.start()][-1:], text[token.end() :][:2])
 
 
-def _letters(part: str) -> list[str]:
+def _letters(part: str, follows: bool) -> list[str]:
+    """One letter is a Roman numeral only if it `follows` a word."""
     choices = [part.lower(), *_ABBREVIATIONS.get(part, [])]
-    if part in _ROMAN:
-        choices += [_cardinal(_ROMAN[part]), f"the {_ordinal(_cardinal(_ROMAN[part]))}"]
+    if part.isupper() and part.lower() in ROMAN and (len(part) > 1 or follows):
+        number = cardinal(ROMAN[part.lower()])
+        choices += [number, f"the {ordinal(number)}"]
     stem = part.removesuffix("s").removesuffix("'") or part  # GPUs, IBM's
     if len(part) == 1 or (stem.isupper() and stem.isalpha() and len(stem) <= MAX_INITIALS):
-        choices.append(" ".join(_LETTERS.get(c, c) for c in stem.lower()) + part[len(stem) :])
+        choices.append(spelt_out(stem.lower()) + part[len(stem) :])
     return choices
 
 
@@ -168,56 +176,3 @@ def _symbol(symbol: str, before: str, after: str) -> list[str]:
     if symbol == "#" and after[:1].isalnum():
         return ["number" if after[0].isdecimal() else "hashtag", ""]
     return _SYMBOLS.get(symbol, [""])
-
-
-_UNIT_NAMES = (
-    "zero,one,two,three,four,five,six,seven,eight,nine,ten,eleven,twelve,thirteen,fourteen,"
-    "fifteen,sixteen,seventeen,eighteen,nineteen"
-)
-_UNITS = _UNIT_NAMES.split(",")
-_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_SCALES = {10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
-_ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth"}
-_ORDINALS |= {"eight": "eighth", "nine": "ninth", "twelve": "twelfth"}
-_NUMBER_WORDS = frozenset((*_UNITS, *_TENS, *_SCALES.values()))
-
-
-def numbers_in(words: Iterable[str]) -> list[str]:
-    """Those of some lower-case words that name a number."""
-    return [word for word in words if word in _NUMBER_WORDS]
-
-
-def _number(digits: str, ending: str) -> list[str]:
-    """The ways to say a run of digits with its ending, if it has one: 21st, 1990s."""
-    singly = " ".join(_UNITS[int(digit)] for digit in digits)
-    choices = [singly, singly.replace("zero", "oh")]
-    if len(digits) <= 12 and int(digits[0]):
-        value = int(digits)
-        whole = [_cardinal(value), _cardinal(value, "and ")]
-        if 100 < value < 10_000 and value % 1000:  # in pairs, as years and model numbers are
-            high, low = divmod(value, 100)
-            rest = "hundred" if low == 0 else f"oh {_UNITS[low]}" if low < 10 else _cardinal(low)
-            whole.insert(0, f"{_cardinal(high)} {rest}")
-        choices = whole if ending else whole + choices
-    if ending == "s":
-        choices = [re.sub("y$", "ie", choice) + "s" for choice in choices]
-    elif ending:
-        choices = [choice + ending if ending == "'s" else _ordinal(choice) for choice in choices]
-    return list(dict.fromkeys(choices))
-
-
-def _cardinal(value: int, joint: str = "") -> str:
-    """`joint` comes before a last part under a hundred: one hundred *and* five."""
-    for scale, name in _SCALES.items():
-        if value >= scale:
-            count, rest = divmod(value, scale)
-            tail = f" {joint if rest < 100 else ''}{_cardinal(rest, joint)}" if rest else ""
-            return f"{_cardinal(count, joint)} {name}{tail}"
-    if value < 20:
-        return _UNITS[value]
-    return _TENS[value // 10 - 2] + (f" {_UNITS[value % 10]}" if value % 10 else "")
-
-
-def _ordinal(cardinal: str) -> str:
-    *words, last = cardinal.split()
-    return " ".join([*words, _ORDINALS.get(last) or re.sub("y$", "ie", last) + "th"])

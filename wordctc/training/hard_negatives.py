@@ -9,7 +9,7 @@ from torch import Tensor
 
 from wordctc.model.head import WordCTC
 from wordctc.vocabulary.row_index import RowIndex
-from wordctc.vocabulary.tables import Vocabulary
+from wordctc.vocabulary.tables import RowTables
 
 FREQUENCY_POWER = 0.5  # flattens the frequencies, so that rare words get their turn
 COMMON_WORDS = 1500
@@ -31,7 +31,7 @@ class HardNegatives:
     def refresh(self) -> None:
         """Take the rows as they are now."""
         self.memory |= {name: w.clone() for name, w in self.head.rows.state_dict().items()}
-        self._take(self.head.vocabulary())
+        self._take(self.head.row_tables())
 
     def draw(self, count: int, random: np.random.Generator) -> list[str]:
         """Up to `count` different words of the lexicon."""
@@ -45,7 +45,7 @@ class HardNegatives:
         """The words, and for each a few of those whose rows are nearest to its own."""
         if self._index is None and self.memory:
             (rows := copy.deepcopy(self.head.rows)).load_state_dict(self.memory)
-            self._take(Vocabulary(self.head.lexicon, rows, self.head.scale))
+            self._take(RowTables(self.head.lexicon, rows, self.head.scale))
         elif self._index is None:
             self.refresh()
         assert self._index is not None
@@ -56,7 +56,7 @@ class HardNegatives:
         chosen = random.permuted(nearest[:, 1:].numpy(), axis=1)[:, :CHOSEN]
         return list(dict.fromkeys([*words, *(lexicon.words[i] for i in chosen.flat)]))
 
-    def _take(self, vocabulary: Vocabulary) -> None:
+    def _take(self, vocabulary: RowTables) -> None:
         with torch.autocast("cpu", enabled=False):  # the same index in a step as in a report
             self._index = vocabulary.table().row_index
         self._places = self._index.ids.argsort()

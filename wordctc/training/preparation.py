@@ -28,9 +28,9 @@ from wordctc.training.tasks.fine_tune_recipe import FineTuneRecipe
 log = logging.getLogger(__name__)
 
 LONGEST_SECONDS = 90  # of a line, all of whose activations are in memory at once
-MOST_JUDGED = 600  # lines of dev, for choosing the checkpoint and refitting the verifier
+MOST_JUDGED = 600  # lines of dev, for choosing the checkpoint
 PROBE_SECONDS = 5
-DECODING_SECONDS = 0.4  # for a line of dev: all its searches, and the verifier's lists
+DECODING_SECONDS = 0.2  # for a line of dev: all its searches
 # A checkpoint has each weight, its best value and AdamW's two means, and is briefly there twice.
 BYTES_PER_WEIGHT = 2 * 4 * 4
 MODEL_BYTES = 50e6

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from wordctc import migrations
 from wordctc.devices import check_device, has_bfloat16
 from wordctc.errors import InputError, UsageError
 from wordctc.settings import require, require_positive
@@ -73,6 +74,7 @@ def read_values(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:
     values = _parse(content, str(path))
     if not isinstance(values, dict):
         raise UsageError(f"{path}: expected `key: value` lines")
+    values = migrations.recipe(values)
     if (base := values.pop("base", None)) is not None:
         names = installed()
         require(str(base) in names, f"{path}: base must be one of {', '.join(names)}, not {base!r}")

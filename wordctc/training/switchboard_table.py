@@ -31,7 +31,7 @@ from wordctc.training.recipe import Recipe, read_values
 from wordctc.training.tasks.ctc_task import CtcRecipe
 from wordctc.training.tasks.fine_tune_recipe import FineTuneRecipe
 from wordctc.training.tasks.multiview_task import MultiviewRecipe
-from wordctc.vocabulary.tables import Vocabulary
+from wordctc.vocabulary.tables import RowTables
 
 log = logging.getLogger(__name__)
 
@@ -165,7 +165,7 @@ class Experiment:
     def _decode(self, model: Path, decoding: str) -> Iterator[str]:
         recognizer = load(model, device := self.values.get("device", "cpu"))
         head = recognizer.head.to(device)
-        decoder = recognizer.decoder(Options(rescore=decoding == "rescored"))
+        decoder = recognizer.decoder(options := Options(rescore=decoding == "rescored"))
         words = None
         if decoding == "own" and head.rows.mode == "frozen":  # which would look `<unk>` up
             words = head.rows.words
@@ -173,11 +173,13 @@ class Experiment:
             more = head.lexicon.words[head.config.trained_words :]
             words = [*head.lexicon.words[: head.config.trained_words], *filter(str.isalpha, more)]
         if words:
-            vocabulary = Vocabulary(head.lexicon, head.rows, head.scale, words)
-            decoder = replace(decoder, vocabulary=vocabulary)
+            backend = recognizer.word_head(options)
+            rows = RowTables(head.lexicon, head.rows, head.scale, words)
+            backend = replace(backend, search=replace(backend.search, rows=rows))
+            decoder = replace(decoder, backend=backend)
         for utterance in track(read_manifest(self.data / "eval2000.jsonl"), "decoding"):
             frames = cached_frames(recognizer.encoder, utterance)
-            transcript = recognizer.decode(frames, decoder, utterance.offset)
+            transcript = decoder(replace(frames, times=frames.times + utterance.offset))
             if not head.rows.spelling.can_spell("-"):
                 transcript = rejoined(transcript)
             yield Result(utterance, transcript.on_channel(utterance.channel)).render("ctm")

@@ -16,9 +16,9 @@ log = logging.getLogger(__name__)
 Lines = Iterable[str | Entry]
 
 EVERYDAY = "ignored, as an everyday word; give it a boost, such as ':2', to have it written"
-ORDINARY = "boosted, but an ordinary word too, so it keeps its lower case unless given a boost"
+ORDINARY = "an ordinary word too, which stays as it is; give it a boost to have it written as typed"
 HOMOPHONE = "sounds the same as %s, so either may be written for the other"
-LISTED = "boosted, and written as typed; the lexicon had it already"
+LISTED = "written as typed; the lexicon had it already"
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,10 @@ class AddReport:
     refused: list[str] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)  # wherever there is more to say
     ignored: list[str] = field(default_factory=list)  # those of `known` that have no effect
+    boosted: list[str] = field(default_factory=list)  # those that have a boost of their own
 
     @property
-    def boosted(self) -> list[str]:
+    def active(self) -> list[str]:
         """Those that take effect, whether new or known."""
         ignored = set(self.ignored)
         return [text for text in (*self.added, *self.known) if text not in ignored]
@@ -105,6 +106,7 @@ class CompiledWords:
                     wanted = readings_of(entry, self.lexicon, self.alphabet)
                     if text not in entries:
                         self._note(report, text, wanted)
+                        report.boosted.extend([text] if wanted and entry.boost is not None else [])
                     entries[text] = entry if wanted else None
                     spoken += wanted
             except InputError as error:

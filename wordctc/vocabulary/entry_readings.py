@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wordctc.errors import InputError
 from wordctc.text.dictionary import respellings
-from wordctc.text.english import is_mixed_case, is_ordinary
+from wordctc.text.english import is_ordinary
 from wordctc.text.readings import hinted, readings
 from wordctc.text.wordlist import Entry
 from wordctc.vocabulary.lexicon import Lexicon
@@ -36,8 +36,7 @@ class Reading(NamedTuple):
     @property
     def is_also_a_word(self) -> bool:
         """Whether it is a name spoken like an ordinary word, as "Grant" is, with no insisting."""
-        as_typed = self.insisted or self.text == self.spoken or is_mixed_case(self.text)
-        return not as_typed and is_ordinary(self.spoken)
+        return not self.insisted and self.text != self.spoken and is_ordinary(self.spoken)
 
 
 def readings_of(entry: Entry, lexicon: Lexicon, alphabet: str) -> list[Reading]:

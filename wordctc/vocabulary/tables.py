@@ -1,4 +1,4 @@
-"""`Vocabulary`: the rows of a lexicon and of added words, each computed once and then indexed."""
+"""`RowTables`: the rows of a lexicon and of added words, each computed once and then indexed."""
 
 import heapq
 import threading
@@ -15,6 +15,7 @@ from wordctc.cache import cached
 from wordctc.concurrency import Lazy
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
+from wordctc.nn.forward import Floats
 from wordctc.nn.rows import Rows
 from wordctc.text.readings import readings
 from wordctc.text.wordlist import parse_entry
@@ -38,7 +39,7 @@ class RowTable(NamedTuple):
     row_index: RowIndex
 
 
-class Vocabulary:
+class RowTables:
     """What a search needs to know of a model's words. It holds for one set of weights.
 
     A first pass chooses among `words`: by default, those that the rows were trained for.
@@ -51,7 +52,7 @@ class Vocabulary:
         self.on_disk = False  # for a saved model; one in training would only litter the cache
         self.private_lists = False  # a server's are its clients', and never go to the disk
         self.scale = scale  # nats for a unit of cosine
-        self.can_spell = rows.spelling.can_spell
+        self.alphabet, self.can_spell = rows.spelling.alphabet, rows.spelling.can_spell
         self.table = Lazy(partial(self._table, words or rows.words))
         # The larger list in which frozen rows look up `<unk>`.
         spare = partial(self._table, lexicon.words[len(rows.stored) :] if rows.stored else ())
@@ -99,14 +100,14 @@ class Vocabulary:
         return table()
 
     def nearest_readings(
-        self, words: CompiledWords, queries: Tensor, count: int, probes: int = PROBES
+        self, words: CompiledWords, queries: Tensor | Floats, count: int, probes: int = PROBES
     ) -> list[list[tuple[float, Reading]]]:
         """For each of (queries, dim), the nearest few readings with their cosines, best first."""
         hits: list[list[tuple[float, str]]] = [[] for _ in queries]
         for block in filter(lambda block: block.readings, words.blocks):
             keys, index = self.added_table(block)
             spare = 0 if block is words.blocks[-1] else SPARE_HITS
-            cosines, ids = index.search(queries, count + spare, probes)
+            cosines, ids = index.search(torch.as_tensor(queries), count + spare, probes)
             for found, nearest, rows in zip(hits, cosines.tolist(), ids.tolist(), strict=True):
                 found += zip(nearest, (keys[row] for row in rows), strict=True)
 

@@ -101,7 +101,7 @@ class CtcTask:
         decoder = recognizer.decoder(Options(rescore=False))
         pairs, words, steps = [], 0, 0.0
         for example, frames in encoded(self.dev, recognizer.encoder):
-            result = recognizer.decode(frames, decoder)
+            result = decoder(frames)
             pairs.append((" ".join(words_of(example.text)), result.text))
             words += len(result.words)
             steps += len(frames) / self.module.spoken.stride

@@ -25,7 +25,6 @@ from wordctc.training.data import Example, encoded
 from wordctc.training.hard_negatives import HardNegatives
 from wordctc.training.loop import Report
 from wordctc.training.preparation import Preparation, sample_of
-from wordctc.training.refitting import refitted
 from wordctc.training.summary import Evaluation
 from wordctc.training.taps import Draw, Tapped, Taps, batched
 from wordctc.training.tasks.ctc_task import FRAMES_MULTIPLE
@@ -50,7 +49,7 @@ class FineTuneTask:
         adapting = HeadRecipe(train=recipe.train, init=recipe.init, device=recipe.device)
         self.model = starting_model(adapting, speech.train, speech.dev, folder)
         head = self.model.head.requires_grad_(False)
-        head.vocabulary().on_disk = True  # they are the rows that the saved model will have
+        head.row_tables().on_disk = True  # they are the rows that the saved model will have
         self.negatives = HardNegatives(head) if head.rows.mode == "tied" else None
         self.module = nn.ModuleDict({"updates": self.updates, "head": head.spoken.requires_grad_()})
         self.best = BestWeights(self.module, recipe.guard)
@@ -80,16 +79,14 @@ class FineTuneTask:
 
     def save(self, folder: Path) -> Evaluation:
         """The best weights, with WER before and after as the two models' folders give it."""
-        gained = self.best.restore()
+        self.best.restore()
         head, config, device = self.model.head.cpu(), self.model.encoder_config, self.recipe.device
         updates = LowRankUpdates.holding(self.updates.config, self.updates.state_dict())
         del self.top, self.taps  # their memory is wanted for the whole encoders
         before = _transcribed(load(model_folder(self.recipe.init), device), self.speech.dev)
-        model = Recognizer(head, config, device, verifier=self.model.verifier, updates=updates)
+        model = Recognizer(head, config, device, phones=self.model.phones, updates=updates)
         after = _transcribed(model, self.speech.dev)
         held_out = self.speech.dev_name == "dev"
-        if gained and held_out:
-            model.verifier = refitted(model, sample_of(self.speech.dev), self.recipe.seed)
         write_trained(folder, model.files())
         return Evaluation(word_errors(after).wer, after, held_out, word_errors(before).wer)
 
@@ -100,7 +97,7 @@ class FineTuneTask:
         for draws in batched(map(Draw, sample_of(self.speech.dev)), self.recipe.batch_seconds):
             tapped = list(map(self.taps, draws))
             for draw, chunks in zip(draws, self._frames(tapped, *self._run(tapped)), strict=True):
-                heard = (self.model.decode(frames, decoder).text for frames in chunks)
+                heard = (decoder(frames).text for frames in chunks)
                 pairs.append((draw.example.text, " ".join(heard)))
         return word_errors(pairs).wer
 
@@ -155,6 +152,4 @@ def _tunable(start: Recognizer, name: str) -> Tunable:
 def _transcribed(model: Recognizer, dev: Sequence[Example]) -> list[tuple[str, str]]:
     """Each utterance's reference and hypothesis."""
     decoder = model.decoder(Options())
-    return [
-        (e.text, model.decode(frames, decoder).text) for e, frames in encoded(dev, model.encoder)
-    ]
+    return [(e.text, decoder(frames).text) for e, frames in encoded(dev, model.encoder)]

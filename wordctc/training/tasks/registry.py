@@ -28,9 +28,9 @@ from wordctc.training.tasks.fine_tune_task import FineTuneTask
 from wordctc.training.tasks.isolated_task import IsolatedRecipe, IsolatedTask
 from wordctc.training.tasks.keyword_task import KeywordRecipe, KeywordTask
 from wordctc.training.tasks.multiview_task import MultiviewRecipe, MultiviewTask
+from wordctc.training.tasks.phone_task import PhoneRecipe, PhoneTask
 from wordctc.training.tasks.starting_model import HeadRecipe, with_inherited
 from wordctc.training.tasks.tagger_task import TaggerRecipe, TaggerTask
-from wordctc.training.tasks.verifier_task import VerifierRecipe, VerifierTask
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ TASKS: dict[str, tuple[type[Recipe], Callable[[Any, Path], loop.Task]]] = {
     "fine-tune": (FineTuneRecipe, FineTuneTask),
     "ctc": (CtcRecipe, CtcTask),
     "multiview": (MultiviewRecipe, MultiviewTask),
-    "verifier": (VerifierRecipe, VerifierTask),
+    "phones": (PhoneRecipe, PhoneTask),
     "isolated": (IsolatedRecipe, IsolatedTask),
     "tagger": (TaggerRecipe, TaggerTask),
     "keywords": (KeywordRecipe, KeywordTask),

@@ -119,7 +119,7 @@ def starting_model(
     if recipe.init is None or ISOLATED.is_in(Path(recipe.init)):
         config = (recipe.encoder or EncoderConfig()).pinned()
         lexicon = _stored_first((lexicon or Lexicon.from_counts(said)).extended(said), said, recipe)
-        encoder, layer, verifier, updates = config.open(recipe.device), None, None, None
+        encoder, layer, phones, updates = config.open(recipe.device), None, None, None
         if encoder.subwords is None and recipe.needs_subwords:
             settings = recipe.subwords or SubwordsConfig()
             layer = train_layer(encoder, settings, recipe, examples, dev, folder)
@@ -143,10 +143,8 @@ def starting_model(
         lexicon = _stored_first((lexicon or saved.lexicon).extended(spellable), said, recipe)
         hidden = 0 if not growth else layer.config.network.width if layer else config.open().dim
         head = _adapted(saved, lexicon, recipe, growth * hidden)
-        verifier, updates = start.verifier(), start.updates()
-    return Recognizer(
-        head.to(recipe.device), config, recipe.device, layer, verifier, updates=updates
-    )
+        phones, updates = start.phones(), start.updates()
+    return Recognizer(head.to(recipe.device), config, recipe.device, layer, phones, updates=updates)
 
 
 def model_folder(name: str) -> Path:

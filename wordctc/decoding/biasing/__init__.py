@@ -1,1 +1,0 @@
-"""Added words: spotting those that may have been said, and verifying them."""

@@ -1,0 +1,50 @@
+"""`Backend`: what wordctc asks of a recogniser."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from wordctc.decoding.languages import Language
+from wordctc.decoding.ngram import NgramModel
+from wordctc.encoders.protocol import Encoder, Frames
+from wordctc.settings import require
+from wordctc.text.wordlist import MAX_BOOST
+from wordctc.vocabulary.hypothesis import Hypothesis
+
+Channels = Literal["mix", "split"]
+
+MAX_BEAM = 1000
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to transcribe; `Recognizer.transcribe` explains each."""
+
+    rescore: bool = True
+    boost: float | None = None
+    beam: int | None = None
+    lm: NgramModel | None = None
+    channels: Channels = "mix"
+    language: str | None = None
+
+    def __post_init__(self) -> None:
+        require(self.beam is None or 1 <= self.beam <= MAX_BEAM, f"the beam is 1 to {MAX_BEAM}")
+        require(abs(self.boost or 0) <= MAX_BOOST, f"the boost is a number within ±{MAX_BOOST:g}")
+        require(self.channels in ("mix", "split"), f"channels is mix or split, not {self.channels}")
+
+
+class Backend(Protocol):
+    """It keeps no state, so threads may share it."""
+
+    @property
+    def encoder(self) -> Encoder: ...
+
+    @property
+    def languages(self) -> Collection[str]:
+        """The codes that it can be told; none, if it has no choice."""
+
+    def prepare(self) -> None:
+        """Do now what the first chunk would have to wait for, other than its encoding."""
+
+    def recognize(self, frames: Frames, language: Language) -> Hypothesis:
+        """The words of one chunk, at its frames' times in seconds."""

@@ -1,0 +1,61 @@
+"""The back ends for recognisers that others have trained, by their `model_type`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from wordctc.decoding.published.transducer import Transducer
+from wordctc.decoding.published.whisper_decoder import WhisperDecoder
+from wordctc.encoders import wav2vec2
+from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.hub import MissingFileError, read_settings, read_tokenizer
+from wordctc.encoders.parakeet import Parakeet
+from wordctc.encoders.whisper import WhisperWindow
+from wordctc.errors import InputError
+from wordctc.recognizers.autoregressive import Autoregressive
+from wordctc.recognizers.backend import Backend
+from wordctc.recognizers.ctc import GreedyCtc, GreedyWav2Vec2
+
+Opener = Callable[[str, str | None, str], Backend]  # from a source, its revision and a device
+
+
+def _tdt(source: str, revision: str | None, device: str) -> Backend:
+    encoder = Parakeet(source, revision, device, fine=True)
+    decoder = partial(Transducer, source, revision)
+    return Autoregressive(encoder, read_tokenizer(source, revision), decoder, lead=0.05)
+
+
+def _whisper(source: str, revision: str | None, device: str) -> Backend:
+    encoder, tokenizer = WhisperWindow(source, revision, device), read_tokenizer(source, revision)
+
+    def decoder() -> WhisperDecoder:
+        settings = read_settings(source, revision, "generation_config.json")
+        return WhisperDecoder(encoder.network().decoder, tokenizer, settings)
+
+    return Autoregressive(encoder, tokenizer, decoder, lead=0.07)
+
+
+BACKENDS: dict[str, Opener] = {
+    "parakeet_tdt": _tdt,
+    "whisper": _whisper,
+    "parakeet_ctc": lambda *model: GreedyCtc(Parakeet(*model)),
+    **dict.fromkeys(wav2vec2.KINDS, lambda *model: GreedyCtc(GreedyWav2Vec2(*model))),
+}
+
+
+def backend_for(config: EncoderConfig) -> Opener:
+    """What opens a `transformers` model, if it writes text."""
+    try:
+        settings = read_settings(config.source, config.revision)
+    except MissingFileError:
+        settings = {}
+    kind, classes = settings.get("model_type"), str(settings.get("architectures"))
+    textless = "Classification" in classes or (kind in wav2vec2.KINDS and "ForCTC" not in classes)
+    if kind in BACKENDS and not textless:
+        return BACKENDS[kind]
+    what = (
+        f"a {kind} model{' that writes no text' * (kind in BACKENDS)}" if kind else "no recogniser"
+    )
+    raise InputError(
+        f"{config.source} is {what}; expected a wordctc model, Parakeet TDT, Whisper, or a CTC "
+        f"model of one of these kinds: Parakeet, {', '.join(wav2vec2.KINDS)}"
+    )

@@ -1,0 +1,68 @@
+"""wordctc's own back end: a word head on an encoder's frames."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+
+from wordctc.decoding.languages import Language
+from wordctc.decoding.rescoring import Rescorer
+from wordctc.decoding.search import Search
+from wordctc.decoding.timing import FrameTimes
+from wordctc.decoding.transcript import Transcript
+from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.protocol import Encoder, Frames
+from wordctc.model.head import WordCTC
+from wordctc.nn.acoustic import HeadOutput
+from wordctc.nn.head_input import head_input
+from wordctc.vocabulary.hypothesis import Hypothesis, Posteriors
+
+
+class ChunkScores(NamedTuple):
+    """One chunk of speech, after everything that does not depend on the words."""
+
+    output: HeadOutput  # a batch of one
+    rescorer: Rescorer | None
+    times: FrameTimes
+
+
+@dataclass(frozen=True)
+class WordHead:
+    """A `Backend`."""
+
+    head: WordCTC
+    config: EncoderConfig
+    encoder: Encoder
+    search: Search
+    languages: Collection[str] = ()
+
+    def prepare(self) -> None:
+        self.search.rows.prepare()
+
+    def recognize(self, frames: Frames, language: Language) -> Hypothesis:
+        if not (scores := self.scores(frames)):
+            return Hypothesis(Transcript())
+        found = self.search(scores.output, scores.rescorer)
+        found = replace(found, transcript=found.transcript.retimed(scores.times))
+        if not (self.encoder.subwords and self.search.weights.subword):
+            return found
+        return replace(
+            found, posteriors=Posteriors(self.encoder.subwords, frames.log_probs.numpy())
+        )
+
+    @torch.no_grad()
+    def scores(self, frames: Frames, offset: float = 0.0) -> ChunkScores | None:
+        """The head's acoustic network on one chunk; None if there is nothing in it."""
+        inputs, kept = head_input(self.config, self.encoder, frames)
+        if not len(kept):
+            return None
+        inputs = inputs[None].to(self.head.log_scale.device)
+        (output,) = self.head.embed_frames(inputs, torch.tensor([len(kept)])).apart()
+        stride, subwords = self.head.spoken.stride, self.encoder.subwords
+        kept, times = kept[::stride], frames.times + offset
+        seconds = self.encoder.frame_seconds
+        limits = float(times[0]), float(times[-1]) + seconds
+        ends = (times[kept] + stride * seconds).tolist()
+        rescorer = Rescorer(subwords, frames.log_probs, kept) if subwords else None
+        return ChunkScores(output, rescorer, FrameTimes(times[kept].tolist(), ends, limits))

@@ -1,0 +1,103 @@
+"""The judge: from the evidence on a match to the odds that its entry was said."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+from safetensors import safe_open
+
+from wordctc.nn.forward import Floats, Weights, linear, sigmoid
+from wordctc.vocabulary.evidence import SOURCES, Evidence
+from wordctc.vocabulary.phone_model import WEIGHTS
+
+JUDGE = WEIGHTS / "judge.safetensors"  # written by `recipes/judge.py`
+USUAL_LIST = 1000  # entries: the length for which the network gives its odds against a distractor
+# Each input is clipped to a range, beyond which it says nothing new.
+RANGES = {
+    "heard_frequency": (0, 7),
+    "heard_ordinary": (0, 1),
+    "heard_words": (1, 4),
+    "entry_letters": (2, 14),
+    "shared_letters": (0, 10),
+    "distance": (0, 1),
+    "extra_letters": (-4, 4),
+    "sound_edits": (0, 4),
+    "head_gain": (-0.4, 0.2),
+    "head_fit": (0.6, 1),
+    "subword_gain": (-50, 10),
+    "subword_fit": (-20, 0),
+    "decoder_gain": (-30, 10),
+    "decoder_fit": (-10, 0),
+    "phone_gain": (-25, 15),
+    "phone_fit": (-30, 0),
+}
+_LOW, _HIGH = np.array([RANGES[name] for name in Evidence._fields], np.float32).T
+_GAINS = [Evidence._fields.index(f"{source}_gain") for source in SOURCES]
+_FREQUENCY = Evidence._fields.index("heard_frequency")
+
+
+def inputs_of(evidence: ArrayLike) -> Floats:
+    """(matches, fields of `Evidence`) → what the network reads (matches, inputs)."""
+    values = np.asarray(evidence, np.float32).reshape(-1, len(RANGES)).clip(_LOW, _HIGH)
+    scaled = 4 * values / (_HIGH - _LOW)
+    # A gain counts most where it is near zero.
+    gains = np.arcsinh(2 * scaled[:, _GAINS])
+    scaled -= 2 * (_HIGH + _LOW) / (_HIGH - _LOW)
+    flags = np.column_stack([~np.isnan(gains), values[:, _FREQUENCY] > 0])
+    return np.nan_to_num(np.hstack([scaled, gains, flags], dtype=np.float32))
+
+
+@dataclass(frozen=True)
+class Judge:
+    """One small network for every recogniser, which does without the evidence that one lacks.
+
+    It gives the log odds of the entry against two other causes of the match: that a word near it
+    was said, and that it only happens to fit. The second grows with the length of the list.
+    """
+
+    weights: Weights
+    thresholds: Mapping[str, float]  # of the log odds, by the sources of evidence that there are
+
+    def log_odds(self, evidence: ArrayLike, entries: int) -> Floats:
+        """(matches,) on a list of so many entries."""
+        x = inputs_of(evidence)
+        hidden = linear(x, self.weights, "hidden")
+        odds = linear(hidden * sigmoid(hidden), self.weights, "output")
+        return -np.logaddexp(-odds[:, 0], math.log(entries / USUAL_LIST) - odds[:, 1])
+
+    def threshold(self, sources: Sequence[str]) -> float:
+        """The strictest of all stands in for sources that it was not calibrated on."""
+        return self.thresholds.get(" ".join(sources), max(self.thresholds.values()))
+
+    def objection(self, evidence: Evidence, entries: int) -> str:
+        """In words, the evidence that counts most against a match."""
+        reasons = {
+            _PREFERS[source].format(-gain): evidence._replace(**{f"{source}_gain": 0.0})
+            for source, gain in evidence.gains.items()
+        }
+        if evidence.heard_frequency:
+            unknown = evidence._replace(heard_frequency=0, heard_ordinary=0)
+            reasons["a known word was heard"] = unknown
+        without = dict(zip(reasons, self.log_odds(list(reasons.values()), entries), strict=True))
+        if entries > 1:
+            without["the list is long"] = self.log_odds(evidence, 1)[0]
+        return max(without, key=without.__getitem__, default="the spellings differ")
+
+
+_PREFERS = {
+    "head": "the word head prefers what was heard, by a cosine of {:.2f}",
+    "subword": "the subwords prefer what was heard, by {:.1f} nats",
+    "decoder": "the decoder prefers what was heard, by {:.1f} nats",
+    "phone": "the phones prefer what was heard, by {:.1f} nats",
+}
+
+
+@cache
+def shipped_judge() -> Judge:
+    with safe_open(JUDGE, "np") as file:
+        weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        return Judge(weights, json.loads(file.metadata()["thresholds"]))

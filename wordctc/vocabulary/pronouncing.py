@@ -1,0 +1,99 @@
+"""How any spelling may be said: by the dictionary, and by a grapheme-to-phoneme network."""
+
+import threading
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from wordctc.nn.forward import Floats
+from wordctc.text.dictionary import pronunciations
+from wordctc.text.english import is_ordinary
+from wordctc.text.phones import PHONES, Phones
+from wordctc.text.readings import spelt_out
+from wordctc.text.spelling import ENGLISH
+from wordctc.vocabulary.ctc_graphs import ANYTHING, Graph, chain, either
+from wordctc.vocabulary.phone_model import shipped
+
+COLUMNS = {phone: column for column, phone in enumerate(PHONES, 1)}
+SLOTS = 2  # phones that a letter may give, as "x" does
+LEAST_PROBABILITY = 0.01  # of a guessed phone
+READ_AS_SPELT = 0.2  # the weight of that, for a name: speakers seldom know the dictionary's way
+MOST_INITIALS = 4  # an unknown word this short may be letters
+KEPT_WORDS = 50_000
+
+_graphs: dict[str, Graph] = {}
+_lock = threading.Lock()
+
+
+def pronounce(texts: Sequence[str]) -> list[Graph]:
+    """For each text of lower-case words, the ways to say it. Other letters may be any sound."""
+    with _lock:
+        if len(_graphs) > KEPT_WORDS:
+            _graphs.clear()
+        new = list({word for text in texts for word in text.split() if word not in _graphs})
+        unusual = [word for word in new if not (is_ordinary(word) or word.strip(ENGLISH))]
+        guesses = dict(zip(unusual, guess(unusual), strict=True))
+        _graphs.update((word, _ways(word, guesses.get(word))) for word in new)
+        return [chain([_graphs[word] for word in text.split()] or [ANYTHING]) for text in texts]
+
+
+def said_as(phones: Iterable[str]) -> Graph:
+    """The graph of one pronunciation in ARPAbet."""
+    return Graph.path([COLUMNS[phone.rstrip("012")] for phone in phones])
+
+
+def letter_phones(letters: str) -> Phones:
+    """Those of the letters' names."""
+    return [phone for name in spelt_out(letters).split() for phone in likeliest([name])[0][-1]]
+
+
+def likeliest(words: Sequence[str]) -> list[list[Phones]]:
+    """For each word of English letters, the dictionary's pronunciations or else the best guess."""
+    unknown = [word for word in words if not pronunciations(word)]
+    best = (slots.argmax(axis=1) for slots in guess(unknown))
+    guessed = {w: [PHONES[i - 1] for i in ids if i] for w, ids in zip(unknown, best, strict=True)}
+    return [[*pronunciations(word)] or [guessed[word]] for word in words]
+
+
+def guess(words: Sequence[str]) -> list[Floats]:
+    """For each word, (letters × SLOTS, 1 + phones): the probability of no phone, and of each."""
+    if not words:
+        return []
+    letters = one_hot(" ".join(words))
+    probabilities = np.exp(shipped("g2p")(letters, gaps=letters.sum(axis=1) == 0))
+    ends = SLOTS * np.cumsum([len(word) + 1 for word in words])
+    return [
+        part[:-SLOTS] if i + 1 < len(words) else part
+        for i, part in enumerate(np.split(probabilities, ends[:-1]))
+    ]
+
+
+def one_hot(text: str) -> Floats:
+    """(characters, letters), with a row of zeros for a space."""
+    return (np.array(list(text))[:, None] == np.array(list(ENGLISH))).astype(np.float32)
+
+
+def _ways(word: str, guessed: Floats | None) -> Graph:
+    choices = [(said_as(phones), 1.0) for phones in pronunciations(word)]
+    if guessed is not None:
+        if len(word) <= MOST_INITIALS and word.isalpha() and not choices:
+            choices.append((said_as(letter_phones(word)), READ_AS_SPELT))
+        if (graph := _of_guess(guessed)).last:
+            choices.append((graph, READ_AS_SPELT if pronunciations(word) else 1.0))
+    return either(choices) if choices else ANYTHING
+
+
+def _of_guess(slots: Floats) -> Graph:
+    """Every likely choice of phones. An arc also spans the slots beside it that give none."""
+    rows = slots[slots[:, 1:].max(axis=1) >= LEAST_PROBABILITY]
+    nothing, arcs = rows[:, 0].tolist(), []
+    to_the_end = np.append(np.cumprod(rows[::-1, 0])[::-1], 1.0).tolist()
+    for slot, column in np.argwhere(rows[:, 1:] >= LEAST_PROBABILITY).tolist():
+        source, weight = slot, float(rows[slot, column + 1])
+        while source >= 0 and weight >= LEAST_PROBABILITY / 2:
+            arcs.append((source, slot + 1, column + 1, weight))
+            if slot + 1 < len(rows) and weight * to_the_end[slot + 1] > LEAST_PROBABILITY / 2:
+                arcs.append((source, len(rows), column + 1, weight * to_the_end[slot + 1]))
+            source -= 1
+            weight *= nothing[source]
+    return Graph.of(len(rows), arcs)

@@ -1,0 +1,110 @@
+"""What an entry may never do, whatever the judge thinks of its sound."""
+
+import re
+from collections.abc import Callable
+
+from wordctc.text.dictionary import homophones
+from wordctc.text.english import is_mixed_case, is_ordinary, is_short_name
+from wordctc.text.numbers import continues_number, numbers_in
+from wordctc.text.readings import MAX_INITIALS
+from wordctc.vocabulary.evidence import Scorer
+from wordctc.vocabulary.spotting import Match
+
+FOREIGN_NATS = -3.0  # the most that an entry's capitals or accents may cost in another language
+_DETERMINERS = {"a", "an", "the", "my", "your", "his", "our", "their", "its", "another", "every"}
+_INITIALS = re.compile(rf"\b[A-Z]{{1,{MAX_INITIALS}}}(?=s?\b|\d)")
+
+
+def changes_a_number(match: Match, scorer: Scorer) -> bool:
+    """No likeness of the rest makes phase three phase II, or a dose of ten one of five."""
+    heard, terms = match.run.spoken.split(), [term.spoken for term in scorer.text.terms]
+    first, stop = match.run[:2]
+    if (
+        any(map(str.isdigit, match.text))
+        and (  # "5 mg" is no part of "twenty five mg"
+            continues_number(" ".join(terms[:first]), match.run.spoken)
+            or continues_number(match.run.spoken, " ".join(terms[stop:]))
+        )
+    ):
+        return True
+    if match.has_same_letters:
+        return False
+    ways = [numbers_in(text.split()) for text in scorer.readings(match)]
+    differing = match.differing[1]
+    if not any(ways):
+        return bool(differing) and all(numbers_in([word]) for word in differing)
+    alike = [other for word in differing for other in homophones(word)]  # as "to" is like "two"
+    said = numbers_in(heard) or numbers_in(alike)
+    return bool(said) and said not in ways
+
+
+def changes_a_letter(match: Match, scorer: Scorer) -> bool:
+    """One spoken letter is all that tells "metformin ER" from "metformin IR"."""
+    typed = "".join(_INITIALS.findall(match.reading.text)).lower()
+    if not typed or match.has_same_letters or numbers_in(["", typed]):
+        return False
+    others = _INITIALS.sub(" ", match.reading.text).lower().split()
+    written = re.findall(r"[^\W\d]+", scorer.text.heard(*match.run[:2]))
+    said = "".join(_letters(w, scorer.hypothesis.cased) for w in written if w.lower() not in others)
+    return len(said) >= max(1, len(typed) - 1) and typed not in said
+
+
+def takes_an_ordinary_word(match: Match, scorer: Scorer) -> bool:
+    """ "Grant" on a contact list is no reason to think that "grant a refund" is about him."""
+    text, (first, stop, spoken, _) = scorer.text, match.run
+    heard, cased = text.heard(first, stop), scorer.hypothesis.cased
+    if match.reading.insisted or match.text == heard:
+        return False
+    if match.reading.respells:  # "Colonel" has no more right to "kernel" than "Kernel" would
+        return is_ordinary(spoken)
+    if not match.has_same_letters:
+        return False
+    if " " not in spoken and match.text.lower() == spoken != match.text:
+        acronym = match.reading.text.isupper()
+        if is_ordinary(spoken) or is_ordinary(match.reading.spoken):
+            return not (acronym and scorer.was_spelt_out(match.run))
+        if acronym and is_short_name(spoken):
+            return not scorer.was_spelt_out(match.run)
+    if cased and heard.lower() == match.text:  # "london" on a list takes no capital from London
+        return True
+    if not (cased and text.is_lower_case(first, stop)) or any(
+        map(is_mixed_case, match.text.split())
+    ):
+        return False
+    if scorer.is_foreign:
+        return scorer.gain_as_typed(match) < FOREIGN_NATS
+    # It gives names capitals, so "the best buy" is no shop, and "a one-way street" no "A1".
+    by_chance = match.text.lower() == heard.lower() or is_ordinary(match.text.lower())
+    return (by_chance or spoken.startswith("a ")) and all(map(is_ordinary, spoken.split()))
+
+
+def takes_a_verb(match: Match, scorer: Scorer) -> bool:
+    """ "To do" and "follow up" have a hyphen only as nouns, which a determiner shows them to be."""
+    words, first = match.run.spoken.split(), match.run.first
+    if match.reading.insisted or len(words) < 2 or not all(map(is_ordinary, words)):
+        return False
+    is_noun = first > 0 and scorer.text.terms[first - 1].spoken in _DETERMINERS
+    return match.text.lower() == "-".join(words) and match.text[1:].islower() and not is_noun
+
+
+RULES: dict[str, Callable[[Match, Scorer], bool]] = {
+    "a number never changes": changes_a_number,
+    "a spoken letter never changes": changes_a_letter,
+    "an ordinary word stays": takes_an_ordinary_word,
+    "a verb takes no hyphen": takes_a_verb,
+}
+
+
+def broken_rule(match: Match, scorer: Scorer) -> str | None:
+    """The name of the first rule that forbids the match."""
+    return next((name for name, breaks in RULES.items() if breaks(match, scorer)), None)
+
+
+def _letters(word: str, cased: bool) -> str:
+    """The letters that a written word names, if it is not said as a word."""
+    lower = word.lower()
+    if named := [other for other in (lower, *homophones(lower)) if len(other) == 1]:
+        return named[0]
+    is_scrap = len(word) <= 2 or (len(word) == 3 and not is_ordinary(lower))
+    is_spelt = not re.search("[aeiouy]", lower) or (cased and _INITIALS.fullmatch(word))
+    return lower if is_scrap or is_spelt else ""

@@ -1,0 +1,199 @@
+"""Spotting: which entries resemble a run of the words that were heard without any list."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Indel, Levenshtein
+
+from wordctc.nn.forward import Floats
+from wordctc.text.english import ENDINGS, PREFIXES, is_ordinary, likely_endings, takes_ending
+from wordctc.vocabulary.compiled import CompiledWords
+from wordctc.vocabulary.entry_readings import Reading
+from wordctc.vocabulary.hypothesis import Embed
+from wordctc.vocabulary.tables import RowTables
+from wordctc.vocabulary.written import UNREADABLE, WrittenText
+
+EXTRA_WORDS = 2  # how many more words than it has an entry may be heard as
+LONGEST_RUN = 12
+NEAREST_ROWS, FURTHER_ROWS = 3, 5
+# A match needs a row nearly as close as the run's own, a fair share of its letters, or a boost.
+NEAR_COSINE, FURTHEST_COSINE = 0.2, 0.5  # below the run's own
+LEAST_SIMILARITY = 0.5
+SPELT_COSINE = 0.85  # stands for a run's own, where its spelling is the only guide to its sound
+SHORTEST_REST = 5  # letters of an unknown word that are left when another is split off it
+
+
+class Run(NamedTuple):
+    """The terms from number `first` to just before `stop`."""
+
+    first: int
+    stop: int
+    spoken: str
+    cosine: float = SPELT_COSINE  # of its sound with its own rows
+
+    def overlaps(self, other: "Run") -> bool:
+        return self.first < other.stop and other.first < self.stop
+
+    def contains(self, other: "Run") -> bool:
+        """Whether it has all the other's terms, and more."""
+        return self.first <= other.first and other.stop <= self.stop and self[:2] != other[:2]
+
+
+class Match(NamedTuple):
+    """An entry that resembles a run."""
+
+    reading: Reading
+    run: Run
+    cosine: float  # of the reading's row with the run's sound
+    ending: str = ""  # of a plural or a possessive
+    before: str = ""  # a word that the recogniser ran into the entry, and a space
+
+    @property
+    def spoken(self) -> str:
+        return self.before + self.reading.spoken + self.ending
+
+    @property
+    def text(self) -> str:
+        """As it would be written out."""
+        return self.before + self.reading.text + self.ending
+
+    @property
+    def boost(self) -> float:
+        return self.reading.entry.boost or 0.0
+
+    @property
+    def has_same_letters(self) -> bool:
+        return self.spoken.replace(" ", "") == self.run.spoken.replace(" ", "")
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it was heard to the letter: as its own words, in its own parts, or spelt out."""
+        if self.reading.respells or self.reading.is_taught:  # those letters are not its own
+            return False
+        heard = self.run.spoken
+        parts = re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", self.reading.text).lower() + self.ending
+        # Other words with the same letters may be a coincidence: "an drew", "the rapist".
+        spelt = any(len(word) == 1 and word not in "ai" for word in heard.split())
+        return self.has_same_letters and (spelt or heard in (self.spoken, parts))
+
+    @property
+    def differing(self) -> tuple[list[str], list[str]]:
+        """The reading's words and the run's, less those that they share at either end."""
+        spoken, heard = self.spoken.split(), self.run.spoken.split()
+        for end in (0, -1):
+            while spoken and heard and spoken[end] == heard[end]:
+                del spoken[end], heard[end]
+        return spoken, heard
+
+
+def spot(
+    text: WrittenText,
+    embed: Embed | None,
+    lists: Sequence[CompiledWords],
+    rows: RowTables,
+    boost: float = 0.0,
+) -> list[Match]:
+    """Pair every short run with the readings that have its letters, or lie nearest to its sound."""
+    if not (runs := _runs(text, max(words.most_words for words in lists) + EXTRA_WORDS)):
+        return []
+    runs, vectors = _embedded(runs, text, embed, rows)
+    matches = []
+    for words in lists:
+        count = NEAREST_ROWS + (FURTHER_ROWS if words.most_words > 1 else 0)
+        for run, nearest in zip(runs, rows.nearest_readings(words, vectors, count), strict=True):
+            same = _with_the_letters_of(run, words)
+            matches += [same] if same else []
+            for cosine, reading in _worth_trying(nearest):
+                match = Match(reading, run, cosine)
+                if not (same and reading == same.reading) and _is_near(match, boost):
+                    matches += _variants(match, rows)
+    return [m for m in matches if text.can_replace(m.run.first, m.run.stop, m.text)]
+
+
+def _runs(text: WrittenText, longest: int) -> list[Run]:
+    spoken = [term.spoken for term in text.terms]
+    return [
+        Run(i, j, " ".join(spoken[i:j]))
+        for j in range(1, len(spoken) + 1)
+        for i in range(max(0, j - LONGEST_RUN), j)
+        # An acronym is one word to its reading, and may be heard as many.
+        if j - i <= longest or all(len(each) <= 2 for each in spoken[i:j])
+        if UNREADABLE not in spoken[i:j]
+    ]
+
+
+def _embedded(
+    runs: list[Run], text: WrittenText, embed: Embed | None, rows: RowTables
+) -> tuple[list[Run], Floats]:
+    """With each run's vector (runs, dim): that of its sound, or else the row of its letters."""
+    if embed is None:
+        letters = ("".join(filter(rows.can_spell, run.spoken.replace(" ", ""))) for run in runs)
+        return runs, np.asarray(rows.embed([each or rows.alphabet[0] for each in letters]))
+    terms = text.terms
+    vectors, cosines = embed([(terms[r.first].word, terms[r.stop - 1].word + 1) for r in runs])
+    return [r._replace(cosine=c) for r, c in zip(runs, cosines.tolist(), strict=True)], vectors
+
+
+def _worth_trying(readings: list[tuple[float, Reading]]) -> list[tuple[float, Reading]]:
+    """The nearest few, and any part of a phrase that the phrase's own readings have pushed out.
+
+    "apixaban 5 mg" has three, and each may be nearer to "a pixavan" than "apixaban" is.
+    """
+    nearest, further = readings[:NEAREST_ROWS], readings[NEAREST_ROWS:]
+    entries = [reading.entry for _, reading in nearest]
+    return nearest + [(c, r) for c, r in further if r.is_part and entries.count(r.entry) > 1]
+
+
+def _with_the_letters_of(run: Run, words: CompiledWords) -> Match | None:
+    letters = run.spoken.replace(" ", "")
+    if reading := words.reading(letters):
+        return Match(reading, run, run.cosine)
+    for ending in filter(letters.endswith, ENDINGS):
+        reading = words.reading(stem := letters.removesuffix(ending))
+        if reading and takes_ending(stem, ending):
+            return Match(reading, run, run.cosine, ending)
+    return None
+
+
+def _is_near(match: Match, boost: float) -> bool:
+    if (gap := match.run.cosine - match.cosine) >= FURTHEST_COSINE:
+        return False
+    spoken, heard = match.spoken, match.run.spoken
+    # One word for one, so that a boost costs no neighbour.
+    boosted = " " not in spoken + heard and boost + match.boost > 0
+    similar = Indel.normalized_similarity(spoken, heard) >= LEAST_SIMILARITY
+    return gap <= NEAR_COSINE or boosted or similar
+
+
+def _variants(match: Match, rows: RowTables) -> Iterator[Match]:
+    """With and without an ending, and with a word split off; unless a whole word is too many."""
+    heard = match.run.spoken
+    befores = ["", *(() if rows.lexicon.zipf_of(heard) else _run_in(heard, match.spoken))]
+    for ending in ("", *likely_endings(match.spoken, heard)):
+        for each in (match._replace(ending=ending, before=before) for before in befores):
+            ours, theirs = each.differing
+            if ours and theirs:
+                if not (_has_extra(ours, theirs) or _has_extra(theirs, ours)):
+                    yield each
+            elif ours == theirs and match.reading.is_taught:  # any other is found by its letters
+                yield each
+
+
+def _run_in(heard: str, spoken: str) -> list[str]:
+    """The word that `heard` begins with, if the rest of it is much more like `spoken`."""
+    places = range(3, len(heard) - SHORTEST_REST + 1) if " " not in heard else ()
+    cuts = [n for n in places if heard[:n] in PREFIXES or is_ordinary(heard[:n])]
+    whole = Levenshtein.distance(heard, spoken)
+    return [f"{heard[:n]} " for n in cuts if Levenshtein.distance(heard[n:], spoken) < whole - 1]
+
+
+def _has_extra(words: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether the first or last word matches nothing. One of a letter or two may be a scrap."""
+    letters = "".join(others)
+    whole = Levenshtein.distance("".join(words), letters)
+    return len(words) > 1 and any(
+        len(edge) > 2 and whole - Levenshtein.distance("".join(rest), letters) == len(edge)
+        for edge, rest in ((words[0], words[1:]), (words[-1], words[:-1]))
+    )

@@ -1,0 +1,183 @@
+"""A recogniser's text as it was spoken, and that text with entries in place of some of it."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from wordctc.decoding.sentences import ends_sentence, is_abbreviation
+from wordctc.decoding.transcript import Word
+from wordctc.errors import InputError
+from wordctc.text.readings import readings
+from wordctc.text.spelling import UNKNOWN
+from wordctc.text.wordlist import MAX_CHARACTERS, Entry
+from wordctc.vocabulary.lexicon import Lexicon
+
+UNREADABLE = "?"
+# The mean frequency of English speech is about the first, and that of other languages' words in
+# English far below the second. One word of the first is assumed, so that a lone rare one passes.
+LIKELY_ZIPF, ENGLISH_ZIPF = 6.0, 4.6
+
+_LETTER = r"[\w\u0300-\u036f]"  # with the accents that were not composed
+_TERM = re.compile(
+    r"\b(?i:[cdjlmnst]|\w*qu|[dns]?[aeu]ll)['’](?=\w{3}|[A-Z])"  # l'Allemagne has two
+    r"|<unk>|(?<![A-Z\d.])\.[A-Z]{3,}\b"  # a recogniser may run .NET into the word before it
+    rf"|[$€£#@]?{_LETTER}+(?:(?:[&'’@]|(?<![a-z])\.|\.(?![A-Z]{{3}})|(?<=\d)[,:](?=\d)){_LETTER}+)*[+#%]*"
+    r"|&"
+)
+
+
+class Term(NamedTuple):
+    """A word or number without the marks around it. "B-12," has two."""
+
+    start: int  # characters into the text
+    stop: int
+    word: int  # the number of the word that it is in
+    spoken: str  # its first reading, as an entry would have it, or `UNREADABLE`
+
+
+class Edit(NamedTuple):
+    """`text` in place of the characters from `start` to just before `stop`."""
+
+    start: int
+    stop: int
+    text: str
+    probability: float = 0.0  # that it was said
+    reason: str | None = None  # for which it is not made, if it is only a close call
+
+
+class WrittenText:
+    """The words of one chunk, as a recogniser wrote them."""
+
+    def __init__(self, words: Sequence[Word], alphabet: str) -> None:
+        self.words, self.alphabet = words, alphabet
+        self.text = " ".join(word.text for word in words)
+        self.has_case = not self.text.isupper()  # as wav2vec 2.0's has not
+        self.starts = [0, *accumulate(len(word.text) + 1 for word in words)]
+        self.terms = [
+            Term(*found.span(), self.word_at(found.start()), _spoken(found[0], alphabet))
+            for found in _TERM.finditer(self.text)
+        ]
+
+    def is_english(self, lexicon: Lexicon) -> bool:
+        """By how common its words in lower case are in English. A misheard one proves nothing."""
+        lower = (t.spoken for t in self.terms if self.text[t.start : t.stop].islower())
+        zipfs = [LIKELY_ZIPF, *filter(None, map(lexicon.zipf_of, lower))]
+        return sum(zipfs) / len(zipfs) >= ENGLISH_ZIPF
+
+    def word_at(self, character: int) -> int:
+        return bisect_right(self.starts, character) - 1
+
+    def heard(self, first: int, stop: int) -> str:
+        """Those terms, with what lies between them."""
+        return self.text[self.terms[first].start : self.terms[stop - 1].stop]
+
+    def opens_sentence(self, first: int) -> bool:
+        before = self.text[: self.terms[first].start].rstrip(" \"'“‘«(¿¡-")
+        return not before or ends_sentence(before.rpartition(" ")[2])
+
+    def is_lower_case(self, first: int, stop: int) -> bool:
+        """Whether those terms have no capital, but for a sentence's first, and no digit."""
+        heard = self.heard(first, stop)
+        heard = heard[0].lower() + heard[1:] if self.opens_sentence(first) else heard
+        return heard.islower() and not any(map(str.isdigit, heard))
+
+    def has_name(self, first: int, stop: int, spoken: Sequence[str]) -> bool:
+        """Whether one of those terms is among `spoken`, with a capital that opens no sentence."""
+        return any(
+            term.spoken in spoken and self.text[term.start].isupper() and not self.opens_sentence(i)
+            for i, term in enumerate(self.terms[first:stop], first)
+        )
+
+    def confidence(self, first: int, stop: int) -> float:
+        """That of the least sure of those terms."""
+        return min(self.words[term.word].confidence for term in self.terms[first:stop])
+
+    def can_replace(self, first: int, stop: int, entry: str) -> bool:
+        """Whether the entry would take no punctuation with those terms."""
+        for left, right in pairwise(self.terms[first:stop]):
+            marks = set(self.text[left.stop : right.start]) - set(entry) - set(" -–")
+            if marks - set("." * is_abbreviation(self.text[left.start : left.stop + 1])):
+                return False
+        return True
+
+    def edit(self, first: int, stop: int, entry: str, probability: float = 0.0) -> Edit:
+        """The entry in place of those terms, with a capital if it opens a sentence that had one."""
+        start, end = self.terms[first].start, self.terms[stop - 1].stop
+        heard = self.text[start:end]
+        entry = _with_accents_of(heard, entry)
+        if self.opens_sentence(first) and heard[0].isupper() and self.has_case:
+            head = entry.split()[0]
+            entry = entry[0].upper() + entry[1:] if head.islower() else entry  # but not iPhone
+        # The text may already have the marks at the entry's ends, as of "Inc." and ".NET".
+        before, after = (re.findall(marks, entry)[0] for marks in (r"^\W*", r"\W*$"))
+        start -= len(before) * self.text.endswith(before, 0, start)
+        end += len(after) * self.text.startswith(after, end)
+        entry = " " * (bool(before) and self.text[:start][-1:].isalnum()) + entry
+        return Edit(start, end, entry, probability)
+
+    def words_under(self, edit: Edit) -> range:
+        return range(self.word_at(edit.start), self.word_at(edit.stop - 1) + 1)
+
+    def heard_under(self, edit: Edit) -> Sequence[Word]:
+        return [self.words[number] for number in self.words_under(edit)]
+
+    def rewritten(self, edits: Sequence[Edit]) -> str:
+        """The whole words that some edits touch, after them. The edits are in order."""
+        first, last = self.words_under(edits[0])[0], self.words_under(edits[-1])[-1]
+        parts, place = [], self.starts[first]
+        for edit in edits:
+            parts += [self.text[place : edit.start], edit.text]
+            place = edit.stop
+        return "".join(parts) + self.text[place : self.starts[last + 1] - 1]
+
+    def changes(self, edits: Sequence[Edit]) -> list[tuple[Sequence[Word], list[Word]]]:
+        """The words that some edits touch, as they were heard and as they are to be written."""
+        groups: list[list[Edit]] = []
+        for edit in edits:
+            if groups and self.word_at(edit.start) in self.words_under(groups[-1][-1]):
+                groups[-1].append(edit)  # as in a name with a hyphen
+            else:
+                groups.append([edit])
+        changes = []
+        for group in groups:
+            first, last = self.words_under(group[0])[0], self.words_under(group[-1])[-1]
+            heard, probability = self.words[first : last + 1], min(e.probability for e in group)
+            changes.append((heard, in_place_of(heard, self.rewritten(group).split(), probability)))
+        return changes
+
+
+def in_place_of(heard: Sequence[Word], texts: Sequence[str], probability: float) -> list[Word]:
+    """Added words, with the times of those that they replace: one for one, or in equal shares."""
+    times = [(word.start, word.end) for word in heard]
+    if len(texts) != len(heard):
+        start, step = heard[0].start, (heard[-1].end - heard[0].start) / len(texts)
+        times = list(pairwise([*(start + i * step for i in range(len(texts))), heard[-1].end]))
+    was = " ".join(word.text for word in heard)
+    return [
+        Word(text, start, end, probability, added=True, heard=was)
+        for text, (start, end) in zip(texts, times, strict=True)
+    ]
+
+
+def _with_accents_of(heard: str, entry: str) -> str:
+    """Lists are often typed without accents, so "Maria" on one must not take María's away."""
+    accented = {
+        re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word)).lower(): word
+        for word in re.findall(f"{_LETTER}+", heard)
+        if not word.isascii()
+    }
+    return re.sub(r"\w+", lambda typed: accented.get(typed[0].lower(), typed[0]), entry)
+
+
+@lru_cache(maxsize=10_000)
+def _spoken(term: str, alphabet: str) -> str:
+    if term in ("&", UNKNOWN):
+        return term.replace("&", "and")
+    try:
+        return readings(Entry(term), alphabet)[0] if len(term) <= MAX_CHARACTERS else UNREADABLE
+    except InputError:
+        return UNREADABLE
