@@ -7,10 +7,10 @@ from pathlib import Path
 
 from benchmarks.lists import Lists, Sample, read_samples
 from benchmarks.systems import MODES, decode, decoders, greedy, plain, wers
-from wordctc.decoding.ngram import NgramModel
 from wordctc.metrics.wer import align
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
+from wordctc.recognizers.word_head.ngram import NgramModel
 
 TRIGRAM = Path("data/trigram.arpa")
 

@@ -13,8 +13,8 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from wordctc.cache import cache_folder
 from wordctc.files import fingerprint
+from wordctc.runtime.cache import cache_folder
 
 log = logging.getLogger(__name__)
 

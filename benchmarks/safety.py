@@ -16,11 +16,11 @@ from benchmarks.lists import Lists, Sample, read_samples
 from benchmarks.neighbours import Pair, jargon_pairs, on_one_list, outcomes, rare_pairs
 from benchmarks.systems import Request, System, on_any_model, ours, pyctcdecode
 from wordctc import Hotwords, load
-from wordctc.concurrency import Lazy
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder
 from wordctc.metrics.wer import align, split_errors, word_errors
 from wordctc.recognition.recognizer import Options
+from wordctc.runtime.concurrency import Lazy
 from wordctc.text.spelling import plain_words
 
 QUARTER = Path("data/dev-quarter.jsonl")

@@ -28,10 +28,10 @@ from wordctc.corpus.manifest import read_manifest, write_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.config import PARAKEET, PINNED
 from wordctc.encoders.frame_cache import cached_frames
-from wordctc.encoders.graph import WEIGHTS, Graph
 from wordctc.encoders.parakeet import Parakeet
 from wordctc.metrics.wer import word_errors
 from wordctc.recognition.recognizer import Options
+from wordctc.runtime.graph import WEIGHTS, Graph
 from wordctc.training.segments import timed_segments
 from wordctc.vocabulary.row_index import EXACT_UP_TO
 

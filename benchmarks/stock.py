@@ -10,10 +10,10 @@ import transformers
 from transformers.modeling_outputs import BaseModelOutput
 
 from wordctc.corpus.utterance import Utterance
-from wordctc.devices import has_bfloat16
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.encoders.whisper import WhisperWindow
 from wordctc.progress import track
+from wordctc.runtime.devices import has_bfloat16
 
 PROMPT_TOKENS = 224  # half of Whisper's context, which is the most that it was trained on
 

@@ -14,7 +14,8 @@ from wordctc.encoders.frame_cache import cached_chunks
 from wordctc.encoders.protocol import Frames
 from wordctc.encoders.whisper import WhisperWindow
 from wordctc.metrics.wer import word_errors
-from wordctc.recognition.recognizer import Decoder, Options, Recognizer
+from wordctc.recognition.decoder import Decoder
+from wordctc.recognition.recognizer import Options, Recognizer
 from wordctc.text.spelling import plain_words
 from wordctc.vocabulary.hypothesis import Hypothesis
 

@@ -13,10 +13,10 @@ import numpy as np
 from rapidfuzz.distance.Levenshtein import distance
 
 from benchmarks.lists import Sample, read_samples
-from wordctc.decoding.candidates import find_candidates, settle_starts
-from wordctc.decoding.weights import DecodingConfig, Weights
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Options, Recognizer
+from wordctc.recognizers.word_head.candidates import find_candidates, settle_starts
+from wordctc.recognizers.word_head.weights import DecodingConfig, Weights
 from wordctc.text.spelling import plain_words
 
 

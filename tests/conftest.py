@@ -11,8 +11,8 @@ from hypothesis import settings
 from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, write_audio
 
 import wordctc
-from wordctc.cache import cache_folder
 from wordctc.cli.main import main
+from wordctc.runtime.cache import cache_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -79,7 +79,7 @@ def _leave_the_users_frames_alone(tmp_path_factory):
 @pytest.fixture(scope="session")
 def english():
     """The shipped model on its real encoder."""
-    from wordctc.encoders.hub import EncoderUnavailableError
+    from wordctc.runtime.hub import EncoderUnavailableError
 
     model = wordctc.load()
     try:

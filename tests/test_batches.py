@@ -18,7 +18,7 @@ import wordctc
 from wordctc import audio
 from wordctc.audio.sources import InMemory
 from wordctc.corpus.ctm import read_ctm
-from wordctc.decoding.transcript import Transcript, Word
+from wordctc.text.transcript import Transcript, Word
 
 
 @pytest.fixture

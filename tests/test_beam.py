@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import pytest
 
-from wordctc.decoding.beam import beam_search
-from wordctc.decoding.lattice import Arc, Lattice, Path, best_path
 from wordctc.errors import UsageError
+from wordctc.recognizers.word_head.beam import beam_search
+from wordctc.recognizers.word_head.lattice import Arc, Lattice, Path, best_path
 
 WORDS = ["a", "b", "New York"]
 

@@ -9,11 +9,11 @@ import torch
 from sounds import HUMMED, STORED_MODEL, hum, write_audio
 
 import wordctc
-from wordctc.cache import cached
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.features import Features
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.model import folder as folders
+from wordctc.runtime.cache import cached
 from wordctc.text.wordlist import Entry
 
 

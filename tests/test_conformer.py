@@ -11,9 +11,9 @@ from sounds import SAMPLE
 from tokenizers import Tokenizer, models
 
 from wordctc import audio
-from wordctc.encoders.graph import Graph, in_safe_pairs
 from wordctc.encoders.parakeet import Parakeet
 from wordctc.errors import InputError
+from wordctc.runtime.graph import Graph, in_safe_pairs
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 SMALL |= {"intermediate_size": 48, "subsampling_conv_channels": 4, "initializer_range": 0.2}

@@ -3,8 +3,8 @@ import math
 import pytest
 import torch
 
-from wordctc.decoding.ctcdecode import CTCBeamDecoder
 from wordctc.errors import InputError
+from wordctc.recognizers.word_head.ctcdecode import CTCBeamDecoder
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from wordctc.decoding.candidates import settle_starts
-from wordctc.decoding.lattice import Arc, Lattice, best_path, confidences
-from wordctc.decoding.rescoring import Hypothesis, Rescorer
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.encoders.subwords import Subwords
 from wordctc.nn.acoustic import HeadOutput
+from wordctc.recognizers.word_head.candidates import settle_starts
+from wordctc.recognizers.word_head.lattice import Arc, Lattice, best_path, confidences
+from wordctc.recognizers.word_head.rescoring import Hypothesis, Rescorer
+from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.row_index import RowIndex
 
 PIECES = Subwords(["a", "b", "ab", "▁a", "▁ba", "<blank>"], blank=5, tokenizer=None)

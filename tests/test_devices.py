@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from wordctc.devices import has_bfloat16
 from wordctc.nn.recurrent import states_of
+from wordctc.runtime.devices import has_bfloat16
 from wordctc.training import distributed
 from wordctc.training.recipe import Recipe
 

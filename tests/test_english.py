@@ -16,8 +16,8 @@ from wordctc.corpus.failures import Failures
 from wordctc.corpus.librispeech import read_librispeech
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.features import log_mel
-from wordctc.encoders.hub import locate
 from wordctc.metrics.wer import word_errors
+from wordctc.runtime.hub import locate
 
 ROOT = Path(__file__).parents[1]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from sounds import HUMMED, SAMPLE
 
-from wordctc.encoders.hub import locate
+from wordctc.runtime.hub import locate
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

@@ -9,12 +9,12 @@ from sounds import SAMPLE
 from test_conformer import save
 
 from wordctc import audio, load
-from wordctc.decoding.published.attention_times import token_starts
-from wordctc.decoding.published.forcing import Continuation, force
-from wordctc.decoding.published.transducer import Transducer
-from wordctc.encoders.hub import EncoderUnavailableError, locate
 from wordctc.encoders.protocol import Frames
 from wordctc.recognition.recognizer import Options
+from wordctc.recognizers.forcing import Continuation, force
+from wordctc.recognizers.transducer import Transducer
+from wordctc.recognizers.whisper.attention_times import token_starts
+from wordctc.runtime.hub import EncoderUnavailableError, locate
 
 BLANK = 8
 
@@ -62,7 +62,7 @@ def test_the_transducer_decodes_as_transformers_does(transducers, seed):
 
 
 def test_forcing_the_transducer_sums_over_every_alignment(transducers, monkeypatch):
-    monkeypatch.setattr("wordctc.decoding.published.transducer.LEAST_SHARE", 0)
+    monkeypatch.setattr("wordctc.recognizers.transducer.LEAST_SHARE", 0)
     network, ours = transducers
     hidden = torch.randn(3, 32, generator=torch.Generator().manual_seed(0))
     encoded = network.encoder_projector(hidden)

@@ -11,7 +11,7 @@ from wordctc.encoders.parakeet import Parakeet
 @pytest.fixture
 def encode(tmp_path, monkeypatch):
     monkeypatch.setenv("WORDCTC_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("wordctc.encoders.graph.PAGE_BYTES", 16)  # so that weights lie outside
+    monkeypatch.setattr("wordctc.runtime.graph.PAGE_BYTES", 16)  # so that weights lie outside
     save_parakeet(tmp_path / "encoder", texts=HUMMED)
     return lambda: Parakeet(str(tmp_path / "encoder")).encode(hum("fox").astype("f"))[0]
 

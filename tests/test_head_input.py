@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordctc
-from wordctc.decoding.candidates import find_candidates
-from wordctc.decoding.rescoring import Rescorer
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Frames
 from wordctc.encoders.subwords import Subwords
 from wordctc.nn.acoustic import HeadOutput
 from wordctc.nn.head_input import head_input
+from wordctc.recognizers.word_head.candidates import find_candidates
+from wordctc.recognizers.word_head.rescoring import Rescorer
 
 SUBWORDS = Subwords(["<blank>", "▁is", "▁a", "s"], blank=0)
 ENCODER = SimpleNamespace(subwords=SUBWORDS, dim=3)

@@ -11,9 +11,9 @@ import pytest
 import torch
 from huggingface_hub.errors import RemoteEntryNotFoundError
 
-from wordctc.encoders import graph, hub
 from wordctc.encoders.conformer import write_graph
 from wordctc.errors import InputError
+from wordctc.runtime import graph, hub
 
 
 @pytest.fixture(scope="module")

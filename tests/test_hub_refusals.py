@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 from huggingface_hub import constants
 
-from wordctc.encoders import hub
+from wordctc.runtime import hub
 
 COMMIT = "a" * 40
 NAME = "some/model"

@@ -8,11 +8,11 @@ from test_published import CLINIC, TDT, published
 
 import wordctc
 from wordctc import audio
-from wordctc.decoding.languages import UNKNOWN, Language, scripts
-from wordctc.decoding.published import whisper_decoder
-from wordctc.decoding.published.whisper_language import choose_language
 from wordctc.errors import UsageError
 from wordctc.recognition import chunk
+from wordctc.recognizers.whisper import decoder as whisper_decoder
+from wordctc.recognizers.whisper.language import choose_language
+from wordctc.text.languages import UNKNOWN, Language, scripts
 from wordctc.text.spelling import words_of
 
 

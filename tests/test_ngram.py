@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from wordctc.decoding import arpa as arpa_reader
-from wordctc.decoding.beam import beam_search
-from wordctc.decoding.lattice import Arc, Lattice
-from wordctc.decoding.ngram import UNKNOWN, NgramModel
 from wordctc.errors import InputError
+from wordctc.recognizers.word_head import arpa as arpa_reader
+from wordctc.recognizers.word_head.beam import beam_search
+from wordctc.recognizers.word_head.lattice import Arc, Lattice
+from wordctc.recognizers.word_head.ngram import UNKNOWN, NgramModel
 
 UNIGRAMS = {"<s>": (-99, -0.5), "</s>": (-1, 0), "new": (-1.5, -0.25), "york": (-2, -0.125)}
 UNIGRAMS |= {"knew": (-1.25, 0), "o'er": (-6, 0), "<unk>": (-5.5, 0)}

@@ -18,8 +18,8 @@ from wordctc import audio
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.encoding import encode_speech
 from wordctc.encoders.frame_cache import cached_chunks
-from wordctc.encoders.hub import EncoderUnavailableError, locate
 from wordctc.recognition.recognizer import Options
+from wordctc.runtime.hub import EncoderUnavailableError, locate
 
 TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-tiny"
 CLINIC, GLOSSARY = SAMPLE.with_name("clinic.flac"), SAMPLE.with_name("glossary.txt")

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.recognition.changes import change_lines, unlisted_text
 from wordctc.recognition.readable import readable
 from wordctc.text.readings import readings
 from wordctc.text.spelling import ENGLISH
+from wordctc.text.transcript import Transcript, Word
 from wordctc.text.wordlist import Entry
 
 

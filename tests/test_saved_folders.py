@@ -11,8 +11,8 @@ from sounds import hum
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 import wordctc
-from wordctc.cache import cache_folder
 from wordctc.encoders.wav2vec2 import KINDS
+from wordctc.runtime.cache import cache_folder
 
 PIECES = ["<unk>", "▁", *string.ascii_lowercase, "▁a", "<blank>"]
 WHISPER_TOKENS = "startoftranscript en fr translate transcribe nospeech notimestamps"

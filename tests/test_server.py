@@ -23,7 +23,7 @@ from websockets.sync.client import connect
 import wordctc
 from benchmarks.servers import started
 from wordctc import audio
-from wordctc.recognizers.word_head import WordHead
+from wordctc.recognizers.word_head.backend import WordHead
 from wordctc.server.app import build_app
 from wordctc.server.limits import Limits
 from wordctc.server.service import Service

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 from small_encoders import save_parakeet, small_model
 
-from wordctc.devices import torch_threads
+from wordctc.runtime.devices import torch_threads
 
 
 @pytest.fixture

@@ -270,7 +270,7 @@ def test_a_full_disk_is_found_before_the_work(cli, hummed, tmp_path, monkeypatch
 def test_installed_recipes_are_listed_printed_and_valid(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = [line.split()[0] for line in cli("train").out.splitlines()]
-    assert {"adapt", "fine-tune", "switchboard", "verifier"} <= set(names)
+    assert {"adapt", "fine-tune", "phones", "switchboard"} <= set(names)
     for name in set(names) - {"switchboard"}:
         (tmp_path / "edited.yaml").write_text(cli("train", name, "--show").out)
         for recipe in (name, "edited.yaml"):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from wordctc.decoding.arpa import ArpaModel
+from wordctc.recognizers.word_head.arpa import ArpaModel
 
 SCRIPT = Path(__file__).parent.parent / "recipes" / "trigram.py"
 

@@ -7,9 +7,9 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from wordctc import Transcript, Word, WordCTC
-from wordctc.decoding.published.tokens import Token
-from wordctc.decoding.timing import in_seconds
 from wordctc.recognizers.autoregressive import hypothesis_of
+from wordctc.recognizers.timing import in_seconds
+from wordctc.recognizers.tokens import Token
 
 LETTERS = "▁" + string.printable[:94] + "éíóôçñá«»’Москва"
 TOKENIZER = Tokenizer(models.BPE({letter: i for i, letter in enumerate(LETTERS)}, []))

@@ -1,9 +1,5 @@
 # The public names. `__init__.py` reads this file too.
 
-from .decoding.ctcdecode import CTCBeamDecoder as CTCBeamDecoder
-from .decoding.ngram import NgramModel as NgramModel
-from .decoding.transcript import Transcript as Transcript
-from .decoding.transcript import Word as Word
 from .embeddings.embedder import Embedder as Embedder
 from .embeddings.embedder import load_embedder as load_embedder
 from .encoders.plugins import OwnEncoder as OwnEncoder
@@ -18,10 +14,14 @@ from .recognition.streaming import Update as Update
 from .recognition.subtitles import to_srt as to_srt
 from .recognition.subtitles import to_vtt as to_vtt
 from .recognition.writers import Result as Result
+from .recognizers.word_head.ctcdecode import CTCBeamDecoder as CTCBeamDecoder
+from .recognizers.word_head.ngram import NgramModel as NgramModel
 from .search.discovery import Cluster as Cluster
 from .search.index import Index as Index
 from .search.index import build_index as build_index
 from .search.spans import Hit as Hit
+from .text.transcript import Transcript as Transcript
+from .text.transcript import Word as Word
 from .training.tasks.registry import train as train
 from .vocabulary.compiled import AddReport as AddReport
 from .vocabulary.compiled import CompiledWords as CompiledWords

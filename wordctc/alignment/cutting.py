@@ -12,13 +12,13 @@ from wordctc.alignment.agreement import Disagreement, Placement, check_agreement
 from wordctc.alignment.aligner import Aligner
 from wordctc.alignment.greedy import GreedyChunk, encode_greedily
 from wordctc.alignment.recordings import Transcribed
-from wordctc.cache import cached
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.frame_cache import cache_name
 from wordctc.encoders.protocol import Encoder
 from wordctc.files import one_cell, replacing
 from wordctc.progress import track
+from wordctc.runtime.cache import cached
 
 log = logging.getLogger(__name__)
 

@@ -31,8 +31,8 @@ def tag(
     device: Device = "cpu",
 ) -> None:
     """Give each photo soft labels, as `photo<TAB>keyword<TAB>score` lines."""
-    from wordctc.devices import check_device
     from wordctc.grounding import tagger
+    from wordctc.runtime.devices import check_device
     from wordctc.text.wordlist import read_word_list
 
     check_device(device)

@@ -116,8 +116,8 @@ def long(
     """From long recordings with untimed transcripts: a file, a folder or a manifest."""
     from wordctc.alignment.cutting import cut_recordings, write_disagreements
     from wordctc.alignment.recordings import read_recordings
-    from wordctc.devices import check_device
     from wordctc.encoders.config import EncoderConfig
+    from wordctc.runtime.devices import check_device
 
     def cut(failures: Failures) -> list["Utterance"]:
         if not (recordings := read_recordings(source, transcript, failures)):

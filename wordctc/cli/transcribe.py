@@ -67,10 +67,10 @@ def transcribe(
     check_output(output, [*map(Path, inputs), *(u.path for u in utterances), words, lm])
     source = LiveInput(utterances[0].path, rate, track) if live else None  # while the model loads
 
-    from wordctc.decoding.ngram import NgramModel
     from wordctc.recognition.loading import load
     from wordctc.recognition.parts import PartWriter
     from wordctc.recognition.recognizer import Options
+    from wordctc.recognizers.word_head.ngram import NgramModel
 
     ngrams = NgramModel(lm, **given) if lm else None
     options = Options(

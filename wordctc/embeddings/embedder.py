@@ -10,7 +10,6 @@ from torch import Tensor
 
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
-from wordctc.devices import check_device
 from wordctc.embeddings.context import contexts, cut_frames
 from wordctc.embeddings.dtw import dtw_distances
 from wordctc.embeddings.evaluation import Evaluation, Scores, read_words, spoken_words
@@ -24,6 +23,7 @@ from wordctc.metrics.discrimination import Floats, Pairs, cosine_distances
 from wordctc.nn.char_rnn import CharRNN
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
+from wordctc.runtime.devices import check_device
 from wordctc.text.readings import readings
 from wordctc.text.spelling import normalise
 from wordctc.text.wordlist import Entry, read_word_list

@@ -6,11 +6,11 @@ from typing import Literal
 
 from wordctc.encoders import parakeet, plugins, wav2vec2
 from wordctc.encoders.features import FEATURES, Features
-from wordctc.encoders.hub import pin, read_settings
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.encoders.protocol import Encoder
 from wordctc.encoders.whisper import Whisper
 from wordctc.errors import InputError
+from wordctc.runtime.hub import pin, read_settings
 
 PARAKEET = "nvidia/parakeet-ctc-0.6b"
 PINNED = {PARAKEET: "ad09ba1cc62743fbc9814de5d2016fca9096485a"}

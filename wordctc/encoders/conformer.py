@@ -11,9 +11,9 @@ from pathlib import Path
 import onnx
 
 from wordctc.encoders.conformer_weights import CTC_LAYER, ConformerWeights
-from wordctc.encoders.graph import WEIGHTS, Graph, Normed
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.files import replacing
+from wordctc.runtime.graph import WEIGHTS, Graph, Normed
 
 INPUTS = {"features": onnx.TensorProto.FLOAT, "distances": onnx.TensorProto.INT64}
 NORMS_PER_BLOCK = 5  # of which the first takes the block's input

@@ -7,8 +7,8 @@ import torch
 from safetensors import safe_open
 from torch import Tensor
 
-from wordctc.encoders.hub import weight_files
 from wordctc.encoders.low_rank import LowRankUpdates
+from wordctc.runtime.hub import weight_files
 
 CHUNK_FEATURES = 3000  # of a 30 s chunk, before subsampling
 CTC_LAYER = "ctc_head"

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.audio.chunks import CLOSE, TICK, Chunk, Cutting, sound_chunks
-from wordctc.concurrency import in_order
 from wordctc.encoders.protocol import Deep, Encoder, Frames, Outputs, Parallel, Stacked
+from wordctc.runtime.concurrency import in_order
 
 Mark = TypeVar("Mark")
 

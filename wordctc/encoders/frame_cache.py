@@ -8,12 +8,12 @@ from torch import Tensor
 
 from wordctc.audio import Samples
 from wordctc.audio.chunks import sound_chunks, speech_chunks
-from wordctc.cache import cached
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.encoding import cutting_for, encode_speech
 from wordctc.encoders.protocol import Deep, Encoder, Frames, Stacked
 from wordctc.errors import AudioError
 from wordctc.files import fingerprint
+from wordctc.runtime.cache import cached
 
 VERSION = 3  # raise it whenever the cutting of audio or the stored tensors change
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from wordctc.cache import cache_folder
-from wordctc.encoders.hub import locate
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.errors import InputError
+from wordctc.runtime.cache import cache_folder
+from wordctc.runtime.hub import locate
 
 log = logging.getLogger(__name__)
 

@@ -13,17 +13,17 @@ from torch.nn.utils.rnn import pad_sequence
 
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.audio.chunks import CLOSE, LOOSE
-from wordctc.concurrency import Lazy
 from wordctc.encoders.conformer_top import ConformerTop
 from wordctc.encoders.conformer_weights import CTC_LAYER, ConformerWeights
 from wordctc.encoders.features import HOP, log_mel
 from wordctc.encoders.graph_cache import Graphs, Tap
-from wordctc.encoders.hub import load_network, locate, read_settings, read_tokenizer, weights_key
 from wordctc.encoders.low_rank import LowRankUpdates, Shapes
 from wordctc.encoders.protocol import Outputs
 from wordctc.encoders.subwords import Subwords
 from wordctc.encoders.tunable import Mask, tapping
 from wordctc.errors import InputError
+from wordctc.runtime.concurrency import Lazy
+from wordctc.runtime.hub import load_network, locate, read_settings, read_tokenizer, weights_key
 
 GRAPH_VERSION = 2  # raise it whenever `conformer.write_graph` gives other frames
 NETWORKS = {  # the class in `transformers` for each `model_type`

@@ -10,14 +10,14 @@ import torch
 from torch import Tensor
 
 from wordctc.audio import SAMPLE_RATE, Samples
-from wordctc.concurrency import Lazy
-from wordctc.devices import has_bfloat16
-from wordctc.encoders.hub import load_network, read_settings, weights_key
 from wordctc.encoders.labels import DELIMITERS, SILENT, Labels
 from wordctc.encoders.low_rank import LowRankUpdates, Shapes
 from wordctc.encoders.tunable import Mask, tapping
 from wordctc.encoders.wav2vec2_top import Wav2Vec2Top
 from wordctc.errors import InputError
+from wordctc.runtime.concurrency import Lazy
+from wordctc.runtime.devices import has_bfloat16
+from wordctc.runtime.hub import load_network, read_settings, weights_key
 
 KINDS = (
     "wav2vec2",

@@ -7,11 +7,11 @@ from torch import Tensor
 from torch.nn.functional import gelu, pad
 
 from wordctc.audio import SAMPLE_RATE, Samples
-from wordctc.concurrency import Lazy
-from wordctc.devices import has_bfloat16
 from wordctc.encoders.features import whisper_log_mel
-from wordctc.encoders.hub import load_network, read_settings, weights_key
 from wordctc.encoders.subwords import Subwords
+from wordctc.runtime.concurrency import Lazy
+from wordctc.runtime.devices import has_bfloat16
+from wordctc.runtime.hub import load_network, read_settings, weights_key
 
 VERSION = 1  # raise it whenever the frames change
 

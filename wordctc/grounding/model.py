@@ -9,7 +9,6 @@ from torch import Tensor
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
-from wordctc.devices import check_device
 from wordctc.embeddings.evaluation import Evaluation
 from wordctc.embeddings.plots import check_picture, draw
 from wordctc.encoders.frame_cache import cached_frames
@@ -21,6 +20,7 @@ from wordctc.grounding.table import Table
 from wordctc.metrics.discrimination import Floats
 from wordctc.progress import track
 from wordctc.recognition.inputs import gather
+from wordctc.runtime.devices import check_device
 
 THRESHOLD = 0.4
 

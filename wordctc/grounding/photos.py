@@ -12,12 +12,12 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from wordctc.cache import cached
 from wordctc.corpus.failures import Failures
-from wordctc.encoders.hub import load_network, pin, read_settings, weights_key
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
 from wordctc.progress import track
+from wordctc.runtime.cache import cached
+from wordctc.runtime.hub import load_network, pin, read_settings, weights_key
 from wordctc.settings import require
 
 KINDS = ("dinov2", "resnet")

@@ -11,8 +11,6 @@ from safetensors.torch import load
 from torch import nn
 
 from wordctc import migrations
-from wordctc.cache import FAULTS
-from wordctc.decoding.weights import DecodingConfig
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
 from wordctc.errors import InputError
@@ -20,6 +18,8 @@ from wordctc.files import replacing
 from wordctc.model.subword_layer import LayerConfig, SubwordLayer
 from wordctc.nn.acoustic import NetworkConfig
 from wordctc.nn.rows import Mode
+from wordctc.recognizers.word_head.weights import DecodingConfig
+from wordctc.runtime.cache import FAULTS
 from wordctc.settings import build, require_positive
 from wordctc.text.wordlist import Entry
 from wordctc.vocabulary.lexicon import Lexicon

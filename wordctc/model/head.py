@@ -12,8 +12,6 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, nn
 
-from wordctc.decoding.search import Search
-from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.errors import InputError
@@ -25,7 +23,9 @@ from wordctc.model.subword_layer import SubwordLayer
 from wordctc.nn.acoustic import FrameEmbedder, HeadOutput
 from wordctc.nn.char_rnn import CharRNN
 from wordctc.nn.rows import Rows
+from wordctc.recognizers.word_head.search import Search
 from wordctc.text.spelling import ENGLISH, words_of
+from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.phone_model import PhoneModel
@@ -215,6 +215,11 @@ class WordCTC(nn.Module):
             count, longest, _ = frames.shape
             raise InputError(f"expected {count} lengths from 0 to {longest}; got {lengths}")
         return self.spoken(frames, lengths)
+
+    def embed_chunk(self, inputs: Tensor) -> HeadOutput:
+        """The same for one chunk's (T, input_dim)."""
+        batch = inputs[None].to(self.log_scale.device)
+        return next(iter(self.embed_frames(batch, torch.tensor([len(inputs)])).apart()))
 
     def knows(self, word: str) -> bool:
         """Whether the lexicon or an added word has this spelling."""

@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 from safetensors.torch import load_file, save
 from torch import nn
 
-from wordctc.cache import FAULTS
 from wordctc.errors import InputError
 from wordctc.files import replacing, write_text
+from wordctc.runtime.cache import FAULTS
 from wordctc.settings import build
 
 Network = TypeVar("Network", bound=nn.Module)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from wordctc.devices import has_bfloat16
+from wordctc.runtime.devices import has_bfloat16
 
 
 class BiLSTM(nn.Module):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.files import one_cell
+from wordctc.text.transcript import Transcript, Word
 
 CONTEXT_WORDS = 4  # on either side
 

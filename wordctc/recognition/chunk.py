@@ -6,11 +6,11 @@ from functools import partial
 from typing import Protocol
 
 from wordctc.audio.chunks import Chunk, with_context, with_tail
-from wordctc.decoding.languages import ENGLISH, UNKNOWN, Language, scripts
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.encoders.encoding import cutting_for, encode_chunk
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.recognition.coverage import gaps, is_credible, without_invented_end
+from wordctc.text.languages import ENGLISH, UNKNOWN, Language, scripts
+from wordctc.text.transcript import Transcript, Word
 
 EARLY_SECONDS = 0.4  # by which a decoder may write a word before it is said
 NAME_WORDS = 3  # more words than this in another script are another language, and no name

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from wordctc.audio.chunks import TICK_SECONDS, Chunk
 from wordctc.audio.levels import BRIEF_TICKS, PASSAGE_TICKS
-from wordctc.decoding.transcript import Transcript, Word
+from wordctc.text.transcript import Transcript, Word
 
 SLACK_SECONDS = 0.3  # voice so near a word may be that word's
 LETTER_SECONDS = 0.15  # in very slow speech

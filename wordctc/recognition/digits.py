@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from text_to_num import find_numbers
 
-from wordctc.decoding.transcript import Word
+from wordctc.text.transcript import Word
 
 PAUSE_SECONDS = 0.7  # no number goes on over a pause as long as this
 SMALLEST = 10  # a lone number below it stays a word, as in "one of them"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wordctc.decoding.sentences import ends_sentence
-from wordctc.decoding.transcript import Word
+from wordctc.text.sentences import ends_sentence
+from wordctc.text.transcript import Word
 
 # Not in capitals, as "ER" and "UM" are names. "Mm", "mhm" and "uh-huh" are answers, and stay.
 _FILLER = re.compile(r"""([“"‘(]*)([Uu](?:h+m*|m+)|[Ee]rm*(?<!err))([,;:.?!…—-]*)([”"’)]*)""")

@@ -6,12 +6,12 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.labels import Labels
 from wordctc.errors import InputError
 from wordctc.model.head import WordCTC
 from wordctc.recognizers.backend import Options
 from wordctc.recognizers.ctc import greedy_hypothesis
+from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 
 

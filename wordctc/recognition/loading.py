@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from wordctc.devices import check_device
-from wordctc.encoders import hub, plugins
+from wordctc.encoders import plugins
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.plugins import OwnEncoder
 from wordctc.errors import InputError
@@ -14,6 +13,8 @@ from wordctc.model.folder import DEFAULT_MODEL, ModelFolder
 from wordctc.model.head import WordCTC
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.recognizers.published import backend_for
+from wordctc.runtime import hub
+from wordctc.runtime.devices import check_device
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 # The files that only some models have, by the key of their settings.

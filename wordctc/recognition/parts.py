@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable
 
 from wordctc.corpus.utterance import Utterance
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.recognition.streaming import Update
 from wordctc.recognition.subtitles import cue_text, cues
 from wordctc.recognition.writers import Result
+from wordctc.text.transcript import Transcript, Word
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,6 @@ from wordctc.audio.chunks import Chunk, Cutting, speech_chunks
 from wordctc.audio.sources import reopenable
 from wordctc.corpus.audio_files import Recording
 from wordctc.corpus.utterance import Utterance
-from wordctc.decoding.languages import UNKNOWN, Language
-from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.encoding import cutting_for, encode_chunks
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.errors import InputError, TruncatedAudioError
@@ -24,6 +22,8 @@ from wordctc.recognition.chunk import Decode as Decode
 from wordctc.recognition.chunk import History, recognize_chunk
 from wordctc.recognition.turns import merged_sides
 from wordctc.recognition.writers import Result
+from wordctc.text.languages import UNKNOWN, Language
+from wordctc.text.transcript import Transcript
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from itertools import groupby
 
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.recognition.digits import with_digits
 from wordctc.recognition.fillers import without_fillers
+from wordctc.text.transcript import Transcript, Word
 
 
 def readable(transcript: Transcript, digits: bool = False, fillers: bool = True) -> Transcript:

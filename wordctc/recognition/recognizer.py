@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -11,18 +11,13 @@ from typing import BinaryIO
 from numpy.typing import ArrayLike
 
 from wordctc import audio, progress
-from wordctc.concurrency import Lazy
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
-from wordctc.decoding.languages import UNKNOWN, Language
-from wordctc.decoding.ngram import NgramModel
-from wordctc.decoding.transcript import Transcript
-from wordctc.devices import torch_threads
 from wordctc.encoders import plugins
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.encoders.plugins import OwnEncoder
-from wordctc.encoders.protocol import Encoder, Frames, Parallel
+from wordctc.encoders.protocol import Encoder, Parallel
 from wordctc.errors import InputError, TruncatedAudioError
 from wordctc.files import AnyPath
 from wordctc.model.folder import save_model
@@ -31,6 +26,7 @@ from wordctc.model.subword_layer import Layered, SubwordLayer
 from wordctc.nn.head_input import head_input_dim
 from wordctc.recognition import pipeline
 from wordctc.recognition.clips import Clip, read_clips
+from wordctc.recognition.decoder import Decoder
 from wordctc.recognition.inputs import gather
 from wordctc.recognition.streaming import Session
 from wordctc.recognition.teaching import taught_entry
@@ -38,38 +34,19 @@ from wordctc.recognition.writers import Result
 from wordctc.recognizers.backend import Backend, Channels
 from wordctc.recognizers.backend import Options as Options
 from wordctc.recognizers.published import backend_for
-from wordctc.recognizers.word_head import WordHead
+from wordctc.recognizers.word_head.backend import WordHead
+from wordctc.recognizers.word_head.ngram import NgramModel
+from wordctc.runtime.concurrency import Lazy
+from wordctc.runtime.devices import torch_threads
 from wordctc.settings import require
+from wordctc.text.languages import Language
+from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
-from wordctc.vocabulary.hypothesis import Hypothesis
 from wordctc.vocabulary.phone_model import PhoneModel, phone_layer_for
-from wordctc.vocabulary.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
 BEAM_WITH_LM = 16
-
-
-@dataclass(frozen=True)
-class Decoder:
-    """From a chunk's frames to its words, with the options and the added words of one call."""
-
-    backend: Backend
-    phones: PhoneModel | None
-    vocabulary: Vocabulary
-    language: Language = UNKNOWN
-
-    def __call__(self, frames: Frames, /, *, language: Language | None = None) -> Transcript:
-        return self.vocabulary.apply(self.hypothesis(frames, language))
-
-    def hypothesis(self, frames: Frames, language: Language | None = None) -> Hypothesis:
-        """The words with no list, and all the evidence that there is for judging entries."""
-        if not len(frames):
-            return Hypothesis(Transcript())
-        found = self.backend.recognize(frames, language or self.language)
-        if not (self.phones and len(frames.low)):
-            return found
-        return replace(found, phones=Lazy(partial(self.phones, frames.low.numpy())))
 
 
 class Recognizer:
@@ -263,7 +240,13 @@ class Recognizer:
         options = options or Options()
         search = self.head.search(options.rescore and bool(self.encoder.subwords))
         search = replace(search, beam=_beam(options), lm=options.lm)
-        return WordHead(self.head, self.encoder_config, self.encoder, search)
+        return WordHead(
+            self.head.embed_chunk,
+            self.head.spoken.stride,
+            self.encoder_config,
+            self.encoder,
+            search,
+        )
 
     def _job(self, utterance: Utterance, decoder: Decoder, options: Options) -> pipeline.Job:
         if own := self.head.words_for_one_call(utterance.add_words):

@@ -18,11 +18,11 @@ from wordctc.audio.conversion import Block, Converter
 from wordctc.audio.endpoints import Endpointer, Phrase
 from wordctc.audio.levels import LASTING_STEP_DB
 from wordctc.audio.tones import is_steady
-from wordctc.decoding.languages import UNKNOWN, Language
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.encoders.encoding import cutting_for, preload
 from wordctc.encoders.protocol import Encoder
 from wordctc.recognition.chunk import Decode, History, recognize_chunk
+from wordctc.text.languages import UNKNOWN, Language
+from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 
 # Of earlier speech, encoded again so that a short phrase is not heard alone.

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from wordctc.decoding.languages import UNKNOWN
-from wordctc.decoding.transcript import Word
 from wordctc.encoders.encoding import encode_speech
 from wordctc.errors import InputError
 from wordctc.recognition.clips import ReadClip
-from wordctc.recognizers.word_head import WordHead
+from wordctc.recognizers.word_head.backend import WordHead
 from wordctc.text.english import is_ordinary
+from wordctc.text.languages import UNKNOWN
+from wordctc.text.transcript import Word
 from wordctc.text.wordlist import Entry, Sound, parse_entry
 from wordctc.vocabulary.spotting import LONGEST_RUN
 from wordctc.vocabulary.tables import RowTables

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from wordctc.decoding.transcript import Transcript, Word
+from wordctc.text.transcript import Transcript, Word
 
 PAUSE_SECONDS = 1.0  # a shorter pause never ends a turn, so "uh-huh" cannot cut a sentence in two
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.utterance import Utterance
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.files import one_cell
 from wordctc.recognition.subtitles import to_srt, to_vtt
 from wordctc.recognition.turns import channel_letter, turns
 from wordctc.settings import require
+from wordctc.text.transcript import Transcript, Word
 
 
 @dataclass(frozen=True)

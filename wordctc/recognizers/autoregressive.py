@@ -9,13 +9,13 @@ import torch
 from rapidfuzz.distance import Prefix
 from tokenizers import Tokenizer
 
-from wordctc.concurrency import Lazy
-from wordctc.decoding.languages import Language
-from wordctc.decoding.published.forcing import Continuation, Decoding, force
-from wordctc.decoding.published.tokens import OPENERS, words_of_tokens
-from wordctc.decoding.timing import in_seconds
-from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.protocol import Encoder, Frames
+from wordctc.recognizers.forcing import Continuation, Decoding, force
+from wordctc.recognizers.timing import in_seconds
+from wordctc.recognizers.tokens import OPENERS, words_of_tokens
+from wordctc.runtime.concurrency import Lazy
+from wordctc.text.languages import Language
+from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.hypothesis import Hypothesis, Rewording
 
 FOLLOWING_TOKENS = 2  # are forced too, or an entry could leave some of the sound unexplained

@@ -4,10 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from wordctc.decoding.languages import Language
-from wordctc.decoding.ngram import NgramModel
 from wordctc.encoders.protocol import Encoder, Frames
+from wordctc.recognizers.word_head.ngram import NgramModel
 from wordctc.settings import require
+from wordctc.text.languages import Language
 from wordctc.text.wordlist import MAX_BOOST
 from wordctc.vocabulary.hypothesis import Hypothesis
 

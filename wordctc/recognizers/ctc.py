@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 
 from wordctc.audio import Samples
-from wordctc.decoding.languages import Language
-from wordctc.decoding.timing import LEAD_SECONDS, TAIL_SECONDS, in_seconds
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.encoders.subwords import WORD_START, Subwords
 from wordctc.encoders.wav2vec2 import Wav2Vec2
+from wordctc.recognizers.timing import LEAD_SECONDS, TAIL_SECONDS, in_seconds
+from wordctc.text.languages import Language
+from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.hypothesis import Hypothesis, Posteriors
 
 

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
-from wordctc.decoding.published.transducer import Transducer
-from wordctc.decoding.published.whisper_decoder import WhisperDecoder
 from wordctc.encoders import wav2vec2
 from wordctc.encoders.config import EncoderConfig
-from wordctc.encoders.hub import MissingFileError, read_settings, read_tokenizer
 from wordctc.encoders.parakeet import Parakeet
 from wordctc.encoders.whisper import WhisperWindow
 from wordctc.errors import InputError
 from wordctc.recognizers.autoregressive import Autoregressive
 from wordctc.recognizers.backend import Backend
 from wordctc.recognizers.ctc import GreedyCtc, GreedyWav2Vec2
+from wordctc.recognizers.transducer import Transducer
+from wordctc.recognizers.whisper.decoder import WhisperDecoder
+from wordctc.runtime.hub import MissingFileError, read_settings, read_tokenizer
 
 Opener = Callable[[str, str | None, str], Backend]  # from a source, its revision and a device
 

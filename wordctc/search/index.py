@@ -14,13 +14,13 @@ import torch
 from wordctc import audio
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
-from wordctc.devices import check_device
 from wordctc.encoders.encoding import encode_speech
 from wordctc.encoders.protocol import Frames
 from wordctc.errors import AudioError, InputError
 from wordctc.files import AnyPath
 from wordctc.progress import track
 from wordctc.recognition.inputs import gather
+from wordctc.runtime.devices import check_device
 from wordctc.search import queries
 from wordctc.search.discovery import Cluster, discover
 from wordctc.search.nearest import EXACT_UP_TO, Method, Nearest, require_faiss

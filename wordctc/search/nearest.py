@@ -5,9 +5,9 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from wordctc.cache import cached
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
+from wordctc.runtime.cache import cached
 from wordctc.search.spans import Spans
 
 Method = Literal["exact", "lsh", "compressed"]

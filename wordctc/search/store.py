@@ -12,10 +12,10 @@ from filelock import FileLock, Timeout
 from safetensors.torch import load, save
 from torch import Tensor
 
-from wordctc.cache import FAULTS
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import AudioError, InputError
 from wordctc.files import replacing, write_text
+from wordctc.runtime.cache import FAULTS
 from wordctc.search.units import Segmenter, Units
 from wordctc.settings import build
 

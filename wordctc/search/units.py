@@ -9,8 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from wordctc.decoding.candidates import settle_starts
-from wordctc.decoding.transcript import Word
 from wordctc.embeddings.embedder import Embedder
 from wordctc.embeddings.isolated import ISOLATED, IsolatedModel
 from wordctc.embeddings.pooling import pooled
@@ -20,6 +18,8 @@ from wordctc.model.folder import write_model
 from wordctc.model.stored import weights_of
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
+from wordctc.recognizers.word_head.candidates import settle_starts
+from wordctc.text.transcript import Word
 
 WINDOW_SECONDS = (0.35, 0.5, 0.7, 1.0)
 HOPS_PER_WINDOW = 6

@@ -9,9 +9,9 @@ from typing import Any
 
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.recognition.subtitles import cues, to_srt, to_vtt
 from wordctc.server.uploads import Form
+from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import AddReport
 
 LEAST_CONFIDENCE = 1e-6  # JSON has no infinity for its logarithm

@@ -15,8 +15,6 @@ from starlette.types import Receive, Scope, Send
 
 from wordctc.audio import Samples
 from wordctc.audio.chunks import Chunk, speech_chunks
-from wordctc.decoding.languages import UNKNOWN, Language
-from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.encoding import cutting_for, encode_chunk
 from wordctc.errors import UsageError
 from wordctc.recognition.chunk import Decode, History, recognize_chunk
@@ -25,6 +23,8 @@ from wordctc.server.refusals import Refusal, own_work
 from wordctc.server.responses import event, refused_words, whole_response
 from wordctc.server.service import Service, first_of
 from wordctc.server.uploads import Form, checked_audio, read_form
+from wordctc.text.languages import UNKNOWN, Language
+from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.compiled import AddReport
 
 log = logging.getLogger(__name__)

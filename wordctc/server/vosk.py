@@ -17,7 +17,6 @@ from starlette.requests import ClientDisconnect
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from wordctc.audio.conversion import HIGHEST_RATE, LOWEST_RATE
-from wordctc.decoding.transcript import Transcript, Word
 from wordctc.errors import InputError
 from wordctc.recognition.streaming import Session, Update
 from wordctc.server.limits import VOSK_RATE
@@ -25,6 +24,7 @@ from wordctc.server.refusals import Refusal, own_work
 from wordctc.server.responses import refused_words
 from wordctc.server.service import Service, first_of
 from wordctc.settings import require
+from wordctc.text.transcript import Transcript, Word
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ Hub5's references require a backchannel, but scoring deletes its halves as hesit
 import re
 from dataclasses import replace
 
-from wordctc.decoding.transcript import Transcript, Word
+from wordctc.text.transcript import Transcript, Word
 
 UNSPOKEN = re.compile(r"\[.*\]|-.*|.*-")  # noises, and broken-off words
 # In spellings that the shipped lexicon and NIST's GLM share.

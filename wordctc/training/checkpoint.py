@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +13,12 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from wordctc import migrations
 from wordctc.errors import InputError
 from wordctc.files import replacing
 
 NAME = "checkpoint.safetensors"
 FORMAT = "1"
-HEAD_INPUT = "spoken.context.input.weight"
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ class Checkpoint:
             for key in file.keys():  # noqa: SIM118 (not a mapping)
                 kind, name = key.split("/", 1)
                 kinds[kind][name] = file.get_tensor(key).clone()
-            self._widen(kinds.values())
+            for tensors in kinds.values():
+                migrations.checkpoint(tensors, self.module.state_dict())
             self.module.load_state_dict(kinds.pop("model"))
         self.memory.update(kinds.pop("memory", {}))
         for name, weights in self.module.named_parameters():
@@ -67,15 +68,6 @@ class Checkpoint:
             if state:
                 self.optimiser.state[weights] = state
         return int(facts["step"]), float(facts["seconds"])
-
-    def _widen(self, kinds: Iterable[dict[str, Tensor]]) -> None:
-        """A run may have begun from a shipped head that read no hidden states. Those get zeros."""
-        if (now := self.module.state_dict().get(HEAD_INPUT)) is None:
-            return
-        for tensors in kinds:
-            if (stored := tensors.get(HEAD_INPUT)) is not None and stored.ndim == 2:
-                lacking = max(0, now.shape[1] - stored.shape[1])
-                tensors[HEAD_INPUT] = nn.functional.pad(stored, (0, lacking))
 
 
 def stored_inputs(folder: Path) -> dict[str, str]:

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 
 from wordctc.audio import SAMPLE_RATE
-from wordctc.cache import cache_folder
 from wordctc.corpus.audio_files import Recording
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import AudioError, InputError
+from wordctc.runtime.cache import cache_folder
 
 
 @cache

@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wordctc.cache import cache_folder
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.config import EncoderConfig
@@ -21,6 +20,7 @@ from wordctc.encoders.protocol import Deep, Encoder, Frames
 from wordctc.errors import AudioError, InputError
 from wordctc.nn.head_input import head_input
 from wordctc.progress import track
+from wordctc.runtime.cache import cache_folder
 from wordctc.training import distributed
 from wordctc.training.costs import check_disk, seconds_of
 from wordctc.training.distortion import Distortion

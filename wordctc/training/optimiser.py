@@ -5,7 +5,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
-from wordctc.devices import has_bfloat16
+from wordctc.runtime.devices import has_bfloat16
 from wordctc.training.recipe import Recipe
 
 MOMENTUM = 0.95

@@ -13,11 +13,11 @@ import torch
 from torch import Tensor
 
 from wordctc.audio import SAMPLE_RATE
-from wordctc.cache import cache_folder
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.encoders.tunable import TopLayers
 from wordctc.errors import InputError
 from wordctc.model.head import WordCTC, frames_needed
+from wordctc.runtime.cache import cache_folder
 from wordctc.training import distributed
 from wordctc.training.costs import check_disk, in_words, seconds_of
 from wordctc.training.data import Example, each_encoded, report_left_out

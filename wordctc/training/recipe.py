@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from wordctc import migrations
-from wordctc.devices import check_device, has_bfloat16
 from wordctc.errors import InputError, UsageError
+from wordctc.runtime.devices import check_device, has_bfloat16
 from wordctc.settings import require, require_positive
 from wordctc.training import distributed
 from wordctc.training.installed import FOLDER, installed

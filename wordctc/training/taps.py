@@ -11,9 +11,9 @@ from safetensors.torch import load, save_file
 from torch import Tensor
 
 from wordctc.audio.chunks import sound_chunks
-from wordctc.cache import cached
 from wordctc.encoders.frame_cache import cache_name
 from wordctc.encoders.tunable import Tunable
+from wordctc.runtime.cache import cached
 from wordctc.training.costs import seconds_of
 from wordctc.training.data import Example, uncached_seconds
 from wordctc.training.distortion import Augmentation

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.subwords import Subwords
 from wordctc.nn.forward import Floats
+from wordctc.text.transcript import Transcript
 
 
 class Rewording(NamedTuple):

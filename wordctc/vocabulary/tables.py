@@ -11,12 +11,12 @@ import torch
 from safetensors.torch import load_file, save, save_file
 from torch import Tensor
 
-from wordctc.cache import cached
-from wordctc.concurrency import Lazy
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
 from wordctc.nn.forward import Floats
 from wordctc.nn.rows import Rows
+from wordctc.runtime.cache import cached
+from wordctc.runtime.concurrency import Lazy
 from wordctc.text.readings import readings
 from wordctc.text.wordlist import parse_entry
 from wordctc.vocabulary.compiled import Block, CompiledWords

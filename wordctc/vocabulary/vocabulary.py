@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
 
-from wordctc.decoding.transcript import Transcript, Word
+from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import CompiledWords
 from wordctc.vocabulary.evidence import Evidence, Scorer
 from wordctc.vocabulary.hypothesis import Hypothesis

@@ -8,11 +8,11 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from wordctc.decoding.sentences import ends_sentence, is_abbreviation
-from wordctc.decoding.transcript import Word
 from wordctc.errors import InputError
 from wordctc.text.readings import readings
+from wordctc.text.sentences import ends_sentence, is_abbreviation
 from wordctc.text.spelling import UNKNOWN
+from wordctc.text.transcript import Word
 from wordctc.text.wordlist import MAX_CHARACTERS, Entry
 from wordctc.vocabulary.lexicon import Lexicon
 

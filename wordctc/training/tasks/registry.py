@@ -14,6 +14,7 @@ from typing import Any
 import torch
 import yaml
 
+from wordctc import migrations
 from wordctc.encoders.plugins import OwnEncoder, offer
 from wordctc.errors import UsageError
 from wordctc.files import AnyPath, write_text
@@ -77,12 +78,8 @@ def train(
         recipe = build(kind, with_inherited(values) if issubclass(kind, HeadRecipe) else values)
     except UsageError as error:
         raise UsageError(f"{called}: {error}") from None
-    if (
-        isinstance(recipe, HeadRecipe)
-        and "hold_out" not in values
-        and _began_without("hold_out", folder)
-    ):
-        recipe = replace(recipe, hold_out=0.0)  # it goes on with the speech that it had
+    if isinstance(recipe, HeadRecipe) and _resumes(folder):
+        recipe = replace(recipe, **migrations.resumed(read_values(folder / RECIPE), values))
     resolved = json.loads(json.dumps(asdict(recipe)))  # tuples become lists, as they are read back
     inputs = dict(_fingerprints(resolved))
     changed = differences(read_values(folder / RECIPE), resolved) if _resumes(folder) else {}
@@ -118,11 +115,6 @@ def _fingerprints(value: object) -> Iterator[tuple[str, str]]:
     elif isinstance(value, str) and os.path.isfile(value):
         with open(value, "rb") as file:
             yield value, hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _began_without(key: str, folder: Path) -> bool:
-    """Whether the folder holds a run of a release that had no such key."""
-    return _resumes(folder) and key not in read_values(folder / RECIPE)
 
 
 def _resumes(folder: Path) -> bool:

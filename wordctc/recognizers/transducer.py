@@ -8,11 +8,11 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn.functional import linear, pad
 
-from wordctc.decoding.languages import UNKNOWN, Language, scripts
-from wordctc.decoding.published.tokens import Token
-from wordctc.devices import has_bfloat16
-from wordctc.encoders.hub import locate, read_settings, read_tokenizer, weight_files
 from wordctc.encoders.protocol import Frames
+from wordctc.recognizers.tokens import Token
+from wordctc.runtime.devices import has_bfloat16
+from wordctc.runtime.hub import locate, read_settings, read_tokenizer, weight_files
+from wordctc.text.languages import UNKNOWN, Language, scripts
 
 # A forced token is looked for in so many frames, from about where the one before it ends.
 WINDOW_FRAMES = 8

@@ -12,9 +12,9 @@ from typing import Any
 from huggingface_hub import constants
 from tokenizers import Tokenizer
 
-from wordctc.devices import has_bfloat16
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
+from wordctc.runtime.devices import has_bfloat16
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from wordctc.decoding.beam import LanguageModel, beam_search
-from wordctc.decoding.lattice import Arc, Lattice
-from wordctc.decoding.ngram import NgramModel
 from wordctc.errors import InputError, UsageError
+from wordctc.recognizers.word_head.beam import LanguageModel, beam_search
+from wordctc.recognizers.word_head.lattice import Arc, Lattice
+from wordctc.recognizers.word_head.ngram import NgramModel
 
 UNFINISHED_WORD = -1000.0  # nats before weighting: what ctcdecode gives a word that it lacks
 

@@ -6,20 +6,20 @@ from functools import partial
 
 import numpy as np
 
-from wordctc.decoding.beam import LanguageModel, beam_search
-from wordctc.decoding.candidates import (
+from wordctc.nn.acoustic import HeadOutput
+from wordctc.nn.forward import Floats
+from wordctc.recognizers.word_head.beam import LanguageModel, beam_search
+from wordctc.recognizers.word_head.candidates import (
     Candidate,
     build_lattice,
     find_candidates,
     settle_starts,
     split_phrases,
 )
-from wordctc.decoding.lattice import Arc, Lattice, Path, best_path, confidences
-from wordctc.decoding.rescoring import Rescorer
-from wordctc.decoding.transcript import Transcript, Word
-from wordctc.decoding.weights import Weights
-from wordctc.nn.acoustic import HeadOutput
-from wordctc.nn.forward import Floats
+from wordctc.recognizers.word_head.lattice import Arc, Lattice, Path, best_path, confidences
+from wordctc.recognizers.word_head.rescoring import Rescorer
+from wordctc.recognizers.word_head.weights import Weights
+from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.hypothesis import Hypothesis
 from wordctc.vocabulary.tables import RowTables
 

@@ -1,21 +1,21 @@
 """wordctc's own back end: a word head on an encoder's frames."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
-from wordctc.decoding.languages import Language
-from wordctc.decoding.rescoring import Rescorer
-from wordctc.decoding.search import Search
-from wordctc.decoding.timing import FrameTimes
-from wordctc.decoding.transcript import Transcript
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder, Frames
-from wordctc.model.head import WordCTC
 from wordctc.nn.acoustic import HeadOutput
 from wordctc.nn.head_input import head_input
+from wordctc.recognizers.timing import FrameTimes
+from wordctc.recognizers.word_head.rescoring import Rescorer
+from wordctc.recognizers.word_head.search import Search
+from wordctc.text.languages import Language
+from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.hypothesis import Hypothesis, Posteriors
 
 
@@ -31,7 +31,8 @@ class ChunkScores(NamedTuple):
 class WordHead:
     """A `Backend`."""
 
-    head: WordCTC
+    embed: Callable[[Tensor], HeadOutput]  # the acoustic network, on one chunk's inputs
+    stride: int  # inputs for each of its outputs
     config: EncoderConfig
     encoder: Encoder
     search: Search
@@ -57,9 +58,7 @@ class WordHead:
         inputs, kept = head_input(self.config, self.encoder, frames)
         if not len(kept):
             return None
-        inputs = inputs[None].to(self.head.log_scale.device)
-        (output,) = self.head.embed_frames(inputs, torch.tensor([len(kept)])).apart()
-        stride, subwords = self.head.spoken.stride, self.encoder.subwords
+        output, stride, subwords = self.embed(inputs), self.stride, self.encoder.subwords
         kept, times = kept[::stride], frames.times + offset
         seconds = self.encoder.frame_seconds
         limits = float(times[0]), float(times[-1]) + seconds

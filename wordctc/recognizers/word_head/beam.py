@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from math import exp, inf, log1p
 from typing import Any, NamedTuple, Protocol
 
-from wordctc.decoding.lattice import Arc, Lattice, Path
 from wordctc.errors import UsageError
+from wordctc.recognizers.word_head.lattice import Arc, Lattice, Path
 
 
 class LanguageModel(Protocol):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from wordctc.decoding.transcript import Transcript, Word
+from wordctc.text.transcript import Transcript, Word
 
 # CTC emits a word's pieces a little after they begin, and falls silent before they end.
 LEAD_SECONDS = 0.1

@@ -7,13 +7,13 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from wordctc.decoding.languages import UNKNOWN, Language
-from wordctc.decoding.published.attention_times import token_starts
-from wordctc.decoding.published.tokens import OPENERS, Token
-from wordctc.decoding.published.whisper_language import choose_language, first_change
-from wordctc.decoding.published.whisper_network import Past, Step, WhisperNetwork
 from wordctc.encoders.protocol import Frames
 from wordctc.errors import InputError
+from wordctc.recognizers.tokens import OPENERS, Token
+from wordctc.recognizers.whisper.attention_times import token_starts
+from wordctc.recognizers.whisper.language import choose_language, first_change
+from wordctc.recognizers.whisper.network import Past, Step, WhisperNetwork
+from wordctc.text.languages import UNKNOWN, Language
 
 # OpenAI's own settings. A text is sampled again if it is a loop, or is doubtful.
 TEMPERATURES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)

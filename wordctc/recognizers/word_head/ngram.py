@@ -5,10 +5,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from wordctc.decoding.arpa import ArpaModel, TooLargeError
-from wordctc.decoding.kenlm_model import BINARY, KenlmModel
-from wordctc.decoding.lattice import Arc
 from wordctc.errors import InputError, UsageError
+from wordctc.recognizers.word_head.arpa import ArpaModel, TooLargeError
+from wordctc.recognizers.word_head.kenlm_model import BINARY, KenlmModel
+from wordctc.recognizers.word_head.lattice import Arc
 from wordctc.text.spelling import words_of
 
 # In log10, as ARPA files have them.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-from wordctc.decoding.published.tokens import Token
+from wordctc.recognizers.tokens import Token
 
 BATCH = 128  # hypotheses; each holds scores for the whole vocabulary
 

@@ -7,10 +7,10 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from wordctc.decoding.lattice import Arc, Lattice
-from wordctc.decoding.rescoring import Rescorer, Segment
-from wordctc.decoding.weights import Weights
 from wordctc.nn.acoustic import HeadOutput
+from wordctc.recognizers.word_head.lattice import Arc, Lattice
+from wordctc.recognizers.word_head.rescoring import Rescorer, Segment
+from wordctc.recognizers.word_head.weights import Weights
 from wordctc.text.english import inflections
 from wordctc.text.numbers import ROMAN, numbers_in
 from wordctc.text.spelling import UNKNOWN

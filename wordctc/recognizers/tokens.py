@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
-from wordctc.decoding.transcript import Word
+from wordctc.text.transcript import Word
 
 OPENERS = ("▁", "Ġ")  # how sentencepiece and byte-level BPE write the space before a word
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from wordctc.decoding.languages import Language
-from wordctc.decoding.published.whisper_network import WhisperNetwork
+from wordctc.recognizers.whisper.network import WhisperNetwork
+from wordctc.text.languages import Language
 
 CHANGE_NATS = 3.0  # by which another language must beat that of the speech before
 WINDOW_FRAMES, HOP_FRAMES = 100, 25  # Whisper can tell the language of two seconds

@@ -1,1 +1,0 @@
-"""Searches and rescoring: arrays in, words out."""

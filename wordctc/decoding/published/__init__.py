@@ -1,1 +1,0 @@
-"""Recognisers that others trained: their own decoding, and added words in what they write."""
