@@ -89,10 +89,8 @@ class Recognizer:
         A clip is anything that `transcribe` takes, or `(path, start, end)` for a stretch of a
         longer recording, in seconds.
         """
-        self.require_word_head("teaching a word by voice")
-        return self.add_words(
-            [taught_entry(self.word_head(), text, read_clips(clips, sample_rate))]
-        )
+        takes = read_clips(clips, sample_rate)
+        return self.add_words([taught_entry(self.decoder(Options()), text, takes)])
 
     def remove_words(self, words: Lines) -> list[str]:
         """Take added words out again, and return those that were there."""

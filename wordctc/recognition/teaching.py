@@ -12,9 +12,8 @@ from torch.nn.functional import normalize
 from wordctc.encoders.encoding import encode_speech
 from wordctc.errors import InputError
 from wordctc.recognition.clips import ReadClip
-from wordctc.recognizers.word_head.backend import WordHead
+from wordctc.recognition.decoder import Decoder
 from wordctc.text.english import is_ordinary
-from wordctc.text.languages import UNKNOWN
 from wordctc.text.transcript import Word
 from wordctc.text.wordlist import Entry, Sound, parse_entry
 from wordctc.vocabulary.spotting import LONGEST_RUN
@@ -37,13 +36,13 @@ class Take(NamedTuple):
     vector: Tensor  # (dim,) of unit length
 
 
-def taught_entry(backend: WordHead, text: str, clips: Sequence[ReadClip]) -> Entry:
+def taught_entry(decoder: Decoder, text: str, clips: Sequence[ReadClip]) -> Entry:
     """The entry for a line of a word list, with the sound that the clips have in common."""
     entry = parse_entry(text)
-    takes = [_take(backend, clip) for clip in clips]
+    takes = [_take(decoder, clip) for clip in clips]
     for take in takes:
-        _refuse_sentence(take, entry, backend.search.rows)
-    return with_sound(entry, _agreeing(takes), backend.search.rows)
+        _refuse_sentence(take, entry, decoder.vocabulary.rows)
+    return with_sound(entry, _agreeing(takes), decoder.vocabulary.rows)
 
 
 def with_sound(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
@@ -63,16 +62,16 @@ def with_sound(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
     return replace(entry, sound=Sound(heard, tuple(offset)))
 
 
-def _take(backend: WordHead, clip: ReadClip) -> Take:
+def _take(decoder: Decoder, clip: ReadClip) -> Take:
     name, samples, start, end = clip
     words, vector = list[str](), torch.zeros(())
-    for frames in encode_speech(backend.encoder, [samples]):
-        found = backend.recognize(frames, UNKNOWN)
-        inside = _inside(found.transcript.words, start, end, backend.search.rows)
+    for frames in encode_speech(decoder.backend.encoder, [samples]):
+        found = decoder.hypothesis(frames)
+        inside = _inside(found.transcript.words, start, end, decoder.vocabulary.rows)
         if inside and found.embed:
             words += [found.transcript.words[place].text for place in inside]
             vector = vector + torch.from_numpy(found.embed([(inside[0], inside[-1] + 1)])[0][0])
-    if not (words := list(filter(backend.search.rows.can_spell, words))):
+    if not (words := list(filter(decoder.vocabulary.rows.can_spell, words))):
         raise InputError(f"{name}: no word was heard in it; is it silent?")
     return Take(name, words, normalize(vector, dim=0))
 
