@@ -9,7 +9,7 @@ import pytest
 from wordctc.alignment.agreement import Placement, check_agreement, disagreements
 from wordctc.alignment.aligner import Aligner
 from wordctc.alignment.greedy import GreedyChunk, GreedyWord, greedy_chunk
-from wordctc.alignment.probing import probe
+from wordctc.alignment.probing import Prober
 from wordctc.encoders.subwords import Subwords
 from wordctc.errors import InputError
 from wordctc.model.folder import DEFAULT_MODEL
@@ -126,31 +126,53 @@ def test_another_recordings_transcript_is_refused_with_the_cause(said, written, 
         check_agreement("call.txt", written, placed(said, written))
 
 
-@pytest.mark.parametrize("delay", [None, 0, 45], ids=["untimed", "cues", "late cues"])
-def test_probing_finds_a_word_a_minute_in_under_a_third_of_the_recording(delay):
-    written = prose(6000, 0)
-    said = [*prose(50, 1), *written[:3000], *prose(100, 2), *written[3000:]]
-    truth = [word + 50 + 100 * (word >= 3000) for word in range(6000)]
-    wanted, stretches = [0, *sorted(random.Random(0).sample(range(1, 5999), 38)), 5999], []
+def prober_of(said, written, times=()):
+    """With the length of each stretch that it hears."""
+    stretches = []
 
     def encode(start, end):
         stretches.append(end - start)
         edges = [*range(round(start / PACE), round(end / PACE), 70), round(end / PACE)]
         return [(range(a, b), chunk_of(said[a:b], a)) for a, b in pairwise(edges)]
 
-    known = {w: PACE * truth[w] + delay for w in range(0, 6000, 12) if delay is not None}
-    probes = list(probe(Aligner(written), wanted, PACE * len(said), encode, known))
-    assert sorted(word for _, _, found in probes for word in found) == wanted
-    assert all(truth[word] in chunk for chunk, _, found in probes for word in found)
+    return Prober("call.txt", written, PACE * len(said), encode, times), stretches
+
+
+@pytest.mark.parametrize("delay", [None, 0, 45], ids=["untimed", "cues", "late cues"])
+def test_probing_finds_a_word_a_minute_in_under_a_third_of_the_recording(delay):
+    written = prose(6000, 0)
+    said = [*prose(50, 1), *written[:3000], *prose(100, 2), *written[3000:]]
+    truth = [word + 50 + 100 * (word >= 3000) for word in range(6000)]
+    wanted = [0, *sorted(random.Random(0).sample(range(1, 5999), 38)), 5999]
+    starts = [PACE * truth[w - w % 12] + delay for w in range(6000) if delay is not None]
+    prober, stretches = prober_of(said, written, [(at, at + 12 * PACE) for at in starts])
+    found = []
+    for sighting in prober.find(wanted):
+        for word in sighting.found:
+            assert truth[word] in sighting.encoded
+            assert prober.timeline.start_of(word) == pytest.approx(PACE * truth[word], abs=PACE)
+        found += sighting.found
+    assert sorted(found) == wanted
     assert sum(stretches) < PACE * len(said) / 3
 
 
-def test_probing_gives_up_on_a_word_that_was_never_said():
-    written, said = prose(1000, 0), prose(1000, 1)
+def test_probing_refuses_another_recordings_text_without_hearing_it_all():
+    prober, stretches = prober_of(prose(9000, 1), prose(9000, 0))
+    with pytest.raises(InputError, match="another recording's"):
+        list(prober.find(range(0, 9000, 20)))
+    assert sum(stretches) < PACE * 9000 / 5
 
-    def encode(start, end):
-        return [
-            (None, chunk_of(said[round(start / PACE) : round(end / PACE)], round(start / PACE)))
-        ]
 
-    assert [found for _, _, found in probe(Aligner(written), [500], 400, encode)] == [[]] * 4
+@pytest.mark.parametrize("first", [0, 3000, 8000])
+def test_probing_finds_a_text_that_is_only_a_part_of_its_recording(first):
+    said, wanted = prose(9000, 0), [5, 400, 990]
+    prober, _ = prober_of(said, said[first : first + 1000])
+    assert sorted(word for each in prober.find(wanted) for word in each.found) == wanted
+
+
+def test_probing_passes_over_text_that_was_never_said():
+    said = prose(6000, 0)
+    prober, stretches = prober_of(said, [*said[:3000], *prose(2000, 1), *said[3000:]])
+    wanted = [100, *range(3010, 4990, 20), 5050, 7000]
+    assert sorted(word for each in prober.find(wanted) for word in each.found) == [100, 5050, 7000]
+    assert sum(stretches) < PACE * len(said) / 3

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordctc.recognition.changes import change_lines, unlisted_text
-from wordctc.recognition.readable import readable
+from wordctc.recognition.readable import Style
 from wordctc.text.readings import readings
 from wordctc.text.spelling import ENGLISH
 from wordctc.text.transcript import Transcript, Word
@@ -47,7 +47,7 @@ def said(text, start=0.0, channel=None):
     ],
 )
 def test_numbers_are_written_as_people_write_them(spoken, written):
-    assert readable(said(spoken), digits=True).text == written
+    assert Style(digits=True)(said(spoken)).text == written
 
 
 @pytest.mark.parametrize(
@@ -60,13 +60,13 @@ def test_numbers_are_written_as_people_write_them(spoken, written):
     ],
 )
 def test_what_is_no_amount_stays(text):
-    assert readable(said(text), digits=True) == said(text)
+    assert Style(digits=True)(said(text)) == said(text)
 
 
 @given(st.integers(2100, 999_999))
 def test_a_number_read_aloud_comes_back_with_its_times(value):
     spoken = next(way for way in readings(Entry(str(value)), ENGLISH) if "thousand" in way)
-    words = readable(said(f"about {spoken} people"), digits=True).words
+    words = Style(digits=True)(said(f"about {spoken} people")).words
     assert [word.text for word in words] == ["about", f"{value:,}", "people"]
     assert (words[1].start, words[1].end) == (0.5, said(f"about {spoken}").words[-1].end)
 
@@ -74,7 +74,7 @@ def test_a_number_read_aloud_comes_back_with_its_times(value):
 def test_no_number_spans_a_pause_or_two_speakers():
     for later in (said("five", 2), said("five", 0.5, channel=1)):
         both = Transcript(said("twenty").words + later.words)
-        assert readable(both, digits=True).text == "20 five"
+        assert Style(digits=True)(both).text == "20 five"
 
 
 NUMBERISH = (
@@ -86,7 +86,7 @@ NUMBERISH = (
 @given(st.lists(st.sampled_from(NUMBERISH.split()), max_size=8))
 def test_any_words_keep_their_order_and_their_added_words(texts):
     before = said(" ".join(texts))
-    after = readable(before, digits=True, fillers=False).words
+    after = Style(digits=True, fillers=False)(before).words
     times = [time for word in after for time in (word.start, word.end)]
     assert times == sorted(times)
     assert [w for w in after if w.added] == [w for w in before.words if w.added]
@@ -107,12 +107,12 @@ def test_any_words_keep_their_order_and_their_added_words(texts):
     ],
 )
 def test_fillers_go_and_leave_good_sentences(spoken, written):
-    assert readable(said(spoken), fillers=False).text == written
+    assert Style(fillers=False)(said(spoken)).text == written
 
 
 def test_every_side_and_hypothesis_is_rewritten():
     one = said("um twenty two")
-    whole = readable(replace(one, nbest=(one,), sides=(one,)), digits=True, fillers=False)
+    whole = Style(digits=True, fillers=False)(replace(one, nbest=(one,), sides=(one,)))
     assert [whole.text, whole.nbest[0].text, whole.sides[0].text] == ["22"] * 3
 
 

@@ -33,24 +33,30 @@ class Disagreement:
     greedy: str  # what the encoder made of the speech
 
 
-def check_agreement(name: str, words: Sequence[str], placements: Sequence[Placement]) -> None:
-    """Refuse the transcript of another recording. Either may hold much that the other lacks."""
+def agrees(words: Sequence[str], placements: Sequence[Placement], share: float = 1.0) -> bool:
+    """From a `share` of the recording. It and the transcript may each hold much more besides."""
     spoken = sum(len(chunk.words) for chunk, _ in placements)
-    placed = len({word for _, segments in placements for s in segments for word in s.words})
+    return len(_placed(placements)) >= LEAST_AGREEMENT * min(share * len(words), spoken) > 0
+
+
+def check_agreement(
+    name: str, words: Sequence[str], placements: Sequence[Placement], share: float = 1.0
+) -> None:
+    """Refuse the transcript of another recording."""
+    spoken = sum(len(chunk.words) for chunk, _ in placements)
     if not words:
         raise InputError(f"{name}: the transcript has no words")
     if not spoken:
         raise InputError(f"{name}: no speech was found in the recording")
-    if placed < LEAST_AGREEMENT * min(len(words), spoken):
+    if not agrees(words, placements, share):
         cause = "it is not English" if is_foreign(words) else "it seems to be another recording's"
-        found = f"only {placed:,} of the transcript's {len(words):,} words were found in the speech"
+        found = f"only {len(_placed(placements)):,} of {spoken:,} words heard are in the transcript"
         raise InputError(f"{name}: {found}; {cause}")
 
 
 def disagreements(words: Sequence[str], placements: Sequence[Placement]) -> list[Disagreement]:
     """For all of a recording's chunks, in order."""
-    placed = {word for _, segments in placements for s in segments for word in s.words}
-    found = []
+    placed, found = _placed(placements), []
     for speech, before, after, time in _gaps(placements, len(words)):
         # In a text that is in another order, what follows a segment need not lead to the next.
         for text in _unplaced(before, after, placed):
@@ -62,6 +68,10 @@ def disagreements(words: Sequence[str], placements: Sequence[Placement]) -> list
                 found.append(Disagreement(_kind(len(speech), written), start, end, text, greedy))
             speech = []
     return found
+
+
+def _placed(placements: Sequence[Placement]) -> set[int]:
+    return {word for _, segments in placements for s in segments for word in s.words}
 
 
 def _gaps(

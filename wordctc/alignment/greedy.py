@@ -10,7 +10,7 @@ from wordctc.audio import Samples
 from wordctc.encoders.encoding import encode_speech
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.encoders.subwords import WORD_START, Subwords
-from wordctc.errors import InputError
+from wordctc.errors import UsageError
 
 
 class GreedyWord(NamedTuple):
@@ -56,8 +56,13 @@ def encode_greedily(
     encoder: Encoder, blocks: Iterable[Samples], offset: float = 0.0
 ) -> Iterator[tuple[Frames, GreedyChunk]]:
     """Yield each chunk's frames with its greedy words, whose times count from `offset` seconds."""
-    if not (subwords := encoder.subwords):
-        raise InputError("this model's encoder has no subword layer, which aligning a text needs")
+    subwords = subwords_of(encoder)
     for frames in filter(len, encode_speech(encoder, blocks)):
         times = np.asarray(frames.times) + offset
         yield frames, greedy_chunk(subwords, frames.log_probs, times, encoder.frame_seconds)
+
+
+def subwords_of(encoder: Encoder) -> Subwords:
+    if not encoder.subwords:
+        raise UsageError("aligning a text needs a subword layer, as the default model has")
+    return encoder.subwords

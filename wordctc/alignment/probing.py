@@ -1,93 +1,128 @@
 """Hearing only the stretches of a recording around some words of its transcript."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import accumulate
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
-from wordctc.alignment.agreement import Placement
-from wordctc.alignment.aligner import Aligner
+import numpy as np
+from rapidfuzz.distance import Indel
+
+from wordctc.alignment.agreement import Placement, agrees, check_agreement
+from wordctc.alignment.aligner import Aligner, Segment
 from wordctc.alignment.greedy import GreedyChunk
+from wordctc.alignment.timeline import Timeline, Times
+from wordctc.text.spelling import plain_words
 
 T = TypeVar("T")
 
 REACH_SECONDS = 4.0  # on either side of a word, which is enough speech to be placed anywhere
-EDGE_SECONDS = 0.5  # a word nearer than this to where a probe was cut may itself be cut
+WHOLE_SECONDS = 12.0  # a recording this short is not worth cutting
+EDGE_SECONDS, EDGE_WORDS = 0.5, 2  # so near to where a probe was cut, words may be cut or misplaced
 MOST_PROBES = 4  # for one word, which may never have been said
+SURVEY_PROBES, SURVEY_STEP_SECONDS = 8, 60.0  # at least so many, and at most so far apart
 
 
-class Timeline:
-    """When each word is said, as far as is known: between landmarks, at an even pace."""
+class Sighting(NamedTuple, Generic[T]):
+    """A segment in which some wanted words are first `found`."""
 
-    def __init__(self, words: Iterable[str], seconds: float, given: Mapping[int, float]) -> None:
-        self._letters = [0, *accumulate(len(word) + 1 for word in words)]
-        self._ends = [(-1, 0.0), (self._letters[-1] + 1, seconds)]
-        inner = sorted((self._letters[word], min(time, seconds)) for word, time in given.items())
-        self._landmarks = [self._ends[0], *inner, self._ends[1]]  # letters before, and seconds
-        self.seconds = seconds
+    encoded: T  # its chunk
+    segment: Segment
+    whole: range  # of its words, those that are surely all there
+    found: list[int]
 
-    def mark(self, word: int, time: float) -> None:
-        """Note when a word was found to start. Landmarks that it belies are all forgotten."""
-        letters = self._letters[word]
-        place = bisect_left(self._landmarks, (letters, 0.0))
-        (_, early), (next_letters, late) = self._landmarks[place - 1 : place + 1]
-        if not early - REACH_SECONDS < time < late + REACH_SECONDS:
-            self._landmarks = [self._ends[0], (letters, time), self._ends[1]]
+
+class Prober(Generic[T]):
+    """For one recording of so many `seconds`, of which `encode(start, end)` gives a stretch."""
+
+    def __init__(
+        self,
+        name: str,
+        words: Sequence[str],
+        seconds: float,
+        encode: Callable[[float, float], Iterable[tuple[T, GreedyChunk]]],
+        given: Sequence[Times] = (),
+    ) -> None:
+        """Wrong `given` times only cost further probes."""
+        self.timeline = Timeline(words, seconds, given)
+        self._name, self._words, self._seconds, self._encode = name, words, seconds, encode
+        self._aligner, self._placements, self._is_checked = Aligner(words), list[Placement](), False
+        self._waiting: list[int] = []
+
+    def find(self, wanted: Iterable[int]) -> Iterator[Sighting[T]]:
+        """Yield each word once, or never if it was not said. Refuse another recording's text."""
+        self._waiting = sorted(set(wanted))
+        while self._waiting:
+            yield from self._search()
+        if not (self._is_checked or agrees(self._words, self._placements)):
+            yield from self._survey()
+
+    def _search(self) -> Iterator[Sighting[T]]:
+        """For the first word that waits. Each probe that is placed improves the aim of the next."""
+        target, reach, waiting = self._waiting[0], REACH_SECONDS, self._waiting
+        for attempt in range(MOST_PROBES):
+            start, end = self._stretch(waiting[:1] if attempt else waiting, reach)
+            wholes = yield from self._hear(start, end)
+            if (start, end) == (0, self._seconds):
+                self._check(self._placements, 1.0)
+                return waiting.clear()
+            if waiting[:1] != [target]:
+                return None
+            later = [whole.start for whole in wholes if whole.start > target]
+            if later and any(whole.stop <= target for whole in wholes):  # its place was heard
+                del waiting[: bisect_left(waiting, min(later))]
+                return None
+            reach *= 2 if attempt or not wholes else 1
+        if self._is_checked:
+            del waiting[: max(1, bisect_left(waiting, self.timeline.word_at(end)))]
         else:
-            self._landmarks[place : place + (next_letters == letters)] = [(letters, time)]
+            yield from self._survey()
 
-    def time_of(self, word: int) -> float:
-        letters = self._letters[word]
-        place = bisect_left(self._landmarks, (letters, 0.0))
-        (a, early), (b, late) = self._landmarks[place - 1 : place + 1]
-        return early + (late - early) * (letters - a) / (b - a)
+    def _stretch(self, words: Sequence[int], reach: float) -> tuple[float, float]:
+        """Around the first word, and on through those that follow it closely."""
+        if self._seconds <= WHOLE_SECONDS:
+            return 0.0, self._seconds
+        first = last = self.timeline.start_of(words[0])
+        for time in map(self.timeline.start_of, words):
+            if not -reach <= time - last <= 2 * reach:
+                break
+            last = max(last, time)
+        return max(0.0, first - reach), min(self._seconds, last + reach)
 
-    def word_at(self, time: float) -> int:
-        return bisect_left(range(len(self._letters) - 1), time, key=self.time_of)
+    def _survey(self) -> Iterator[Sighting[T]]:
+        """Sample the whole recording, of which the text may be any part, or none."""
+        length, first = 2 * REACH_SECONDS, len(self._placements)
+        step = np.clip(self._seconds / SURVEY_PROBES, length, SURVEY_STEP_SECONDS)
+        for start in np.arange(0, self._seconds, step).tolist():
+            yield from self._hear(start, min(self._seconds, start + length))
+        self._check(self._placements[first:], length / step)
 
+    def _check(self, placements: Sequence[Placement], share: float) -> None:
+        check_agreement(self._name, self._words, placements, share)
+        self._is_checked = True
 
-def probe(
-    aligner: Aligner,
-    wanted: Iterable[int],
-    seconds: float,
-    encode: Callable[[float, float], Iterable[tuple[T, GreedyChunk]]],
-    known: Mapping[int, float] | None = None,
-) -> Iterator[tuple[T, Placement, list[int]]]:
-    """Yield each chunk that is encoded, and the `wanted` words that are first found whole in it.
-
-    `encode(start, end)` gives the chunks of a stretch of a recording of so many `seconds`. `known`
-    has the starts of some words, such as each cue's first; a wrong one costs further probes.
-    """
-    timeline, waiting = Timeline(aligner.words, seconds, known or {}), sorted(set(wanted))
-    tried: list[tuple[float, float]] = []  # for the first word that waits
-    while waiting:
-        target, (start, end) = waiting[0], _stretch(timeline, waiting, tried)
-        tried.append((start, end))
-        for position, (encoded, chunk) in enumerate(encode(start, end)):
-            segments = aligner.place(chunk, None if position else timeline.word_at(chunk.start))
-            found = []
+    def _hear(self, start: float, end: float) -> Generator[Sighting[T], None, list[range]]:
+        """It returns the words that were heard whole."""
+        wholes, waiting = list[range](), self._waiting
+        for encoded, chunk in self._encode(start, end):
+            segments = self._aligner.place(chunk, None if wholes else self.timeline.word_at(start))
+            self._placements.append(Placement(chunk, segments))
             for segment in segments:
-                timeline.mark(segment.words.start, chunk.words[segment.greedy.start].start)
-                timeline.mark(segment.words.stop, chunk.words[segment.greedy.stop - 1].end)
-                # The outer words may be cut, or misplaced for want of an anchor beyond them.
-                first = segment.words.start + 2 * (0 < start > segment.start - EDGE_SECONDS)
-                stop = segment.words.stop - 2 * (seconds > end < segment.end + EDGE_SECONDS)
-                inside = slice(bisect_left(waiting, first), bisect_left(waiting, max(first, stop)))
-                found += waiting[inside]
-                del waiting[inside]
-            yield encoded, Placement(chunk, segments), found
-        if waiting[:1] != [target] or len(tried) == MOST_PROBES:
-            waiting, tried = waiting[waiting[:1] == [target] :], []
+                self._mark(chunk, segment)
+                cut_before = 0 < start > segment.start - EDGE_SECONDS
+                cut_after = self._seconds > end < segment.end + EDGE_SECONDS
+                whole = segment.words[EDGE_WORDS * cut_before : -EDGE_WORDS * cut_after or None]
+                inside = slice(bisect_left(waiting, whole.start), bisect_left(waiting, whole.stop))
+                wholes += [whole] if whole else []
+                if found := waiting[inside]:
+                    del waiting[inside]
+                    yield Sighting(encoded, segment, whole, found)
+        return wholes
 
-
-def _stretch(
-    timeline: Timeline, waiting: list[int], tried: list[tuple[float, float]]
-) -> tuple[float, float]:
-    """Around the first word, and on through those that follow it closely. A retry is wider."""
-    reach = REACH_SECONDS * 2 ** len(tried)
-    first = last = timeline.time_of(waiting[0])
-    for time in map(timeline.time_of, waiting):
-        if tried or not 0 <= time - last <= 2 * reach:
-            break
-        last = time
-    return max(0.0, first - reach), min(timeline.seconds, last + reach)
+    def _mark(self, chunk: GreedyChunk, segment: Segment) -> None:
+        """The times of the segment's words that the encoder spells in the same way."""
+        greedy = [chunk.words[place] for place in segment.greedy]
+        texts = [self._words[place] for place in segment.words], [word.text for word in greedy]
+        keys = (["".join(plain_words(word)) for word in words] for words in texts)
+        for ours, theirs, count in Indel.opcodes(*keys).as_matching_blocks():
+            for place, word in zip(segment.words[ours:][:count], greedy[theirs:], strict=False):
+                self.timeline.mark(place, word.start, word.end)

@@ -14,6 +14,7 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.errors import AudioError
 from wordctc.recognition.parts import PartWriter
 from wordctc.recognition.pipeline import failure_message
+from wordctc.recognition.readable import Style
 from wordctc.recognition.streaming import Session, Update
 from wordctc.recognition.writers import Result
 
@@ -24,6 +25,7 @@ def follow(
     audio: LiveInput,
     session: Session,
     utterance: Utterance,
+    style: Style,
     writer: PartWriter,
     on_error: Callable[[str], object],
 ) -> bool:
@@ -42,7 +44,7 @@ def follow(
             on_error(failure_message(utterance, error))
 
     with _stopping(audio), _status_line() as show:
-        for update in updates():
+        for update in map(style, updates()):
             show("" if update.final else update.text)
             writer.update(utterance, update)
             any_words |= update.final and bool(update.words)

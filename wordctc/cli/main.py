@@ -12,6 +12,7 @@ from wordctc.cli import (
     embed,
     glossary,
     ground,
+    mend,
     prepare,
     score,
     search,
@@ -33,6 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(transcribe.transcribe)
+app.command()(mend.mend)
 app.command()(serve.serve)
 vocab.app.add_typer(glossary.app)
 app.add_typer(vocab.app, name="vocab")

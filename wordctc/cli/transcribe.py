@@ -1,5 +1,6 @@
 """`wordctc transcribe`."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,19 +11,25 @@ from wordctc.cli.console import check_output, printer, results
 from wordctc.cli.vocab import Model, summarise
 from wordctc.settings import require
 
-Format = StrEnum("Format", "txt jsonl ctm srt vtt")
+Format = StrEnum("Format", "txt jsonl ctm srt vtt changes")
 Channels = StrEnum("Channels", "mix split")
+Numbers = StrEnum("Numbers", "spoken digits")
+
+Words = Annotated[Path | None, Option(metavar="FILE", help="A list of words to add.")]
+Boost = Annotated[
+    float | None, Option(metavar="X", help="Nats for every added word: 0 by default.")
+]
+Explain = Annotated[
+    bool, Option("--explain", help="Show each added word that was written or nearly was.")
+]
+Track = Annotated[int | None, Option(metavar="N", min=0, help="The audio track to read, from 0.")]
 
 
 def transcribe(
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Audio, folders or manifests.")],
-    words: Annotated[Path | None, Option(metavar="FILE", help="A list of words to add.")] = None,
-    boost: Annotated[
-        float | None, Option(metavar="X", help="Nats for every added word: 0 by default.")
-    ] = None,
-    explain: Annotated[
-        bool, Option("--explain", help="Show each added word that was written or nearly was.")
-    ] = False,
+    words: Words = None,
+    boost: Boost = None,
+    explain: Explain = False,
     model: Model = None,
     language: Annotated[
         str | None, Option(metavar="CODE", help="Such as fr, for a model with several.")
@@ -35,10 +42,10 @@ def transcribe(
     lm_weight: Annotated[float | None, Option(metavar="X", help="Its weight.")] = None,
     word_bonus: Annotated[float | None, Option(metavar="X", help="Its bonus a word.")] = None,
     format: Annotated[Format, Option(case_sensitive=False)] = Format.txt,
+    numbers: Annotated[Numbers, Option(case_sensitive=False)] = Numbers.spoken,
+    no_fillers: Annotated[bool, Option("--no-fillers", help='Leave out "uh" and "um".')] = False,
     channels: Annotated[Channels, Option(case_sensitive=False)] = Channels.mix,
-    track: Annotated[
-        int | None, Option(metavar="N", min=0, help="The audio track to read, from 0.")
-    ] = None,
+    track: Track = None,
     output: Annotated[Path | None, Option(metavar="FILE", help="Write the results here.")] = None,
     device: Annotated[str, Option(metavar="D", help="cpu, cuda or cuda:1.")] = "cpu",
     live: Annotated[bool, Option("--live", help="Give the words as they are said.")] = False,
@@ -50,6 +57,8 @@ def transcribe(
     from wordctc.audio.pipes import LiveInput
     from wordctc.corpus.failures import Failures
     from wordctc.recognition.inputs import gather, is_audio_file
+    from wordctc.recognition.readable import Style
+    from wordctc.text.languages import ENGLISH, Language
     from wordctc.text.wordlist import read_word_list
 
     tuning = {"weight": lm_weight, "word_bonus": word_bonus}
@@ -60,6 +69,9 @@ def transcribe(
     require(rate is None or track is None, "--track has no effect on raw samples")
     require(not (live and with_id), "--live takes one input: - for a pipe, or an audio file")
     require(not live or channels == "mix", "--live mixes the channels, and cannot split them")
+    style = Style(numbers == "digits", not no_fillers)
+    is_english = Language.named(language).code in (None, ENGLISH)
+    require(is_english or style == Style(), "--numbers digits and --no-fillers are for English")
     entries = read_word_list(words) if words else []
     utterances = gather(inputs, failures := Failures())
     one_at_most = format not in ("srt", "vtt") or len(utterances) <= 1
@@ -82,6 +94,7 @@ def transcribe(
     any_added = recognizer.head.added or any(u.add_words for u in utterances)
     require(boost is None or bool(any_added), "--boost has no effect without added words")
     require(not explain or bool(any_added), "--explain has no effect without added words")
+    require(format != "changes" or bool(any_added), "--format changes needs added words")
     rescores = not no_rescore or recognizer.encoder.subwords is not None
     require(rescores, "--no-rescore has no effect: this model's encoder has no subword layer")
 
@@ -99,13 +112,15 @@ def transcribe(
                 lm=ngrams,
                 language=language,
             )
-            done = follow(source, session, utterances[0], writer, failures.add)
+            done = follow(source, session, utterances[0], style, writer, failures.add)
         else:
-            done, on_chunk = False, writer.add if channels == "mix" else None
+            # A number, or the words around a change, may lie in two chunks.
+            in_parts = channels == "mix" and style == Style() and format != "changes"
+            done, on_chunk = False, writer.add if in_parts else None
             for result in recognizer.transcribe_all(
                 utterances, **vars(options), track=track, on_error=failures.add, on_chunk=on_chunk
             ):
-                writer.end(result)
+                writer.end(replace(result, transcript=style(result.transcript)))
                 done = True
         writer.close()
         if failures and not done:

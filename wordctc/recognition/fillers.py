@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from wordctc.alignment.language import in_foreign_sentences
 from wordctc.text.sentences import ends_sentence
 from wordctc.text.transcript import Word
 
@@ -21,8 +22,9 @@ def without_fillers(words: Sequence[Word]) -> list[Word]:
     """One speaker's English words. An added word is never dropped or changed."""
     kept: list[Word] = []
     opening, capital = "", False  # what dropped fillers leave to the next word
-    for word, following in zip(words, [*words[1:], None], strict=False):
-        filler = None if word.added else _FILLER.fullmatch(word.text)
+    foreign = in_foreign_sentences([word.text for word in words])  # "um" and "er" are German words
+    for word, following, is_foreign in zip(words, [*words[1:], None], foreign, strict=False):
+        filler = None if word.added or is_foreign else _FILLER.fullmatch(word.text)
         if not filler or (following and following.text.lower().strip(",.?!") in _SECOND_HALVES):
             text = word.text
             if capital and not word.added and text.islower():

@@ -8,6 +8,7 @@ from typing import Any
 from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.utterance import Utterance
 from wordctc.files import one_cell
+from wordctc.recognition.changes import change_lines
 from wordctc.recognition.subtitles import to_srt, to_vtt
 from wordctc.recognition.turns import channel_letter, turns
 from wordctc.settings import require
@@ -26,14 +27,18 @@ class Result:
         return self.utterance.id
 
     def render(self, format: str, with_id: bool = True, explain: bool = False) -> str:
-        """Whole lines of `txt`, `jsonl`, `ctm`, `srt` or `vtt`."""
+        """Whole lines of `txt`, `jsonl`, `ctm`, `srt`, `vtt` or `changes`."""
+        if format == "changes":
+            return change_lines(self.transcript, self.id if with_id else None)
         if format == "jsonl":
             return json.dumps(self.record(explain), ensure_ascii=False) + "\n"
         if format == "ctm":
             return "".join(f"{word.line()}\n" for word in self._ctm())
         if format in ("srt", "vtt"):
             return (to_srt if format == "srt" else to_vtt)(self.transcript)
-        require(format == "txt", f"the format is txt, jsonl, ctm, srt or vtt, not {format!r}")
+        require(
+            format == "txt", f"the format is txt, jsonl, ctm, srt, vtt or changes, not {format!r}"
+        )
         prefix = f"{one_cell(self.id)}\t" if with_id else ""
         texts = [turn.text for turn in turns(self.transcript)] or [""]
         return "".join(f"{prefix}{text}\n" for text in texts)

@@ -22,9 +22,14 @@ _JSON = re.compile(r'[\s\ufeff]*(?:\[\s*)?\{\s*"')
 
 def read_transcript(path: Path) -> TranscriptFile:
     """Plain text, SubRip, WebVTT, Whisper's kinds of JSON, or a manifest, whose lines are cues."""
+    return parse_transcript(str(path), written_in(path))
+
+
+def written_in(path: Path) -> bytes:
+    """No more of a file than it takes to see that it is too long."""
     try:
         with open(path, "rb") as file:
-            return parse_transcript(str(path), file.read(MAX_JSON_BYTES + 1))
+            return file.read(MAX_JSON_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 

@@ -1,0 +1,98 @@
+"""A manifest's lines as pieces of work, which give the same bytes wherever each is done."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from wordctc.alignment.greedy import subwords_of
+from wordctc.corpus.manifest import read_manifest
+from wordctc.corpus.utterance import Utterance
+from wordctc.errors import InputError, in_one_line
+from wordctc.files import numbered_lines
+from wordctc.recognition.mending import Speech, mend_file
+from wordctc.recognition.recognizer import Options, Recognizer
+from wordctc.recognition.writers import Result
+from wordctc.text.transcript import Word
+from wordctc.transcript_files.reading import parse_transcript
+
+log = logging.getLogger(__name__)
+
+
+class Line(NamedTuple):
+    """An utterance, and its transcript as it is written: a manifest's line, or a whole file."""
+
+    utterance: Utterance
+    where: str = ""
+    written: bytes = b""
+
+
+class Outcome(NamedTuple):
+    """What is to be written for a line, and what is to be said about it."""
+
+    content: bytes
+    notices: Sequence[str] = ()
+    failures: Sequence[str] = ()
+
+    def report(self, on_error: Callable[[str], object]) -> None:
+        for notice in self.notices:
+            log.info("%s", notice)
+        for failure in self.failures:
+            on_error(failure)
+
+
+def read_lines(path: Path) -> list[Line]:
+    """Together they have every byte of the manifest, its empty lines too."""
+    utterances, numbers = read_manifest(path), [number for number, _ in numbered_lines(path)]
+    if not utterances:
+        raise InputError(f"{path}: no lines in this manifest")
+    written = path.read_bytes().splitlines(keepends=True)
+    edges = [0, *(number - 1 for number in numbers[1:]), len(written)]
+    return [
+        Line(utterance, f"{path}:{number}", b"".join(written[edges[i] : edges[i + 1]]))
+        for i, (utterance, number) in enumerate(zip(utterances, numbers, strict=True))
+    ]
+
+
+@dataclass(frozen=True)
+class Mending:
+    """Gives each line mended, or else its `changes`. One that fails stays as it was."""
+
+    boost: float | None = None
+    changes: bool = False
+    explain: bool = False
+    alone: bool = False  # it is a whole transcript, and no manifest's line
+
+    def __call__(self, model: Recognizer, lines: Iterable[Line]) -> Iterator[Outcome]:
+        options, _ = Options(boost=self.boost), subwords_of(model.encoder)
+        for line in lines:
+            try:
+                yield self._mended(model, options, line)
+            except Exception as error:
+                kept = b"" if self.changes else line.written
+                yield Outcome(kept, failures=[in_one_line(line.where, error)])
+
+    def _mended(self, model: Recognizer, options: Options, line: Line) -> Outcome:
+        utterance, where, written = line
+        if utterance.text is None and not self.alone:
+            raise InputError(f'{where}: no "text" on this line')
+        file, speech = parse_transcript(where, written), Speech.of(model.encoder, utterance)
+        decoder = model.decoder(options, utterance.add_words)
+        mended = mend_file(decoder, speech, file, where, check=self.alone)
+        result = Result(utterance, mended.transcript.retimed(partial(_later, utterance.offset)))
+        notices = mended.notices(where) + result.explanations() * self.explain
+        if self.changes:
+            return Outcome(_encoded(result.render("changes", not self.alone)), notices)
+        if self.alone:
+            notices.append(f"{where}: {len(mended.replacements):,} change(s)")
+        return Outcome(file.rewritten(mended.replacements), notices)
+
+
+def _later(seconds: float, word: Word) -> tuple[float, float]:
+    return word.start + seconds, word.end + seconds
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
