@@ -1,4 +1,4 @@
-"""The peer: pyctcdecode's hotwords, in a venv of its own, since it holds numpy below 2."""
+"""The peers for word lists, each in a venv of its own, since their requirements are not ours."""
 
 import json
 import logging
@@ -8,6 +8,7 @@ import tempfile
 import venv
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -18,10 +19,12 @@ from wordctc.runtime.cache import cache_folder
 
 log = logging.getLogger(__name__)
 
-REQUIREMENTS = ("pyctcdecode==0.5.0", "numpy==1.26.4")
+REQUIREMENTS = {
+    "pyctcdecode": ("pyctcdecode==0.5.0", "numpy==1.26.4"),
+    "nemo": ("nemo_toolkit[asr]==3.0.0",),
+}
 # It prunes less than by default: else a hotword that was heard badly is gone before its boost.
 SETTINGS = {"beam_width": 25, "hotword_weight": 10, "token_min_logp": -10, "beam_prune_logp": -15}
-WORKER = Path(__file__).with_name("peer_worker.py")
 
 
 def hotword_decode(
@@ -38,25 +41,37 @@ def hotword_decode(
         raise ValueError(f"{len(log_probs)} utterances, but {len(hotwords)} lists of hotwords")
     labels = ["" if i == blank else piece for i, piece in enumerate(pieces)]  # its name for blank
     job = {"labels": labels, "settings": SETTINGS, "hotwords": [list(words) for words in hotwords]}
-    with tempfile.TemporaryDirectory() as folder:
-        scores = Path(folder) / "log_probs.npz"
-        np.savez(scores, *log_probs)
-        command: list[str | Path] = [_python(), "-I", WORKER, scores]
-        printed = subprocess.check_output(command, input=json.dumps(job).encode())
-    answer = json.loads(printed)
+    answer = _ask("pyctcdecode", job, log_probs)
     return answer["texts"], answer["seconds"]
 
 
-def _python() -> Path:
+def phrase_boosted(
+    model: Path, hidden: Sequence[NDArray[np.float32]], lists: Sequence[Sequence[str]], alpha: float
+) -> list[str]:
+    """NeMo's greedy text for each utterance's encoder states (T, dim), with its own phrases."""
+    job = {"model": str(model), "alpha": alpha, "lists": [list(words) for words in lists]}
+    return _ask("nemo", job, hidden)["texts"]
+
+
+def _ask(peer: str, job: dict[str, Any], arrays: Sequence[NDArray[np.float32]]) -> dict[str, Any]:
+    worker = Path(__file__).with_name(f"{peer}_worker.py")
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder) / "arrays.npz", *arrays)
+        command: list[str | Path] = [_python(peer), "-I", worker, path]
+        printed = subprocess.check_output(command, input=json.dumps(job).encode())
+    return json.loads(printed.splitlines()[-1])  # NeMo logs to standard output
+
+
+def _python(peer: str) -> Path:
     """The venv's interpreter, installed on first use."""
-    folder = cache_folder() / "peer" / fingerprint(REQUIREMENTS)
+    folder = cache_folder() / "peer" / fingerprint(wanted := REQUIREMENTS[peer])
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     ready = folder / "ready"  # a venv cannot be renamed into place, so this marks a whole one
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not (ready.exists() and python.exists()):
-            log.warning("installing pyctcdecode in %s, once", folder)
+            log.warning("installing %s in %s, once", peer, folder)
             venv.create(folder, clear=True, symlinks=os.name != "nt", with_pip=True)
-            subprocess.run([python, "-m", "pip", "install", "--quiet", *REQUIREMENTS], check=True)
+            subprocess.run([python, "-m", "pip", "install", "--quiet", *wanted], check=True)
             ready.touch()
     return python

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.lists import Lists, Sample, read_samples
 from benchmarks.neighbours import Pair, jargon_pairs, on_one_list, outcomes, rare_pairs
-from benchmarks.systems import Request, System, on_any_model, ours, pyctcdecode
+from benchmarks.systems import Request, System, nemo, on_any_model, ours, pyctcdecode
 from wordctc import Hotwords, load
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder
@@ -33,6 +33,9 @@ PARTS = {
     "boosted": "jargon",
     "pyctcdecode": "jargon rare 0 100",
     "tdt": "jargon glossary rare",
+    "nemo-1": "jargon",
+    "nemo-2": "jargon",
+    "nemo-4": "jargon",
     "whisper": "jargon rare",
     "wav2vec2": "jargon",
 }
@@ -172,6 +175,8 @@ def system_of(name: str) -> tuple[Encoder, System]:
         return encoder, on_any_model(
             Hotwords(encoder.subwords.pieces, blank=encoder.subwords.blank)
         )
+    if name.startswith("nemo-"):  # and its alpha
+        return (model := load(TDT)).encoder, nemo(model, float(name.removeprefix("nemo-")))
     model = load({"tdt": TDT, "whisper": WHISPER}.get(name))
     if name == "pyctcdecode":
         return model.encoder, pyctcdecode(model)

@@ -6,8 +6,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from benchmarks.lists import Lists, Sample, read_samples
-from benchmarks.peer import hotword_decode
+from benchmarks.peer import hotword_decode, phrase_boosted
 from wordctc import CompiledWords, Hotwords, Transcript, Word
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.frame_cache import cached_chunks
@@ -16,6 +18,7 @@ from wordctc.encoders.whisper import WhisperWindow
 from wordctc.metrics.wer import word_errors
 from wordctc.recognition.decoder import Decoder
 from wordctc.recognition.recognizer import Options, Recognizer
+from wordctc.runtime.hub import locate
 from wordctc.text.spelling import plain_words
 from wordctc.vocabulary.hypothesis import Hypothesis
 
@@ -64,9 +67,25 @@ def pyctcdecode(model: Recognizer) -> System:
     def decode(requests: Sequence[Request]) -> list[Transcript]:
         lists = [[" ".join(plain_words(e)) for e in (*r.own, *r.shared)] for r in requests]
         texts, _ = peer(model, [request.sample for request in requests], lists)
-        return [Transcript(tuple(Word(w, 0, 0, 1) for w in text.split())) for text in texts]
+        return list(map(_untimed, texts))
 
     return decode
+
+
+def nemo(model: Recognizer, alpha: float) -> System:
+    """It matches tokens, so it is given each entry with a capital too."""
+    folder = locate(model.encoder_config.source, model.encoder_config.revision)
+
+    def decode(requests: Sequence[Request]) -> list[Transcript]:
+        lists = [[w for e in (*r.own, *r.shared) for w in (e, e.capitalize())] for r in requests]
+        hidden = [np.asarray(request.sample.frames.hidden) for request in requests]
+        return list(map(_untimed, phrase_boosted(folder, hidden, lists, alpha)))
+
+    return decode
+
+
+def _untimed(text: str) -> Transcript:
+    return Transcript(tuple(Word(word, 0, 0, 1) for word in text.split()))
 
 
 def on_any_model(adder: Hotwords) -> System:
@@ -123,5 +142,5 @@ def peer(
     """pyctcdecode's texts, and the seconds that its search took."""
     subwords = recognizer.encoder.subwords
     assert subwords
-    log_probs = [sample.frames.log_probs.numpy() for sample in samples]
+    log_probs = [np.asarray(sample.frames.log_probs) for sample in samples]
     return hotword_decode(subwords.pieces, subwords.blank, log_probs, hotwords)
