@@ -27,6 +27,8 @@ def numbers_in(words: Sequence[str]) -> list[str]:
             found += cardinal(ROMAN[word]).split()
         elif word in _NAMED:
             found.append(_NAMED[word])
+        elif word == "oh" and found:
+            found.append("zero")
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from wordctc.text.dictionary import homophones
 from wordctc.text.english import is_mixed_case, is_ordinary, is_short_name
-from wordctc.text.numbers import continues_number, numbers_in
+from wordctc.text.numbers import ROMAN, continues_number, numbers_in
 from wordctc.text.readings import MAX_INITIALS
 from wordctc.vocabulary.evidence import Scorer
 from wordctc.vocabulary.spotting import Match
@@ -17,8 +17,7 @@ _INITIALS = re.compile(rf"\b[A-Z]{{1,{MAX_INITIALS}}}(?=s?\b|\d)")
 
 def changes_a_number(match: Match, scorer: Scorer) -> bool:
     """No likeness of the rest makes phase three phase II, or a dose of ten one of five."""
-    heard, terms = match.run.spoken.split(), [term.spoken for term in scorer.text.terms]
-    first, stop = match.run[:2]
+    terms, (first, stop) = [term.spoken for term in scorer.text.terms], match.run[:2]
     if (
         any(map(str.isdigit, match.text))
         and (  # "5 mg" is no part of "twenty five mg"
@@ -30,18 +29,16 @@ def changes_a_number(match: Match, scorer: Scorer) -> bool:
     if match.has_same_letters:
         return False
     ways = [numbers_in(text.split()) for text in scorer.readings(match)]
-    differing = match.differing[1]
     if not any(ways):
+        differing = match.differing[1]
         return bool(differing) and all(numbers_in([word]) for word in differing)
-    alike = [other for word in differing for other in homophones(word)]  # as "to" is like "two"
-    said = numbers_in(heard) or numbers_in(alike)
-    return bool(said) and said not in ways
+    return bool(said := _numbers_heard(match)) and said not in ways
 
 
 def changes_a_letter(match: Match, scorer: Scorer) -> bool:
     """One spoken letter is all that tells "metformin ER" from "metformin IR"."""
     typed = "".join(_INITIALS.findall(match.reading.text)).lower()
-    if not typed or match.has_same_letters or numbers_in(["", typed]):
+    if not typed or match.has_same_letters or (typed in ROMAN and _numbers_heard(match)):
         return False
     others = _INITIALS.sub(" ", match.reading.text).lower().split()
     written = re.findall(r"[^\W\d]+", scorer.text.heard(*match.run[:2]))
@@ -53,15 +50,18 @@ def takes_an_ordinary_word(match: Match, scorer: Scorer) -> bool:
     """ "Grant" on a contact list is no reason to think that "grant a refund" is about him."""
     text, (first, stop, spoken, _) = scorer.text, match.run
     heard, cased = text.heard(first, stop), scorer.hypothesis.cased
-    if match.reading.insisted or match.text == heard:
+    if match.text == heard:
         return False
+    if match.reading.insisted:  # on "win", which says nothing of "wins"
+        return bool(match.ending) and is_ordinary(spoken)
     if match.reading.respells:  # "Colonel" has no more right to "kernel" than "Kernel" would
         return is_ordinary(spoken)
     if not match.has_same_letters:
         return False
     if " " not in spoken and match.text.lower() == spoken != match.text:
         acronym = match.reading.text.isupper()
-        if is_ordinary(spoken) or is_ordinary(match.reading.spoken):
+        is_plain = not is_mixed_case(match.reading.text)  # "lens" is no plural of "Len"
+        if is_ordinary(match.reading.spoken) or (is_plain and is_ordinary(spoken)):
             return not (acronym and scorer.was_spelt_out(match.run))
         if acronym and is_short_name(spoken):
             return not scorer.was_spelt_out(match.run)
@@ -98,6 +98,11 @@ RULES: dict[str, Callable[[Match, Scorer], bool]] = {
 def broken_rule(match: Match, scorer: Scorer) -> str | None:
     """The name of the first rule that forbids the match."""
     return next((name for name, breaks in RULES.items() if breaks(match, scorer)), None)
+
+
+def _numbers_heard(match: Match) -> list[str]:
+    alike = [other for word in match.differing[1] for other in homophones(word)]  # "to" and "two"
+    return numbers_in(match.run.spoken.split()) or numbers_in(alike)
 
 
 def _letters(word: str, cased: bool) -> str:

@@ -109,7 +109,13 @@ def spot(
                 match = Match(reading, run, cosine)
                 if not (same and reading == same.reading) and _is_near(match, boost):
                     matches += _variants(match, rows)
-    return [m for m in matches if text.can_replace(m.run.first, m.run.stop, m.text)]
+    return [m for m in matches if text.can_replace(*m.run[:2], m.text) and not _swallows(m)]
+
+
+def _swallows(match: Match) -> bool:
+    """Whether the reading was heard whole, and the run has another word, if only an "s"."""
+    spoken, heard = match.reading.spoken, match.run.spoken
+    return spoken != heard and f" {spoken} " in f" {heard} "
 
 
 def _runs(text: WrittenText, longest: int) -> list[Run]:
@@ -162,7 +168,7 @@ def _is_near(match: Match, boost: float) -> bool:
         return False
     spoken, heard = match.spoken, match.run.spoken
     # One word for one, so that a boost costs no neighbour.
-    boosted = " " not in spoken + heard and boost + match.boost > 0
+    boosted = " " not in match.reading.entry.text + spoken + heard and boost + match.boost > 0
     similar = Indel.normalized_similarity(spoken, heard) >= LEAST_SIMILARITY
     return gap <= NEAR_COSINE or boosted or similar
 
@@ -175,7 +181,9 @@ def _variants(match: Match, rows: RowTables) -> Iterator[Match]:
         for each in (match._replace(ending=ending, before=before) for before in befores):
             ours, theirs = each.differing
             if ours and theirs:
-                if not (_has_extra(ours, theirs) or _has_extra(theirs, ours)):
+                # "in phase" is not "phase two": one word would be lost, and another invented.
+                is_shifted = ours[0] == theirs[-1] or ours[-1] == theirs[0]
+                if not (is_shifted or _has_extra(ours, theirs) or _has_extra(theirs, ours)):
                     yield each
             elif ours == theirs and match.reading.is_taught:  # any other is found by its letters
                 yield each

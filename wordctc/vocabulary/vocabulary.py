@@ -132,7 +132,8 @@ def _supersedes(one: Verdict, other: Verdict) -> bool:
         whole = theirs.reading.is_part and not ours.reading.is_part
         return (ours.is_exact or whole) and ours.run.contains(theirs.run)
     # The sound says whether the "a" of "a pixavan" is a word of its own.
-    return (one.evidence.nats, ours.cosine) > (other.evidence.nats, theirs.cosine)
+    fits = ((v.evidence.nats, v.match.has_same_letters, v.match.cosine) for v in (one, other))
+    return next(fits) > next(fits)
 
 
 def _close_calls(

@@ -97,7 +97,10 @@ class WrittenText:
         return min(self.words[term.word].confidence for term in self.terms[first:stop])
 
     def can_replace(self, first: int, stop: int, entry: str) -> bool:
-        """Whether the entry would take no punctuation with those terms."""
+        """Whether the entry would take no punctuation, and is not there already, as in ASP.NET."""
+        heard = self.heard(first, stop)
+        if entry != heard and entry in heard and re.search(rf"\b{re.escape(entry)}\b", heard):
+            return False
         for left, right in pairwise(self.terms[first:stop]):
             marks = set(self.text[left.stop : right.start]) - set(entry) - set(" -–")
             if marks - set("." * is_abbreviation(self.text[left.start : left.stop + 1])):
