@@ -1,4 +1,4 @@
-# Lets the head hear hidden states too, and trains it long. The verifier's speech is kept back.
+# Lets the head hear hidden states too, and trains it long.
 init: runs/english-3
 encoder: {input: both}
 lexicon: data/english.tsv.gz

@@ -1,5 +1,5 @@
-# Ends on all the speech. The verifier came first, since it must learn from speech new to the head.
-init: runs/english-5
+# Ends briefly on all the real speech.
+init: runs/english-4
 train:
   - data/train-other.jsonl
   - data/train-clean-half.jsonl
