@@ -12,6 +12,8 @@ from pathlib import Path
 
 from faster_whisper import WhisperModel
 
+HOTWORDS_EVERY = 3  # clips
+
 
 def main(corpora: Path, runs: Path) -> None:
     model = WhisperModel(str(runs / "whisper-base"), device="cpu", compute_type="int8")
@@ -22,7 +24,8 @@ def main(corpora: Path, runs: Path) -> None:
         with open(runs / f"{name}.jsonl", "a+", encoding="utf-8") as file:
             file.seek(0)
             done = {json.loads(line)["id"] for line in file}
-            for line in map(json.loads, manifest.read_text(encoding="utf-8").splitlines()):
+            lines = manifest.read_text(encoding="utf-8").splitlines()
+            for line in map(json.loads, lines[:: HOTWORDS_EVERY if hotwords else 1]):
                 words = ", ".join(hotwords(line)) if hotwords else None
                 if line["id"] not in done and words != "":
                     path = str(manifest.parent / line["audio_filepath"])
