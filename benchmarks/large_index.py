@@ -28,7 +28,7 @@ def simulate(folder: Path) -> None:
     head, random = WordCTC.load(), np.random.default_rng(0)
     torch.manual_seed(0)
     index, chances = head.row_tables().table().row_index, 10 ** np.array(head.lexicon.zipf)
-    rows = index.rows[index.ids.argsort()]
+    rows = torch.from_numpy(index.rows[index.ids.argsort()])
     starts = torch.arange(WORDS_AN_HOUR).double() * 3600 / WORDS_AN_HOUR
     times = torch.stack([starts, starts + 0.3], dim=1)
     open_or_create(folder, None)

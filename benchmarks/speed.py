@@ -17,7 +17,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-import torch
 
 from benchmarks.lists import Lists, read_samples
 from benchmarks.processes import WORDCTC, run
@@ -107,7 +106,7 @@ def _int8_rate(folder: Path) -> float:
     with open(folder / WEIGHTS, "wb") as weights:
         graph = Graph(weights)
         product = graph(
-            "MatMulInteger", "x", torch.randint(-63, 64, (1024, 4096), dtype=torch.int8)
+            "MatMulInteger", "x", np.random.default_rng(0).integers(-63, 64, (1024, 4096), np.int8)
         )
         graph.save(
             folder / "bare.onnx",

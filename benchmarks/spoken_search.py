@@ -37,7 +37,7 @@ def without_names() -> Recognizer:
     words = [word for word in shipped.head.lexicon.words if word not in NAMES]
     lexicon = Lexicon(words, list(map(shipped.head.lexicon.zipf_of, words)))
     head = WordCTC(shipped.head.input_dim, lexicon, shipped.head.config)
-    head.load_state_dict(shipped.head.state_dict())
+    head.load_state_dict(WordCTC.load().state_dict())
     return Recognizer(head.eval(), shipped.encoder_config)
 
 

@@ -63,7 +63,9 @@ def whisper(source: str, names: Sequence[str]) -> Recognise:
         hidden = cached_frames(encoder, utterance).hidden
         if len(hidden) != encoder.frames:
             hidden, _ = encoder.encode(utterance.read())
-        encoded = {"encoder_outputs": BaseModelOutput(hidden[None].to(network.dtype))}
+        encoded = {
+            "encoder_outputs": BaseModelOutput(torch.tensor(hidden[None], dtype=network.dtype))
+        }
         (token,) = network.detect_language(**encoded).tolist()
         language, texts = processor.tokenizer.convert_ids_to_tokens(token), {}
         for name, options in (("stock", {}), ("prompted", {"prompt_ids": prompt(processor)})):

@@ -34,7 +34,7 @@ class Tuner:
                 rescorer = scores.rescorer if rescore else None
                 output = settle_starts(scores.output, rescorer)
                 found = find_candidates(output, self.rows, rescorer, self.weights.endings)
-                starts = [found[t] for t in found if output.start_logits[0, t] > 0]
+                starts = [found[t] for t in found if output.start_logits[t] > 0]
                 self.evidence.append((plain_words(sample.utterance.text or ""), starts))
 
     def lexicon_weights(self) -> Weights:

@@ -3,6 +3,7 @@
 import json
 import string
 
+import numpy as np
 import torch
 from sounds import hum
 from tokenizers import Tokenizer, models, pre_tokenizers
@@ -70,6 +71,11 @@ def save_wav2vec2(folder, kind="wav2vec2", **settings):
     return str(folder)
 
 
+def cosines(a, b):
+    """Between the rows of two arrays."""
+    return np.vecdot(a, b) / np.linalg.norm(a, axis=-1) / np.linalg.norm(b, axis=-1)
+
+
 def small_model(hummed, folder, save, steps=1):
     keys = [
         f"encoder.source={save(folder / 'encoder')}",
@@ -87,7 +93,7 @@ def small_model(hummed, folder, save, steps=1):
 def _train(network, tokenizer, texts):
     chunks = (next(sound_chunks([hum(text)])) for text in texts)
     features = pad_sequence(
-        [log_mel(torch.from_numpy(c.samples)) for c in chunks], batch_first=True
+        [torch.from_numpy(log_mel(c.samples)) for c in chunks], batch_first=True
     )
     said = [torch.tensor(tokenizer.encode(text).ids) for text in texts]
     labels = pad_sequence(said, batch_first=True, padding_value=network.config.pad_token_id)

@@ -4,8 +4,8 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
-import torch
 from sounds import HUMMED, STORED_MODEL, hum, write_audio
 
 import wordctc
@@ -50,7 +50,7 @@ def test_damaged_rows_and_frames_are_made_again(cache, long_lists, tiny, hummed,
     for path, content in files.items():
         path.write_bytes(content[:-9] if damage is None else damage)
     after, text = work()
-    assert torch.equal(before, after)
+    assert np.array_equal(before, after)
     assert text == HUMMED[0]
     assert all(path.read_bytes() == content for path, content in files.items())
 

@@ -67,7 +67,8 @@ def test_adding_a_word_computes_only_its_own_row(monkeypatch):
     head.add_words(f"{a}{b}x" for a in "abcdefgh" for b in "abcdefgh")
     head.decode(torch.randn(1, 9, 4), [9])
     spelt = []
-    head.rows.register_forward_hook(lambda _, words, rows: spelt.extend(words[0]))
+    tables = head.row_tables()
+    monkeypatch.setattr(tables, "embed", lambda words: spelt.extend(words) or tables.rows(words))
     head.add_words(["Traefik"])
     head.compile_words(head.added)
     assert spelt == ["traefik"]

@@ -3,10 +3,12 @@
 import io
 import json
 
+import numpy as np
 import onnx
 import pytest
 import torch
 from onnxruntime import InferenceSession
+from small_encoders import cosines
 from sounds import SAMPLE
 from tokenizers import Tokenizer, models
 
@@ -52,9 +54,9 @@ def test_any_parakeet_gives_the_published_networks_frames(
         encoder.encode_with_low(samples),
         encoder.encode_batch([samples]),
     )
-    assert torch.cosine_similarity(hidden, theirs).min() > 0.98
-    assert torch.cosine_similarity(low, their_low).min() > 0.98
-    assert torch.equal(encoder.low_states(samples), low)
+    assert cosines(hidden, theirs).min() > 0.98
+    assert cosines(low, their_low).min() > 0.98
+    assert np.array_equal(encoder.low_states(samples), low)
     assert log_probs.shape == their_log_probs.shape == (len(hidden), 9 if kind == "CTC" else 0)
     assert (encoder.frame_seconds, encoder.subwords is None) == (seconds, kind != "CTC")
 
@@ -69,26 +71,26 @@ def test_a_parakeet_that_the_graph_would_get_wrong_is_refused(tmp_path):
 def product(x, weight, fine, folder):
     with open(folder / "weights", "wb") as file:
         graph = Graph(file, fine)
-        y = graph.linear("x", weight, torch.zeros(len(weight)))
+        y = graph.linear("x", weight, np.zeros(len(weight), np.float32))
     graph.save(folder / "graph", {"x": onnx.TensorProto.FLOAT}, {"y": y})
-    return torch.from_numpy(InferenceSession(folder / "graph").run(None, {"x": x.numpy()})[0])
+    return InferenceSession(folder / "graph").run(None, {"x": x})[0]
 
 
 def test_a_fine_graph_rounds_less_where_some_channels_are_large(tmp_path):
     torch.manual_seed(0)
-    x, weight = torch.randn(20, 256), torch.randn(64, 256)
+    x, weight = torch.randn(20, 256).numpy(), torch.randn(64, 256).numpy()
     x[:, ::100] *= 30
-    coarse, fine = (torch.dist(product(x, weight, f, tmp_path), x @ weight.T) for f in (0, 1))
+    coarse, fine = (np.linalg.norm(product(x, weight, f, tmp_path) - x @ weight.T) for f in (0, 1))
     assert fine < 0.6 * coarse
 
 
 def test_weights_in_safe_pairs_cannot_overflow_this_cpus_products(tmp_path):
     torch.manual_seed(0)
-    whole, _ = in_safe_pairs(torch.randn(64, 256))
-    assert whole.abs().max() > 100
-    loudest = torch.full((9, 256), 255.0)
+    whole, _ = in_safe_pairs(torch.randn(64, 256).numpy())
+    assert np.abs(whole).max() > 100
+    loudest = np.full((9, 256), 255, np.float32)
     graph = Graph(io.BytesIO())
-    y = graph("DynamicQuantizeMatMul", "x", whole, torch.ones(64), domain="com.microsoft")
+    y = graph("DynamicQuantizeMatMul", "x", whole, np.ones(64, np.float32), domain="com.microsoft")
     graph.save(tmp_path / "graph", {"x": onnx.TensorProto.FLOAT}, {"y": y})
-    (ours,) = InferenceSession(tmp_path / "graph").run(None, {"x": loudest.numpy()})
-    assert torch.equal(torch.from_numpy(ours), loudest @ whole.float())
+    (ours,) = InferenceSession(tmp_path / "graph").run(None, {"x": loudest})
+    assert np.array_equal(ours, loudest @ whole)

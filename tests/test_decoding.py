@@ -2,15 +2,16 @@ import itertools
 import math
 import random
 
+import numpy as np
 import pytest
 import torch
-from torch.nn.functional import normalize
 
 from wordctc.encoders.subwords import Subwords
-from wordctc.nn.acoustic import HeadOutput
+from wordctc.nn.forward import log_softmax, normalize, sigmoid
+from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.recognizers.word_head.candidates import settle_starts
 from wordctc.recognizers.word_head.lattice import Arc, Lattice, best_path, confidences
-from wordctc.recognizers.word_head.rescoring import Hypothesis, Rescorer
+from wordctc.recognizers.word_head.rescoring import Rescorer, Segment
 from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.row_index import RowIndex
 
@@ -19,12 +20,14 @@ PIECES = Subwords(["a", "b", "ab", "▁a", "▁ba", "<blank>"], blank=5, tokeniz
 
 @pytest.mark.parametrize("seed", range(5))
 def test_subword_scores_equal_the_sum_over_every_path(seed):
-    log_probs = torch.randn(6, 6, generator=torch.Generator().manual_seed(seed)).log_softmax(1)
+    log_probs = (
+        torch.randn(6, 6, generator=torch.Generator().manual_seed(seed)).log_softmax(1).numpy()
+    )
     claims = [
-        Hypothesis("ab", 0, 3),
-        Hypothesis("aab", 1, 5),
-        Hypothesis("ba ab", 2, 6),
-        Hypothesis("b", 5, 6),
+        Segment("ab", 0, 3),
+        Segment("aab", 1, 5),
+        Segment("ba ab", 2, 6),
+        Segment("b", 5, 6),
     ]
     expected = []
     for text, start, stop in claims:
@@ -36,14 +39,13 @@ def test_subword_scores_equal_the_sum_over_every_path(seed):
                     sum(frame[unit] for frame, unit in zip(frames, path, strict=True))
                 )
         expected.append(math.log(total))
-    scores = Rescorer(PIECES, log_probs, torch.arange(6)).scores(claims)
+    scores = Rescorer(PIECES, log_probs, np.arange(6)).scores(claims)
     assert scores == pytest.approx(expected, abs=1e-4)
 
 
 def settled(chances, rescorer=None):
-    logits = torch.tensor([chances]).logit()
-    output = HeadOutput(torch.zeros(1, len(chances), 2), logits, torch.tensor([len(chances)]))
-    return settle_starts(output, rescorer).start_logits[0].sigmoid().tolist()
+    output = ChunkOutput(np.zeros((len(chances), 2)), torch.tensor(chances).logit().numpy())
+    return sigmoid(settle_starts(output, rescorer).start_logits).tolist()
 
 
 def test_a_start_spread_over_two_frames_is_gathered_at_the_first():
@@ -51,8 +53,8 @@ def test_a_start_spread_over_two_frames_is_gathered_at_the_first():
 
 
 def test_a_held_piece_starts_one_word():
-    log_probs = (20 * torch.eye(6)[[4, 4, 1, 5, 3]]).log_softmax(1)  # ▁ba ▁ba b <blank> ▁a
-    chances = settled([0.9] * 5, Rescorer(PIECES, log_probs, torch.arange(5)))
+    log_probs = log_softmax(20 * np.eye(6)[[4, 4, 1, 5, 3]])  # ▁ba ▁ba b <blank> ▁a
+    chances = settled([0.9] * 5, Rescorer(PIECES, log_probs, np.arange(5)))
     assert chances == pytest.approx([0.99, 0, 0, 0, 0.9], abs=1e-4)
 
 
@@ -85,11 +87,11 @@ def test_the_best_path_and_its_confidences_equal_exhaustive_search(seed):
 
 def test_a_large_index_finds_what_exact_search_finds():
     torch.manual_seed(0)
-    rows = normalize(torch.randn(30_000, 16), dim=1)
-    queries = normalize(rows[:200] + 0.08 * torch.randn(200, 16), dim=1)
+    rows = normalize(torch.randn(30_000, 16).numpy())
+    queries = normalize(rows[:200] + 0.08 * torch.randn(200, 16).numpy())
     cosines, ids = RowIndex.build(rows).search(queries, 3)
     torch.testing.assert_close(cosines, (queries[:, None] * rows[ids]).sum(2))
-    assert (ids[:, 0] == (queries @ rows.T).argmax(1)).float().mean() >= 0.99
+    assert (ids[:, 0] == (queries @ rows.T).argmax(1)).mean() >= 0.99
 
 
 def test_joined_pieces_keep_the_best_combinations():

@@ -5,8 +5,10 @@ import random
 import shutil
 import string
 
+import numpy as np
 import pytest
 import torch
+from small_encoders import cosines
 from sounds import HUMMED, SAMPLE, STORED_MODEL, hum
 
 import wordctc
@@ -28,7 +30,7 @@ class Mels:
         self.device = device
 
     def encode(self, samples):
-        return log_mel(samples, 20), None
+        return torch.from_numpy(log_mel(samples.numpy(), 20)), None
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +57,7 @@ def test_a_relative_of_wav2vec2_says_what_transformers_says(kind, tmp_path, floa
     samples, encoder = hum("fox"), EncoderConfig(str(tmp_path)).open()
     hidden, log_probs = encoder.encode(samples)
     theirs = network(**extractor(samples, sampling_rate=16_000, return_tensors="pt")).logits[0]
-    either_way = log_probs[:, 2:28].logaddexp(log_probs[:, 30:])
+    either_way = torch.from_numpy(np.logaddexp(log_probs[:, 2:28], log_probs[:, 30:]))
     torch.testing.assert_close(either_way, theirs.log_softmax(1)[:, 2:], atol=1e-3, rtol=0)
     assert (hidden.shape[1], encoder.frame_seconds) == (encoder.dim, 0.02)
     assert encoder.subwords.spell(encoder.subwords.split("red fox")) == "red fox"
@@ -68,8 +70,8 @@ def test_whisper_gives_the_frames_that_transformers_gives(float32):
     encoder = EncoderConfig("openai/whisper-tiny").open()
     inputs = WhisperFeatureExtractor()(samples, sampling_rate=16_000, return_tensors="pt")
     with torch.no_grad():
-        theirs = encoder.network()(inputs.input_features).last_hidden_state[0]
-    assert torch.cosine_similarity(encoder.encode(samples)[0], theirs).min() > 0.999
+        theirs = encoder.network()(inputs.input_features).last_hidden_state[0].numpy()
+    assert cosines(encoder.encode(samples)[0], theirs).min() > 0.999
     assert encoder.encode(samples[:16_000])[0].shape == (50, encoder.dim)
 
 
@@ -111,7 +113,7 @@ def test_words_are_spliced_in_mixed_precision_too(posteriors):
     subwords = Subwords(["<blank>", "▁a", "b"], blank=0)
     splicer = Splicer(subwords, SpliceConfig(), posteriors)
     heard = torch.eye(3)[[1, 0, 2, 0]]
-    splicer.collect("ab", (9 * heard).log_softmax(dim=1), heard, torch.arange(4))
+    splicer.collect("ab", (9 * heard).log_softmax(dim=1).numpy(), heard, np.arange(4))
     head = wordctc.WordCTC(3, ["ab", "abb"])
     exact = splicer.splice(["ab", "abb"], random.Random(0)).loss(head)
     with torch.autocast("cpu", torch.bfloat16):
@@ -147,16 +149,19 @@ def test_two_models_keep_their_own_encoders_of_one_name(tmp_path):
 
 
 @pytest.mark.parametrize(("mels", "fft"), [(40, 512), (80, 512), (128, 400)])
-def test_features_are_those_of_torchaudio(mels, fft):
+def test_features_are_those_of_transformers_and_torchaudio(mels, fft):
     from torchaudio import functional
+    from transformers.audio_utils import mel_filter_bank
 
-    filters = functional.melscale_fbanks(
-        fft // 2 + 1, 0.0, 8000.0, mels, 16_000, "slaney", "slaney"
+    filters = mel_filter_bank(fft // 2 + 1, mels, 0.0, 8000.0, 16_000, "slaney", "slaney")
+    torch.testing.assert_close(
+        features._filters(mels, fft), filters.astype(np.float32), rtol=0, atol=1e-7
     )
-    torch.testing.assert_close(features._filters(mels, fft), filters, rtol=0, atol=1e-7)
-    torch.testing.assert_close(features._dct(13), functional.create_dct(13, 40, "ortho"))
+    torch.testing.assert_close(features._dct(13), functional.create_dct(13, 40, "ortho").numpy())
     static = torch.randn(13, 30)
-    torch.testing.assert_close(features._deltas(static), functional.compute_deltas(static))
+    torch.testing.assert_close(
+        features._deltas(static.T.numpy()), functional.compute_deltas(static).T.numpy()
+    )
 
 
 def test_the_stored_model_with_a_subword_layer_opens(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from small_encoders import cosines
 from sounds import SAMPLE, write_audio
 
 import wordctc
@@ -54,23 +55,23 @@ def test_the_int8_encoder_agrees_with_the_published_one(english):
     samples, config = audio.read(SAMPLE), english.encoder_config
     folder = locate(config.source, config.revision)
     inputs = ParakeetFeatureExtractor()(samples, sampling_rate=16_000, return_tensors="pt")
-    features = log_mel(torch.from_numpy(samples))
+    features = torch.from_numpy(log_mel(samples))
     torch.testing.assert_close(
         features, inputs.input_features[0, : len(features)], atol=2e-3, rtol=0
     )
 
     network = ParakeetForCTC.from_pretrained(folder, dtype=torch.float32).eval()
     with torch.no_grad():
-        exact = network.encoder(features[None]).last_hidden_state[0]
+        exact = network.encoder(features[None]).last_hidden_state[0].numpy()
     hidden, _ = english.encoder.encode(samples)
-    assert torch.cosine_similarity(hidden, exact).median() > 0.98
+    assert cosines(hidden, exact).median() > 0.98
 
 
 def test_frames_stay_the_same_once_the_weights_are_packed(english, monkeypatch):
     encoder, samples = wordctc.load().encoder, audio.read(SAMPLE)
     before = encoder.encode(samples)
     monkeypatch.setattr("wordctc.encoders.parakeet.PACK_AFTER_SECONDS", 0)
-    assert all(map(torch.equal, encoder.encode(samples), before))
+    assert all(map(np.array_equal, encoder.encode(samples), before))
 
 
 def test_batches_by_length_say_what_single_pieces_say(english, tmp_path):
@@ -89,7 +90,7 @@ def test_batches_by_length_say_what_single_pieces_say(english, tmp_path):
 
     (padded, *_), _ = model.encoder.encode_batch([clips["short"], samples])
     ((alone, *_),) = model.encoder.encode_batch([clips["short"]])
-    assert torch.cosine_similarity(padded, alone).min() > 0.98
+    assert cosines(padded, alone).min() > 0.98
 
 
 @pytest.mark.parametrize("rescore", [True, False])
@@ -136,7 +137,7 @@ def test_transcribing_imports_nothing_that_it_does_not_need(english):
     )
     imported = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert "onnxruntime" in imported
-    assert not imported & {"torchaudio", "transformers", "onnx", "faiss", "wordctc.training"}
+    assert not imported & {"torch", "transformers", "onnx", "faiss", "wordctc.training"}
 
 
 def test_every_public_name_can_be_imported():

@@ -15,7 +15,8 @@ from sounds import HUMMED, STORED_MODEL, hum, write_audio
 import wordctc
 from wordctc.corpus.manifest import read_manifest
 from wordctc.encoders.frame_cache import cached_frames
-from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
+from wordctc.encoders.low_rank import LowRankConfig
+from wordctc.encoders.tunable import LearnedUpdates
 from wordctc.search.units import Words
 from wordctc.training.best_weights import BestWeights
 from wordctc.training.spoken_forms import alignment_scores
@@ -77,7 +78,7 @@ def test_a_fine_tuned_model_hears_better_and_is_an_ordinary_one(
     assert [model.transcribe(hum(text), HIGHER).text for text in HUMMED] == HUMMED
     frames = [cached_frames(model.encoder, each) for each in read_manifest(Path(accented))]
     assert [model.encoder.subwords.greedy(each.log_probs) for each in frames] == HUMMED
-    torch.testing.assert_close(model.head.rows.state_dict(), before.head.rows.state_dict())
+    torch.testing.assert_close(*(each.head.row_tables().rows.weights for each in (model, before)))
 
     model.add_words(["JAY"])
     model.save(tmp_path / "added")
@@ -234,7 +235,7 @@ def test_a_head_on_posteriors_can_go_on_to_read_hidden_states_too_and_back(humme
             f"encoder.source={start.with_name('encoder')}",
         ],
     )
-    before, after = (wordctc.load(folder).head for folder in (start, tmp_path / "m"))
+    before, after = (wordctc.WordCTC.load(folder) for folder in (start, tmp_path / "m"))
     frames, lengths = torch.rand(1, 9, before.input_dim + 32), torch.tensor([9])
     posteriors = frames[..., : before.input_dim]
     torch.testing.assert_close(
@@ -244,21 +245,26 @@ def test_a_head_on_posteriors_can_go_on_to_read_hidden_states_too_and_back(humme
     keys = [f"init={tmp_path / 'm'}", "encoder.input=posteriors", "learning_rate=1e-9"]
     keys.append(f"encoder.source={start.with_name('encoder')}")
     wordctc.train(tmp_path / "r.yaml", tmp_path / "back", keys)
-    back = wordctc.load(tmp_path / "back").head
+    back = wordctc.WordCTC.load(tmp_path / "back")
     torch.testing.assert_close(
         back(posteriors, lengths), before(posteriors, lengths), atol=1e-3, rtol=0
     )
 
 
 def test_the_guard_takes_back_its_share_and_the_best_weights_are_kept():
-    updates = LowRankUpdates(LowRankConfig(1, 2), {"layer": (3, 4)})
+    updates = LearnedUpdates(LowRankConfig(1, 2), {"layer": (3, 4)})
     best = BestWeights(torch.nn.ModuleDict({"updates": updates}), guard=0.25)
     changes = []
+
+    def change():
+        down, up = updates.factors("layer")
+        return up @ down
+
     for wer in (30.0, 10.0, 20.0):
-        changes.append(updates.merged("layer", torch.zeros(3, 4)))
+        changes.append(change())
         best.judge(lambda wer=wer: wer)
-        assert torch.equal(updates.merged("layer", torch.zeros(3, 4)), changes[-1])
+        assert torch.equal(change(), changes[-1])
         for weights in updates.parameters():
             weights.data.normal_()
     assert best.restore()
-    torch.testing.assert_close(updates.merged("layer", torch.zeros(3, 4)), 0.75 * changes[1])
+    torch.testing.assert_close(change(), 0.75 * changes[1])

@@ -3,6 +3,7 @@
 import itertools
 import math
 
+import numpy as np
 import pytest
 import torch
 from sounds import SAMPLE
@@ -41,7 +42,7 @@ def transducers(tmp_path_factory):
 
 
 def frames_of(hidden):
-    return Frames(hidden, hidden[:, :0], torch.arange(len(hidden), dtype=torch.float64))
+    return Frames(hidden.numpy(), hidden[:, :0].numpy(), np.arange(len(hidden), dtype=float))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -101,7 +102,7 @@ def test_whisper_decodes_times_and_forces_as_transformers_does():
     )
     theirs = network.generate(**inputs, language="en", return_token_timestamps=True)
     hidden, _ = model.encoder.encode(samples)
-    times = torch.arange(len(hidden), dtype=torch.float64).clamp(max=len(samples) // 320 - 1)
+    times = np.arange(len(hidden), dtype=float).clip(max=len(samples) // 320 - 1)
     decoding = model.decoder(Options()).backend.decoder()(Frames(hidden, hidden[:, :0], times))
     ids = [token.id for token in decoding.tokens]
     said = theirs["sequences"][0] < processor.tokenizer.eos_token_id
@@ -117,7 +118,11 @@ def test_whisper_decodes_times_and_forces_as_transformers_does():
     totals = force(decoding, [Continuation(place, more, -99) for place, more in tree])
     for (place, more), ours in zip(tree, totals, strict=True):
         given = torch.tensor([[*prompt, *ids[:place], *more[:-1]]])
-        logits = network(encoder_outputs=[hidden[None]], decoder_input_ids=given).logits[0].detach()
+        logits = (
+            network(encoder_outputs=[torch.tensor(hidden[None])], decoder_input_ids=given)
+            .logits[0]
+            .detach()
+        )
         logits[:, network.generation_config.suppress_tokens] = logits[:, prompt[0] :] = -math.inf
         nats = logits[-len(more) :].log_softmax(dim=1)[range(len(more)), more]
         assert ours == pytest.approx(float(nats.sum()), abs=0.02)

@@ -1,7 +1,7 @@
 """A graph that does not open is made again only if it is damaged."""
 
+import numpy as np
 import pytest
-import torch
 from small_encoders import save_parakeet
 from sounds import HUMMED, hum
 
@@ -38,5 +38,5 @@ def test_only_what_is_damaged_is_made_again(encode, tmp_path, name, untouched, k
     frames, before = encode(), cached_files(tmp_path)
     (path,) = tmp_path.glob(f"cache/encoders/*/{name}")
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
-    assert torch.equal(encode(), frames)
+    assert np.array_equal(encode(), frames)
     assert len(cached_files(tmp_path).items() & before.items()) == untouched

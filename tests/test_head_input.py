@@ -1,18 +1,20 @@
 """What the head reads of an encoder's frames, and the search that follows."""
 
+from itertools import groupby
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import wordctc
 from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.head_input import head_input
 from wordctc.encoders.protocol import Frames
 from wordctc.encoders.subwords import Subwords
-from wordctc.nn.acoustic import HeadOutput
-from wordctc.nn.head_input import head_input
+from wordctc.nn.forward import log_softmax, normalize
+from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.recognizers.word_head.candidates import find_candidates
 from wordctc.recognizers.word_head.rescoring import Rescorer
 
@@ -22,16 +24,16 @@ PATHS = st.lists(st.integers(0, 3), min_size=1, max_size=20)
 
 
 def frames_of(path):
-    log_probs = (20.0 * torch.eye(4)[path]).log_softmax(dim=1)
-    return Frames(torch.ones(len(path), 3), log_probs, torch.arange(len(path)).double())
+    log_probs = log_softmax(20 * np.eye(4, dtype=np.float32)[path])
+    return Frames(np.ones((len(path), 3), np.float32), log_probs, np.arange(len(path), dtype=float))
 
 
 @given(PATHS)
 def test_a_held_subword_counts_once_as_in_ctc(path):
     inputs, kept = head_input(EncoderConfig(input="both"), ENCODER, frames_of(path))
-    said = [unit for unit in torch.tensor(path).unique_consecutive().tolist() if unit]
+    said = [unit for unit, _ in groupby(path) if unit]
     assert inputs.shape == (len(kept), 7)
-    assert [unit for unit in inputs[:, :4].argmax(dim=1).tolist() if unit] == said
+    assert [unit for unit in inputs[:, :4].argmax(axis=1).tolist() if unit] == said
 
 
 @given(PATHS)
@@ -45,11 +47,11 @@ def test_rescoring_never_cuts_through_a_held_subword(path):
 
 @pytest.fixture(scope="module")
 def vocabulary():
-    return wordctc.WordCTC.load().row_tables()
+    return wordctc.load().head.row_tables()
 
 
 def nearest(vocabulary, text, endings):
-    output = HeadOutput(vocabulary.embed([text])[None], torch.tensor([[9.0]]), torch.tensor([1]))
+    output = ChunkOutput(vocabulary.embed([text]), np.float32([9]))
     return max(find_candidates(output, vocabulary, None, endings)[0], key=lambda c: c.cosine).text
 
 
@@ -66,9 +68,10 @@ def test_the_lexicon_has_no_scraps(vocabulary):
 
 def test_the_search_finds_what_an_exhaustive_one_does(vocabulary):
     words, index = vocabulary.table()
-    chance = torch.Generator().manual_seed(0)
     rows = vocabulary.embed(words[:60_000:200])
-    queries = torch.nn.functional.normalize(rows + 0.05 * torch.randn(rows.shape, generator=chance))
-    best = index.ids[(queries @ index.rows.T).argmax(dim=1)]
+    queries = normalize(
+        rows + 0.05 * np.random.default_rng(0).standard_normal(rows.shape, np.float32)
+    )
+    best = index.ids[(queries @ index.rows.T).argmax(axis=1)]
     found = [words[i] in each for i, each in zip(best, vocabulary.candidates(queries), strict=True)]
     assert sum(found) >= 0.98 * len(found)

@@ -2,6 +2,7 @@ import itertools
 import math
 import string
 
+import numpy as np
 import pytest
 import torch
 
@@ -93,12 +94,14 @@ def test_a_delimiter_is_folded_in_as_the_sum_over_every_path_says():
                 column, parted = label + 4 * parted, False
             expected[t, column] += chance
     assert labels.subwords.pieces[6:] == ["▁a", "▁b"]
-    torch.testing.assert_close(labels.convert(log_probs).exp(), expected, atol=1e-5, rtol=0)
+    torch.testing.assert_close(
+        np.exp(labels.convert(log_probs.numpy())), expected.numpy(), atol=1e-5, rtol=0
+    )
 
 
 def test_a_blank_with_no_label_may_be_the_last_column():
     labels = Labels(["▁a", "b"], blank=2)
-    assert labels.subwords.greedy(labels.convert(torch.eye(3)[[0, 2, 1, 2, 0]])) == "ab a"
+    assert labels.subwords.greedy(labels.convert(np.eye(3)[[0, 2, 1, 2, 0]])) == "ab a"
 
 
 def test_wrong_input_says_what_was_expected(hotwords):

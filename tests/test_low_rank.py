@@ -3,6 +3,7 @@
 import shutil
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from small_encoders import save_parakeet, save_wav2vec2
@@ -12,9 +13,10 @@ from torch.nn.utils import parameters_to_vector
 import wordctc
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.conformer_top import _Depthwise
+from wordctc.encoders.features import log_mel
 from wordctc.encoders.int8_linear import Int8Linear
-from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
-from wordctc.encoders.tunable import tapping
+from wordctc.encoders.low_rank import LowRankConfig
+from wordctc.encoders.tunable import LearnedUpdates
 from wordctc.training.distortion import Augmentation
 
 SAVERS = {
@@ -33,9 +35,10 @@ def _float32_and_a_cache_of_its_own(monkeypatch, tmp_path):
 
 
 def random_updates(encoder, layers, rank=2):
-    updates = LowRankUpdates(LowRankConfig(layers, rank), encoder.shapes(layers))
+    updates = LearnedUpdates(LowRankConfig(layers, rank), encoder.shapes(layers))
     for weights in updates.up.values():
         weights.data.normal_(std=0.5)
+    updates.start_from(updates.stored())  # so that rounding them changes nothing more
     return updates
 
 
@@ -44,29 +47,38 @@ def random_updates(encoder, layers, rank=2):
 def test_training_computes_what_the_fine_tuned_encoder_does(kind, layers, tmp_path):
     config = EncoderConfig(SAVERS[kind](tmp_path / "encoder"))
     base, speech = config.open(), [hum("red fox runs"), hum("jay")]
-    tuned = config.open(updates=(updates := random_updates(base, layers)))
-    top, tapped = base.top(layers, torch.float32), [base.tap(each, layers)[0] for each in speech]
+    tuned = config.open(updates=(updates := random_updates(base, layers)).stored())
+    top, tapped = (
+        base.top(layers, torch.float32),
+        [torch.tensor(base.tap(each, layers)[0]) for each in speech],
+    )
     hidden, log_probs = top(tapped, updates)
-    theirs, before = (torch.cat([e.encode(each)[0] for each in speech]) for e in (tuned, base))
+    theirs, before = (
+        torch.tensor(np.vstack([e.encode(each)[0] for each in speech])) for e in (tuned, base)
+    )
     assert (hidden - theirs).norm() < (0.15 if kind == "parakeet" else 1e-4) * (
         before - theirs
     ).norm()
     assert tuned.name != base.name
 
     if kind == "parakeet":  # whose int8 is inexact, unlike the network of `transformers`
-        with tapping(tuned._network().encoder.layers[-layers]) as exact:
-            published = [tuned.encode_batch([each])[0][1] for each in speech]
-        log_probs = top(exact, updates)[1]
+        outputs = [tuned._network()([log_mel(each)], layers)[0] for each in speech]
+        published = [scores for _, scores, _ in outputs]
+        log_probs = top([torch.tensor(exact) for _, _, exact in outputs], updates)[1]
     else:
         published = [tuned.encode(each)[1] for each in speech]
-    ours = map(top.subword_scores, log_probs.split([len(each) for each in tapped]))
+    ours = (top.subword_scores(x.numpy()) for x in log_probs.detach().split([*map(len, tapped)]))
     torch.testing.assert_close(list(ours), published, atol=2e-3, rtol=1e-3)
 
 
 def test_training_in_int8_follows_nearly_the_gradient_of_float32(tmp_path):
     torch.manual_seed(0)
     base = EncoderConfig(save_parakeet(tmp_path / "encoder")).open()
-    updates, tapped, gradients = random_updates(base, 2), [base.tap(hum("red fox"), 2)[0]], []
+    updates, tapped, gradients = (
+        random_updates(base, 2),
+        [torch.tensor(base.tap(hum("red fox"), 2)[0])],
+        [],
+    )
     for dtype in (torch.float32, torch.int8):
         loss = -base.top(2, dtype)(tapped, updates)[1][:, 1].sum()
         gradients.append(parameters_to_vector(torch.autograd.grad(loss, [*updates.parameters()])))
@@ -100,13 +112,13 @@ def test_augmentation_changes_speed_and_masks_alike_each_time(kind, tmp_path):
     plain, masked, again, unmasked = (
         encoder.tap(samples, 2, mask)[0] for mask in (None, faster.mask, faster.mask, lambda x: x)
     )
-    assert torch.equal(masked, again) and torch.equal(plain, unmasked)
-    assert not torch.allclose(masked, plain, atol=0.1)
+    assert np.array_equal(masked, again) and np.array_equal(plain, unmasked)
+    assert not np.allclose(masked, plain, atol=0.1)
 
 
 def test_graphs_share_the_lower_layers_and_old_ones_are_dropped(tmp_path):
     config = EncoderConfig(save_parakeet(tmp_path / "encoder"))
-    encoders = [config.open(updates=random_updates(config.open(), 1)) for _ in range(6)]
+    encoders = [config.open(updates=random_updates(config.open(), 1).stored()) for _ in range(6)]
     frames = [encoder.encode(hum("fox"))[0] for encoder in encoders]
     (folder,) = (path for path in (tmp_path / "cache/encoders").iterdir() if path.is_dir())
     assert [len(list(folder.glob(f"tuned-*.{end}"))) for end in ("onnx", "bin")] == [4, 4]
@@ -115,11 +127,11 @@ def test_graphs_share_the_lower_layers_and_old_ones_are_dropped(tmp_path):
         for p in folder.glob("t*.bin")
     )
     again = config.open(updates=encoders[0]._graphs.updates)
-    assert torch.equal(again.encode(hum("fox"))[0], frames[0])
+    assert np.array_equal(again.encode(hum("fox"))[0], frames[0])
 
 
 def test_updates_for_another_encoder_are_refused(tmp_path):
-    updates = random_updates(EncoderConfig(save_wav2vec2(tmp_path / "one")).open(), 1)
+    updates = random_updates(EncoderConfig(save_wav2vec2(tmp_path / "one")).open(), 1).stored()
     with pytest.raises(wordctc.InputError, match="fine-tuned from another"):
         EncoderConfig(save_parakeet(tmp_path / "other")).open(updates=updates)
 

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 import torch
 from sounds import STORED_MODEL, hum, write_audio
@@ -35,7 +36,10 @@ def start(hummed, multiview, tmp_path):
 
 def drift(model, multiview):
     words = wordctc.load(multiview).head.lexicon.words
-    return (model.head.rows(words) - wordctc.load(multiview).head.rows(words)).norm().item()
+    ours, theirs = (
+        each.head.row_tables().embed(words) for each in (model, wordctc.load(multiview))
+    )
+    return np.linalg.norm(ours - theirs)
 
 
 def test_multiview_training_brings_spellings_to_their_sound(multiview, hummed_words):
@@ -65,7 +69,7 @@ def test_regularised_rows_stay_nearer_than_initialised_ones(start, multiview):
 
 
 def test_drift_is_the_mean_squared_distance_from_the_spellings(multiview):
-    spelling = wordctc.load(multiview).head.rows.spelling
+    spelling = wordctc.WordCTC.load(multiview).rows.spelling
     rows = Rows(spelling, "regularised", ["red", "fox"])
     rows.table.data = spelling(["red", "fox"]) * torch.tensor([[1], [-1]])
     assert rows.drift(["red", "fox", "fox", "unlisted"]).item() == pytest.approx((0 + 4) / 2)
@@ -81,13 +85,13 @@ def test_only_frozen_rows_look_unknown_words_up_in_the_larger_list(start, hummed
 def test_stored_rows_go_to_the_words_that_training_says_most(start, tmp_path):
     (tmp_path / "lexicon.txt").write_text("never\nsaid\nfox\nhome")
     model = start("frozen", "head.trained_words=2", f"lexicon={tmp_path}/lexicon.txt", "steps=1")
-    assert model.head.labels == ["<blank>", "home", "fox", "<unk>"]
+    assert model.head.row_tables().rows.words == ["home", "fox", "<unk>"]
 
 
 def test_rows_can_start_from_an_embedder_of_isolated_words(start):
     model = start("frozen", f"init={STORED_EMBEDDER}", "head.dim=8", "steps=1")
     expected = wordctc.load_embedder(STORED_EMBEDDER).text(["red", "jay"])
-    assert model.head.rows(["red", "jay"]).detach().numpy() == pytest.approx(expected, abs=1e-6)
+    assert model.head.row_tables().embed(["red", "jay"]) == pytest.approx(expected, abs=1e-6)
 
 
 def test_embeddings_of_another_size_are_refused_before_training(start, multiview, tmp_path):

@@ -11,7 +11,7 @@ from sounds import hum
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 import wordctc
-from wordctc.encoders.wav2vec2 import KINDS
+from wordctc.encoders.config import WAV2VEC2
 from wordctc.runtime.cache import cache_folder
 
 PIECES = ["<unk>", "▁", *string.ascii_lowercase, "▁a", "<blank>"]
@@ -85,7 +85,7 @@ def test_whisper(tmp_path):
     assert said.language == "fr"
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", WAV2VEC2)
 def test_wav2vec2_and_its_relatives(kind, tmp_path):
     separate = save_wav2vec2(tmp_path / "separate", kind)
     settings = tmp_path / "separate/preprocessor_config.json"

@@ -18,7 +18,7 @@ LETTERS = Subwords(["<blank>", "▁", *ENGLISH], blank=0)
 def spoken(text):
     """The scores of an encoder that hears just this."""
     frames = [column for piece in LETTERS.split(text) for column in (piece, 0)]
-    return (8 * torch.eye(len(LETTERS.pieces))[frames]).log_softmax(dim=1)
+    return (8 * torch.eye(len(LETTERS.pieces))[frames]).log_softmax(dim=1).numpy()
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, pcm, phrases
 
 import wordctc
@@ -129,7 +128,7 @@ class Onsets:
     def encode(self, samples):
         loud = samples.reshape(-1, 160).std(axis=1) > 0.05
         after_gap = np.convolve(loud, [0, *[1] * 10])[: len(loud)] == 0
-        return torch.tensor(loud & after_gap)[:, None], None
+        return (loud & after_gap)[:, None], None
 
     def decode(self, frames, language):
         times = frames.times[frames.hidden[:, 0]].tolist()

@@ -1,10 +1,7 @@
 """Adding a word by saying it, on real speech."""
 
-import copy
-
 import numpy as np
 import pytest
-import torch
 from sounds import SAMPLE, STORED_MODEL, hum, write_audio
 
 import wordctc
@@ -34,13 +31,13 @@ def times(english):
 
 
 def test_a_word_is_found_in_other_voices_and_nowhere_else(model, clips):
-    weights = copy.deepcopy(model.head.state_dict())
+    weights = model.head.content()
     assert model.teach("Xqzvk", clips["snowboy"][:3]).added == ["Xqzvk"]
     found = [model.transcribe(clip).text == "Xqzvk" for clip in clips["snowboy"][3:13]]
     assert sum(found) >= 8
     for other in (SAMPLE, *clips["jarvis"][:2], *clips["view-glass"][:2]):
         assert "Xqzvk" not in model.transcribe(other).text
-    torch.testing.assert_close(model.head.state_dict(), weights, rtol=0, atol=0)
+    assert model.head.content() == weights
 
 
 def test_a_phrase_is_found_where_only_some_of_its_words_were_heard(model, clips):

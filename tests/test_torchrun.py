@@ -9,8 +9,6 @@ import torch
 from safetensors.torch import load_file
 from small_encoders import save_parakeet, small_model
 
-from wordctc.runtime.devices import torch_threads
-
 
 @pytest.fixture
 def torchrun(monkeypatch):
@@ -32,8 +30,10 @@ def torchrun(monkeypatch):
         )
         return started[-1]
 
-    with torch_threads(1):
-        yield start
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield start
+    torch.set_num_threads(threads)
     for process in started:
         process.terminate()
         process.wait()

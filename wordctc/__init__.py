@@ -4,10 +4,17 @@ import os
 
 import lazy_loader
 
+from wordctc.errors import needing_pytorch
+
 # These libraries report on their use unless told not to, and each looks only once, as it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_XET_TELEMETRY_ENABLED", "0")
 
-# Each name is imported on first use, so that `wordctc --help` does not wait for torch.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# Each name is imported on first use, since only some need PyTorch, and `--help` needs none.
+_imported, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    with needing_pytorch(f"wordctc.{name}"):
+        return _imported(name)

@@ -5,7 +5,7 @@ from .embeddings.embedder import load_embedder as load_embedder
 from .encoders.plugins import OwnEncoder as OwnEncoder
 from .errors import InputError as InputError
 from .grounding.model import KeywordModel as KeywordModel
-from .model.head import WordCTC as WordCTC
+from .model.word_ctc import WordCTC as WordCTC
 from .recognition.hotwords import Hotwords as Hotwords
 from .recognition.loading import load as load
 from .recognition.recognizer import Recognizer as Recognizer

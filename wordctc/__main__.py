@@ -6,8 +6,8 @@ import sys
 
 from wordctc.cli.main import main
 
-# Importing torch makes a million objects that live for ever. Searching them for garbage again and
-# again, and taking them apart on the way out, would take a quarter of a short run.
+# Imports and a lexicon make many objects that live for ever. Searching them for garbage again and
+# again, and taking them apart on the way out, would take much of a short run.
 ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
 

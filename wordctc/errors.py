@@ -1,5 +1,10 @@
 """The one exception that stands for a user's mistake rather than ours."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_TRAIN_EXTRA = ("sentencepiece", "tensorboardX", "torch", "torchaudio", "transformers")
+
 
 class InputError(ValueError):
     """A file or argument that cannot be used. The message is one line that names the cause."""
@@ -15,6 +20,23 @@ class AudioError(InputError):
 
 class TruncatedAudioError(AudioError):
     """A recording that breaks off or is badly damaged. It is raised after what could be read."""
+
+
+class MissingPyTorchError(InputError, ImportError):
+    """Something was asked for that a plain install cannot do."""
+
+
+@contextmanager
+def needing_pytorch(purpose: str) -> Iterator[None]:
+    """Around imports that only the `train` extra can satisfy."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _TRAIN_EXTRA:
+            raise
+        raise MissingPyTorchError(
+            f"{purpose} needs PyTorch: pip install 'wordctc[train]'"
+        ) from None
 
 
 def in_one_line(name: object, error: Exception) -> str:

@@ -22,7 +22,7 @@ from wordctc.cli import (
     vocab,
 )
 from wordctc.cli.console import ESCAPED, Notices
-from wordctc.errors import InputError, UsageError
+from wordctc.errors import InputError, UsageError, needing_pytorch
 
 log = logging.getLogger("wordctc")
 
@@ -58,7 +58,8 @@ def main() -> None:
     # As an exception, so that scratch files are removed on the way out.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="wordctc")
+        with needing_pytorch("this command"):
+            app(prog_name="wordctc")
     except InputError as error:
         log.error("%s", error)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,6 +15,7 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.errors import InputError
+from wordctc.nn.forward import Doubles
 from wordctc.progress import track
 
 WINDOW_SECONDS = 60.0  # a longer recording is heard only in the windows that hold a stretch
@@ -26,7 +28,7 @@ class Context(NamedTuple):
 
     frames: Frames
     places: list[int]  # of the stretches, in the caller's list
-    bounds: Tensor  # (stretches, 2): start and end, in the seconds of `frames.times`
+    bounds: Doubles  # (stretches, 2): start and end, in the seconds of `frames.times`
 
 
 def contexts(encoder: Encoder, stretches: Sequence[Utterance]) -> Iterator[Context]:
@@ -39,7 +41,7 @@ def contexts(encoder: Encoder, stretches: Sequence[Utterance]) -> Iterator[Conte
         groups[_around(stretch, recording)].append(place)
     for around, places in track(groups.items(), "encoding"):
         times = [(stretches[i].offset, _end(stretches[i])) for i in places]
-        bounds = torch.tensor(times, dtype=torch.float64) - around.offset
+        bounds = np.array(times, float) - around.offset
         yield Context(cached_frames(encoder, around), places, bounds)
 
 
@@ -47,9 +49,9 @@ def cut_frames(encoder: Encoder, stretches: Sequence[Utterance]) -> list[Tensor]
     """Each stretch's own frames (T, dim), in half precision. Silence has none."""
     cut = {}
     for frames, places, bounds in contexts(encoder, stretches):
-        edges = torch.searchsorted(frames.times + encoder.frame_seconds / 2, bounds).tolist()
+        edges = np.searchsorted(frames.times + encoder.frame_seconds / 2, bounds).tolist()
         for place, (first, stop) in zip(places, edges, strict=True):
-            cut[place] = frames.hidden[first:stop].half()
+            cut[place] = torch.from_numpy(frames.hidden[first:stop]).half()
     return [cut[place] for place in range(len(stretches))]
 
 

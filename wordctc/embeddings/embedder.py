@@ -20,7 +20,8 @@ from wordctc.encoders.config import EncoderConfig
 from wordctc.errors import InputError
 from wordctc.files import AnyPath
 from wordctc.metrics.discrimination import Floats, Pairs, cosine_distances
-from wordctc.nn.char_rnn import CharRNN
+from wordctc.nn.forward import as_floats
+from wordctc.nn.stored_rows import StoredRows
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.runtime.devices import check_device
@@ -44,32 +45,33 @@ class Embedder:
 
     def __init__(self, model: Recognizer | IsolatedModel, device: str = "cpu") -> None:
         self._model, self._device = model, device
-        self._written: CharRNN | None
+        self._written: StoredRows | None = None
         if isinstance(model, IsolatedModel):
-            self.dim, self._written = model.config.embedder.dim, model.written
+            self.dim = model.config.embedder.dim
+            if rnn := model.written:
+                weights = {k: as_floats(v) for k, v in rnn.state_dict(prefix="spelling.").items()}
+                self._written = StoredRows(weights, rnn.alphabet, "tied", ())
         else:
             model.require_word_head("embedding and search")
-            rows = model.head.rows
-            self.dim = rows.spelling.dim
-            self._written = None if rows.mode == "random" else rows.spelling
+            rows = model.head.row_tables().rows
+            self.dim, self._written = rows.dim, None if rows.mode == "random" else rows
 
     def audio(self, manifest: AnyPath) -> Floats:
         """(lines, dim): each line's stretch, heard in its context. Silence gives a row of zeros."""
         return self._spoken(read_manifest(Path(manifest)))
 
-    @torch.no_grad()
     def text(self, words: Iterable[str] | os.PathLike[str]) -> Floats:
         """(words, dim), for spellings or the `Path` of a word list. `B12` is read as if added."""
         if isinstance(words, os.PathLike):
             texts, source = [entry.text for entry in read_word_list(Path(words))], f"{words}: "
         else:
             texts, source = [words] if isinstance(words, str) else list(words), ""
-        return self._rnn()([self.spelling(text, source) for text in texts]).numpy()
+        return self._rnn().spelt([self.spelling(text, source) for text in texts])
 
     def spelling(self, text: str, source: str = "") -> str:
         """The text itself, if the model has its letters, or else its most literal reading."""
         written = self._rnn()
-        if any(map(str.isalpha, text)) and written.can_spell(normalise(text)):
+        if any(map(str.isalpha, text)) and written.alphabet.can_spell(normalise(text)):
             return normalise(text)
         try:
             return readings(Entry(text), written.alphabet)[0]
@@ -88,7 +90,7 @@ class Embedder:
         evaluation, spoken = self._measure(manifest, seen)
         draw(Path(output), evaluation, spoken, self.text if self._written else None, words)
 
-    def _rnn(self) -> CharRNN:
+    def _rnn(self) -> StoredRows:
         if self._written is None:
             raise InputError("this model has no written view: it was not trained with spellings")
         return self._written
@@ -109,7 +111,7 @@ class Embedder:
         model, vectors = self._model, torch.zeros(len(stretches), self.dim)
         if isinstance(model, Recognizer):
             for frames, places, bounds in contexts(model.encoder, stretches):
-                vectors[places] = pooled(model, frames, bounds)
+                vectors[places] = torch.from_numpy(pooled(model, frames, bounds))
         else:
             segments = cut_frames(model.config.encoder.open(self._device), stretches)
             if audible := [place for place, segment in enumerate(segments) if len(segment)]:

@@ -7,8 +7,8 @@ from torch import nn
 from wordctc.embeddings.segment_networks import SegmentNetwork, Templates
 from wordctc.encoders.config import EncoderConfig
 from wordctc.model.stored import Stored
-from wordctc.nn.acoustic import NetworkConfig
 from wordctc.nn.char_rnn import CharRNN
+from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.settings import require_positive
 
 

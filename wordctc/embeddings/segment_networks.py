@@ -9,7 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from wordctc.embeddings.dtw import dtw_distances
-from wordctc.nn.acoustic import FrameEmbedder, HeadOutput, NetworkConfig
+from wordctc.encoders.features import FEATURES
+from wordctc.nn.acoustic import FrameEmbedder, HeadOutput
+from wordctc.nn.stored_acoustic import NetworkConfig
 
 BATCH_SEGMENTS = 64  # of similar length, so that little is padding
 PADDED_TO = 16  # frames, since the CPU compiles a kernel for each shape that it has not met
@@ -96,3 +98,15 @@ def _cosine_coefficients(output: HeadOutput) -> Tensor:
     places = (torch.arange(output.parts.shape[1]) + 0.5) / lengths  # (N, 1, T), from 0 to 1
     waves = torch.cos(torch.pi * torch.arange(WAVES)[:, None] * places) / lengths
     return waves.to(output.parts) @ output.parts
+
+
+def mfcc_warps(amounts: Tensor) -> Tensor:
+    """(N,) amounts of about ±0.05 → (N, 39, 39) matrices that shift the formants of MFCCs.
+
+    A bilinear warp of frequency moves each cepstral coefficient towards its neighbours. Normalised
+    coefficients are about their number times the plain ones, and energy is left out.
+    """
+    orders = torch.arange(FEATURES["mfcc"] // 3, dtype=amounts.dtype)
+    step = torch.diag(orders[:-1], 1) - torch.diag(orders[1:], -1)
+    step[:, 0] = 0
+    return torch.matrix_exp(amounts[:, None, None] * torch.block_diag(step, step, step))

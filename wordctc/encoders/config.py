@@ -1,24 +1,27 @@
 """An encoder as a recipe or a model folder names it, and what the word head reads from it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from wordctc.encoders import parakeet, plugins, wav2vec2
+from wordctc.encoders import parakeet, plugins
 from wordctc.encoders.features import FEATURES, Features
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.encoders.protocol import Encoder
-from wordctc.encoders.whisper import Whisper
-from wordctc.errors import InputError
+from wordctc.errors import InputError, needing_pytorch
 from wordctc.runtime.hub import pin, read_settings
 
 PARAKEET = "nvidia/parakeet-ctc-0.6b"
 PINNED = {PARAKEET: "ad09ba1cc62743fbc9814de5d2016fca9096485a"}
-TUNABLE: dict[str, Callable[[str, str | None, str, LowRankUpdates | None], Encoder]] = {
-    **dict.fromkeys(parakeet.NETWORKS, parakeet.Parakeet),
-    **dict.fromkeys(wav2vec2.KINDS, wav2vec2.Wav2Vec2),
-}
-ARCHITECTURES = [*TUNABLE, "whisper"]
+WAV2VEC2 = (
+    "wav2vec2",
+    "wav2vec2-conformer",
+    "hubert",
+    "wavlm",
+    "data2vec-audio",
+    "unispeech",
+    "unispeech-sat",
+)
+ARCHITECTURES = [*parakeet.NETWORKS, *WAV2VEC2, "whisper"]
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,14 @@ class EncoderConfig:
         if kind not in ARCHITECTURES:
             known = ", ".join(ARCHITECTURES)
             raise InputError(f"the encoder {self.source} is a {kind}; expected one of {known}")
-        if kind in TUNABLE:
-            return TUNABLE[kind](self.source, self.revision, device, updates)
+        if kind in parakeet.NETWORKS:
+            return parakeet.Parakeet(self.source, self.revision, device, updates)
+        with needing_pytorch(f"the encoder {self.source}"):
+            from wordctc.encoders.wav2vec2 import Wav2Vec2
+            from wordctc.encoders.whisper import Whisper
+
+        if kind in WAV2VEC2:
+            return Wav2Vec2(self.source, self.revision, device, updates)
         return Whisper(self.source, self.revision, device)
 
     def pinned(self) -> "EncoderConfig":

@@ -8,6 +8,7 @@ import io
 import math
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 from wordctc.encoders.conformer_weights import CTC_LAYER, ConformerWeights
@@ -77,7 +78,7 @@ class _Conformer:
     def top(self, x: str, layers: int) -> dict[str, str]:
         for name in self.weights.blocks[-layers:]:
             x = self.block(x, name)
-        if f"{CTC_LAYER}.weight" not in self.weights.files:
+        if f"{CTC_LAYER}.weight" not in self.weights.tensors:
             return {"hidden": x}
         return {"hidden": x, "logits": self.exact_linear(x, CTC_LAYER)}
 
@@ -106,8 +107,8 @@ class _Conformer:
         return self.op("LayerNormalization", x, *self.layer(f"{name}.norm_out"))
 
     def feed_forward(self, x: Normed, name: str) -> str:
-        weight, bias = self.layer(f"{name}.linear2")
-        return self.op.linear(self.silu(self.linear(x, f"{name}.linear1")), weight / 2, bias / 2)
+        weight, bias = (np.float32(0.5) * each for each in self.layer(f"{name}.linear2"))
+        return self.op.linear(self.silu(self.linear(x, f"{name}.linear1")), weight, bias)
 
     def attention(self, x: Normed, name: str) -> str:
         op, size = self.op, self.dim // self.heads
@@ -117,7 +118,8 @@ class _Conformer:
         )
         query, value = (op("Transpose", part, perm=[1, 0, 2]) for part in (query, value))
         for_content, for_position = (
-            op("Add", query, self.weights.tensor(f"{name}.bias_{which}")[:, None]) for which in "uv"
+            op("Add", query, self.weights.tensors[f"{name}.bias_{which}"][:, None])
+            for which in "uv"
         )
         content = op("MatMul", for_content, op("Transpose", key, perm=[1, 2, 0]))  # (heads, T, T)
         keys = op("Gather", self.weights.position_keys(name), self.positions, axis=1)
@@ -138,7 +140,7 @@ class _Conformer:
     def convolution(self, normed: Normed, name: str) -> str:
         op = self.op
         weight, bias = self.layer(f"{name}.pointwise_conv1")
-        halves = zip(weight[..., 0].chunk(2), bias.chunk(2), strict=True)
+        halves = zip(np.split(weight[..., 0], 2), np.split(bias, 2), strict=True)
         signal, gate = (op.linear(normed, *half) for half in halves)
         x = op("Mul", signal, op("Sigmoid", gate))
 
@@ -152,13 +154,15 @@ class _Conformer:
 
     def linear(self, x: str | Normed, name: str) -> str:
         weight, bias = self.layer(name)
-        return self.op.linear(x, weight.flatten(1), bias)
+        return self.op.linear(x, weight.reshape(len(bias), -1), bias)
 
     def exact_linear(self, x: str, name: str) -> str:
         """In float32, for the first and last layers: they are small, and nothing mends them."""
         weight, bias = self.layer(name)
         # On the left a weight is never packed, which would change the order of the sums.
-        return self.op("Transpose", self.op("Gemm", weight.flatten(1), x, bias[:, None], transB=1))
+        return self.op(
+            "Transpose", self.op("Gemm", weight.reshape(len(bias), -1), x, bias[:, None], transB=1)
+        )
 
     def silu(self, x: str) -> str:
         return self.op("Mul", x, self.op("Sigmoid", x))

@@ -4,7 +4,7 @@ The published network would load all its layers, and multiply padding and positi
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -12,8 +12,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from wordctc.encoders.conformer_weights import CTC_LAYER, ConformerWeights
-from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.encoders.subwords import Subwords
+from wordctc.encoders.tunable import LearnedUpdates
+from wordctc.nn.forward import Floats
 
 ROWS_STEP = 32  # PyTorch compiles a kernel for each size of product, so sizes are rounded up
 
@@ -26,18 +27,20 @@ class ConformerTop:
         weights: ConformerWeights,
         layers: int,
         subwords: Subwords,
-        device: torch.device,
+        device: str,
         dtype: torch.dtype,
     ) -> None:
         self.blocks, self.heads, self.reach = weights.blocks[-layers:], weights.heads, weights.reach
-        self.blank, self.labels, self.device = subwords.blank, subwords.split, device
+        self.blank, self.labels, self.device = subwords.blank, subwords.split, torch.device(device)
         self.in_int8 = dtype == torch.int8
         self.dtype = dtype = torch.float32 if self.in_int8 else dtype
+
+        moved = partial(torch.as_tensor, device=device)
 
         @cache
         def layer(name: str, exact: bool = False) -> tuple[Tensor, Tensor]:
             weight, bias = (
-                w.to(device, torch.float32 if exact else dtype) for w in weights.layer(name)
+                moved(w, dtype=torch.float32 if exact else dtype) for w in weights.layer(name)
             )
             return weight.squeeze(2) if weight.ndim == 3 else weight, bias
 
@@ -46,14 +49,14 @@ class ConformerTop:
             from wordctc.encoders.int8_linear import Int8Linear  # ONNX is slow to import
 
             weight, bias = weights.layer(name)
-            return Int8Linear(weight.flatten(1)), bias
+            return Int8Linear(moved(weight).flatten(1)), moved(bias)
 
         self._layer, self._int8_layer = layer, int8_layer
-        self._tensor = cache(lambda name: weights.tensor(name).to(device))
-        self._keys = cache(lambda name: weights.position_keys(name).to(device))
-        self._depthwise = cache(lambda name: [w.to(device) for w in weights.depthwise(name)])
+        self._tensor = cache(lambda name: moved(weights.tensors[name]))
+        self._keys = cache(lambda name: moved(weights.position_keys(name)))
+        self._depthwise = cache(lambda name: list(map(moved, weights.depthwise(name))))
 
-    def __call__(self, chunks: Sequence[Tensor], updates: LowRankUpdates) -> tuple[Tensor, Tensor]:
+    def __call__(self, chunks: Sequence[Tensor], updates: LearnedUpdates) -> tuple[Tensor, Tensor]:
         batch = _Packing(chunks, self.device, 1 if self.in_int8 else ROWS_STEP)
         with torch.autocast(self.device.type, enabled=False):  # sums and softmaxes stay in float32
             x = functional.pad(
@@ -68,16 +71,16 @@ class ConformerTop:
             x = x[: batch.frames]
             return x, self._linear(x, CTC_LAYER, updates, exact=True).log_softmax(dim=1)
 
-    def subword_scores(self, log_probs: Tensor) -> Tensor:
-        return log_probs.detach().cpu()
+    def subword_scores(self, log_probs: Floats) -> Floats:
+        return log_probs
 
-    def _feed_forward(self, x: Tensor, block: str, which: int, updates: LowRankUpdates) -> Tensor:
+    def _feed_forward(self, x: Tensor, block: str, which: int, updates: LearnedUpdates) -> Tensor:
         x, name = self._norm(x, f"{block}.norm_feed_forward{which}"), f"{block}.feed_forward{which}"
         x = functional.silu(self._linear(x, f"{name}.linear1", updates))
         return self._linear(x, f"{name}.linear2", updates)
 
     def _attention(
-        self, x: Tensor, block: str, batch: "_Packing", updates: LowRankUpdates
+        self, x: Tensor, block: str, batch: "_Packing", updates: LearnedUpdates
     ) -> Tensor:
         x, name = self._norm(x, f"{block}.norm_self_att").to(self.dtype), f"{block}.self_attn"
         query, key, value = (  # (N, heads, T, size)
@@ -102,7 +105,7 @@ class ConformerTop:
         return self._linear(batch.packed(mixed), f"{name}.o_proj", updates)
 
     def _convolution(
-        self, x: Tensor, block: str, batch: "_Packing", updates: LowRankUpdates
+        self, x: Tensor, block: str, batch: "_Packing", updates: LearnedUpdates
     ) -> Tensor:
         x, name = self._norm(x, f"{block}.norm_conv"), f"{block}.conv"
         x = functional.glu(self._linear(x, f"{name}.pointwise_conv1", updates))
@@ -110,7 +113,7 @@ class ConformerTop:
         x = batch.packed(_Depthwise.apply(batch.padded(x), kernel[:, 0].T.contiguous())) + bias
         return self._linear(functional.silu(x), f"{name}.pointwise_conv2", updates)
 
-    def _linear(self, x: Tensor, name: str, updates: LowRankUpdates, exact: bool = False) -> Tensor:
+    def _linear(self, x: Tensor, name: str, updates: LearnedUpdates, exact: bool = False) -> Tensor:
         if self.in_int8 and not exact:
             product, bias = self._int8_layer(name)
             y = product(x) + bias

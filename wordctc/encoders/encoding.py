@@ -6,12 +6,12 @@ from functools import partial
 from itertools import islice
 from typing import Protocol, TypeVar, runtime_checkable
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.audio.chunks import CLOSE, TICK, Chunk, Cutting, sound_chunks
 from wordctc.encoders.protocol import Deep, Encoder, Frames, Outputs, Parallel, Stacked
+from wordctc.nn.forward import Floats
 from wordctc.runtime.concurrency import in_order
 
 Mark = TypeVar("Mark")
@@ -81,8 +81,8 @@ def _in_batches(encoder: Parallel, chunks: Sequence[Chunk]) -> list[Outputs]:
 
 
 def _frames(
-    encoder: Encoder, chunk: Chunk, hidden: Tensor, log_probs: Tensor | None, *low: Tensor
+    encoder: Encoder, chunk: Chunk, hidden: Floats, log_probs: Floats | None, *low: Floats
 ) -> Frames:
-    ticks = torch.arange(len(hidden)) * round(encoder.frame_seconds * SAMPLE_RATE) // TICK
-    times = torch.from_numpy(chunk.times)[ticks.clamp(max=len(chunk.times) - 1)]
+    ticks = np.arange(len(hidden)) * round(encoder.frame_seconds * SAMPLE_RATE) // TICK
+    times = chunk.times.take(ticks, mode="clip")
     return Frames(hidden, hidden[:, :0] if log_probs is None else log_probs, times, *low)

@@ -1,16 +1,17 @@
 """Log mel filterbanks and MFCCs, a frame every 10 ms.
 
-The tests hold them to torchaudio's, which is not used since it fails beside many builds of torch.
+The tests hold them to those of torchaudio and `transformers`.
 """
 
 import math
 from functools import cache
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.encoders.subwords import Subwords
+from wordctc.nn.forward import Doubles, Floats
 
 HOP = SAMPLE_RATE // 100
 WINDOW = SAMPLE_RATE // 40
@@ -29,78 +30,67 @@ class Features:
     def __init__(self, kind: str) -> None:
         self.kind, self.dim, self.name = kind, FEATURES[kind], f"{kind}-{VERSION}"
 
-    def encode(self, samples: Samples) -> tuple[Tensor, None]:
+    def encode(self, samples: Samples) -> tuple[Floats, None]:
         """Features (T, dim), and no subword scores."""
-        signal = torch.from_numpy(samples)
-        return mfcc(signal) if self.kind == "mfcc" else log_mel(signal, BANDS), None
+        return mfcc(samples) if self.kind == "mfcc" else log_mel(samples, BANDS), None
 
 
-def log_mel(samples: Tensor, mels: int = 80) -> Tensor:
+def log_mel(samples: Samples, mels: int = 80) -> Floats:
     """(samples,) → (time, mels) as NeMo computes them, each band normalised over the input."""
     return _standardise(_log_energies(samples, mels))
 
 
-def mfcc(samples: Tensor, coefficients: int = 13) -> Tensor:
+def mfcc(samples: Samples, coefficients: int = 13) -> Floats:
     """(samples,) → (time, 3 × coefficients): normalised MFCCs, deltas and double deltas."""
-    static = (_log_energies(samples, BANDS) @ _dct(coefficients)).T
+    static = _log_energies(samples, BANDS) @ _dct(coefficients)
     deltas = _deltas(static)
-    return _standardise(torch.cat([static, deltas, _deltas(deltas)]).T)
+    return _standardise(np.hstack([static, deltas, _deltas(deltas)]))
 
 
-def mfcc_warps(amounts: Tensor) -> Tensor:
-    """(N,) amounts of about ±0.05 → (N, 39, 39) matrices that shift the formants of MFCCs.
-
-    A bilinear warp of frequency moves each cepstral coefficient towards its neighbours. Normalised
-    coefficients are about their number times the plain ones, and energy is left out.
-    """
-    orders = torch.arange(FEATURES["mfcc"] // 3, dtype=amounts.dtype)
-    step = torch.diag(orders[:-1], 1) - torch.diag(orders[1:], -1)
-    step[:, 0] = 0
-    return torch.matrix_exp(amounts[:, None, None] * torch.block_diag(step, step, step))
-
-
-def whisper_log_mel(samples: Tensor, mels: int) -> Tensor:
+def whisper_log_mel(samples: Samples, mels: int) -> Floats:
     """(samples,) → (time, mels) as Whisper computes them."""
-    window = torch.hann_window(WINDOW)
-    spectrum = torch.stft(samples, WINDOW, HOP, window=window, return_complex=True)[:, :-1]
-    bels = (spectrum.abs().square().T @ _filters(mels, WINDOW)).clamp(min=1e-10).log10()
-    return bels.clamp(min=bels.max() - 8) / 4 + 1
+    power = _power(np.pad(samples, WINDOW // 2, "reflect"), np.hanning(WINDOW + 1)[:-1], WINDOW)
+    bels = np.log10((power[:-1] @ _filters(mels, WINDOW)).clip(min=1e-10))
+    return bels.clip(min=bels.max() - 8) / 4 + 1
 
 
-def _log_energies(samples: Tensor, mels: int) -> Tensor:
-    emphasised = torch.cat([samples[:1], samples[1:] - 0.97 * samples[:-1]])
-    window = torch.hann_window(WINDOW, periodic=False)
-    spectrum = torch.stft(
-        emphasised, FFT, HOP, WINDOW, window, pad_mode="constant", return_complex=True
-    )
-    power = spectrum.real.square() + spectrum.imag.square()  # (frequencies, time)
-    return (power.T[: max(2, len(samples) // HOP)] @ _filters(mels) + 2**-24).log()
+def _log_energies(samples: Samples, mels: int) -> Floats:
+    emphasised = np.concatenate([samples[:1], samples[1:] - 0.97 * samples[:-1]])
+    power = _power(np.pad(emphasised, WINDOW // 2), np.hanning(WINDOW), FFT)
+    return np.log(power[: max(2, len(samples) // HOP)] @ _filters(mels) + 2**-24)
 
 
-def _standardise(features: Tensor) -> Tensor:
-    return (features - features.mean(dim=0)) / (features.std(dim=0) + 1e-5)
+def _power(padded: Samples, window: Doubles, fft: int) -> Floats:
+    """(time, frequencies)."""
+    spectrum = np.fft.rfft(sliding_window_view(padded, WINDOW)[::HOP] * window, fft)
+    return (np.square(spectrum.real) + np.square(spectrum.imag)).astype(np.float32)
 
 
-def _deltas(features: Tensor) -> Tensor:
-    """(bands, time): the slope over five frames."""
-    padded = torch.nn.functional.pad(features[:, None], (2, 2), mode="replicate")
-    return torch.nn.functional.conv1d(padded, torch.arange(-2.0, 3.0)[None, None])[:, 0] / 10
+def _standardise(features: Floats) -> Floats:
+    centred = features - features.mean(axis=0, dtype=float).astype(np.float32)
+    return centred / (centred.std(axis=0, ddof=1) + 1e-5)
 
 
-def _dct(coefficients: int) -> Tensor:
+def _deltas(features: Floats) -> Floats:
+    """(time, bands): the slope over five frames."""
+    padded = np.pad(features, ((2, 2), (0, 0)), "edge")
+    return sliding_window_view(padded, 5, axis=0) @ np.array([-0.2, -0.1, 0, 0.1, 0.2], np.float32)
+
+
+def _dct(coefficients: int) -> Floats:
     """(BANDS, coefficients): the orthonormal DCT-II."""
-    middles = torch.arange(BANDS)[:, None] + 0.5
-    waves = torch.cos(math.pi / BANDS * middles * torch.arange(coefficients))
+    middles = np.arange(BANDS)[:, None] + 0.5
+    waves = np.cos(math.pi / BANDS * middles * np.arange(coefficients))
     waves[:, 0] *= 1 / math.sqrt(2)
-    return waves * math.sqrt(2 / BANDS)
+    return (waves * math.sqrt(2 / BANDS)).astype(np.float32)
 
 
 @cache
-def _filters(mels: int, fft: int = FFT) -> Tensor:
+def _filters(mels: int, fft: int = FFT) -> Floats:
     """(frequencies, mels): triangles of equal area on Slaney's scale, which is linear to 1 kHz."""
     step, knee, log_step = 200 / 3, 15.0, math.log(6.4) / 27  # Hz a mel; mels; nats a mel
-    points = torch.linspace(0, knee + math.log(SAMPLE_RATE / 2000) / log_step, mels + 2)
-    edges = torch.where(points < knee, step * points, 1000 * (log_step * (points - knee)).exp())
-    away = edges - torch.linspace(0, SAMPLE_RATE // 2, fft // 2 + 1)[:, None]
-    rising, falling = -away[:, :-2] / edges.diff()[:-1], away[:, 2:] / edges.diff()[1:]
-    return rising.minimum(falling).clamp(min=0) * (2 / (edges[2:] - edges[:-2]))
+    points = np.linspace(0, knee + math.log(SAMPLE_RATE / 2000) / log_step, mels + 2)
+    edges = np.where(points < knee, step * points, 1000 * np.exp(log_step * (points - knee)))
+    away, widths = edges - np.linspace(0, SAMPLE_RATE // 2, fft // 2 + 1)[:, None], np.diff(edges)
+    triangles = np.minimum(-away[:, :-2] / widths[:-1], away[:, 2:] / widths[1:]).clip(min=0)
+    return (triangles * 2 / (edges[2:] - edges[:-2])).astype(np.float32)

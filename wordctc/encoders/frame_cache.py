@@ -1,10 +1,12 @@
 """A frozen encoder's frames, computed once for each utterance and then read from disk."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-import torch
-from safetensors.torch import load, save_file
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load, save_file
 
 from wordctc.audio import Samples
 from wordctc.audio.chunks import sound_chunks, speech_chunks
@@ -29,9 +31,7 @@ def cached_frames(
         else:
             blocks = utterance.stream() if distort is None else [distort(utterance.read())]
             frames = Frames.join(list(encode_speech(encoder, blocks)))
-        return Frames(
-            frames.hidden.half(), frames.log_probs.half(), frames.times, frames.low.half()
-        )
+        return _in_precision(frames, np.float16)
 
     stored = cached(
         cache_name(encoder.name, utterance, distort),
@@ -39,7 +39,13 @@ def cached_frames(
         write=lambda frames, path: save_file(vars(frames), path),
         read=lambda path: Frames(**load(path.read_bytes())),
     )
-    return Frames(stored.hidden.float(), stored.log_probs.float(), stored.times, stored.low.float())
+    return _in_precision(stored, np.float32)
+
+
+def _in_precision(frames: Frames, dtype: type[Any]) -> Frames:
+    stored = partial(np.ascontiguousarray, dtype=dtype)
+    times = np.ascontiguousarray(frames.times)
+    return Frames(stored(frames.hidden), stored(frames.log_probs), times, stored(frames.low))
 
 
 def cached_chunks(encoder: Encoder, utterance: Utterance) -> list[Frames]:
@@ -53,14 +59,14 @@ def cached_chunks(encoder: Encoder, utterance: Utterance) -> list[Frames]:
 
 def cached_low_states(
     encoder: Encoder, utterance: Utterance, distort: Callable[[Samples], Samples] | None = None
-) -> Tensor:
+) -> NDArray[np.float16]:
     """The `low` of its frames (T, dim) in float16, for which only the low layers have to run."""
 
-    def encode() -> Tensor:
+    def encode() -> NDArray[np.float16]:
         assert isinstance(encoder, Deep)
         blocks = utterance.stream() if distort is None else [distort(utterance.read())]
         parts = [encoder.low_states(c.samples) for c in sound_chunks(blocks, cutting_for(encoder))]
-        return torch.cat([torch.zeros(0, encoder.dim), *parts]).half()
+        return np.concatenate([np.zeros((0, encoder.dim)), *parts], dtype=np.float16)
 
     return cached(
         cache_name(f"{encoder.name}-low", utterance, distort),

@@ -143,6 +143,6 @@ def session_options(threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it plans by input shape, and no two are alike
-    # A thread that spins as it waits would take a core from the other chunk, or from PyTorch.
+    # A thread that spins as it waits would take a core from the other chunk, or from the search.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return options

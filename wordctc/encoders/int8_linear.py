@@ -49,7 +49,7 @@ class _Matrix(NamedTuple):
     def of(weight: Tensor) -> "_Matrix":
         # Inputs with small weights tend to be large, so evening out one evens out both.
         gains = weight.norm(dim=0).clamp(min=1e-12).sqrt()
-        matrix, steps = in_seven_bits(weight / gains)
+        matrix, steps = map(torch.from_numpy, in_seven_bits((weight / gains).numpy()))
         return _Matrix(gains, matrix.contiguous(), steps)
 
     def times(self, x: Tensor) -> Tensor:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from wordctc.encoders.subwords import WORD_START, Subwords
 from wordctc.errors import InputError
+from wordctc.nn.forward import Floats, log_softmax
 from wordctc.text.spelling import normalise
 
 BLANKS = ("<blank>", "<blk>", "<pad>", "[PAD]", "", "_", "-")  # in order of trust
@@ -43,15 +42,14 @@ class Labels:
             pieces += [p if p == SILENT else WORD_START + p for p in pieces]
         self.subwords = Subwords([normalise(piece) for piece in pieces], blank, written=pieces)
 
-    def convert(self, scores: Tensor) -> Tensor:
+    def convert(self, scores: Floats) -> Floats:
         """Logits or log-probabilities (T, labels) → log-probabilities (T, subwords)."""
         if scores.ndim != 2 or scores.shape[1] != self.columns:
-            shape = tuple(scores.shape)
-            raise InputError(f"expected log-probabilities (T, {self.columns}); got {shape}")
-        log_probs = scores.detach().float().cpu().log_softmax(dim=1)
+            raise InputError(f"expected log-probabilities (T, {self.columns}); got {scores.shape}")
+        log_probs = log_softmax(scores)
         return self._without_delimiter(log_probs) if self._delimiters else log_probs
 
-    def convert_for_greedy(self, scores: Tensor) -> Tensor:
+    def convert_for_greedy(self, scores: Floats) -> Floats:
         """The same, but each frame's best label stays the best.
 
         Folding in a delimiter splits a letter's probability in two, and adds to the blank's.
@@ -60,7 +58,7 @@ class Labels:
         if not self._delimiters:
             return log_probs
         columns, parted, before = list[int](), True, None
-        for label in scores.argmax(dim=1).tolist():
+        for label in scores.argmax(axis=1).tolist():
             if label == self._blank or label in self._delimiters:
                 columns.append(self._blank)
                 parted = parted or label != self._blank
@@ -70,14 +68,13 @@ class Labels:
                 columns.append(columns[-1] if label == before else label + self.columns * parted)
                 parted = False
             before = label
-        beaten = (log_probs.argmax(dim=1) != torch.tensor(columns)).nonzero()[:, 0].tolist()
-        for frame in beaten:
+        for frame in np.flatnonzero(log_probs.argmax(axis=1) != columns):
             log_probs[frame, columns[frame]] = log_probs[frame].max() + 1e-2
         return log_probs
 
-    def _without_delimiter(self, log_probs: Tensor) -> Tensor:
+    def _without_delimiter(self, log_probs: Floats) -> Floats:
         """A delimiter becomes a blank, and the letter after it becomes one that opens a word."""
-        chances = log_probs.double().exp().numpy()
+        chances = np.exp(log_probs, dtype=float)
         blank, parting = chances[:, self._blank].copy(), chances[:, self._delimiters].sum(axis=1)
         chances[:, [self._blank, *self._delimiters]] = 0
         # opening[t, a]: that frame t says a, after a delimiter or holding an a that opened a word.
@@ -87,7 +84,7 @@ class Labels:
             pending = pending * blank[t] + parting[t]
         chances -= opening
         chances[:, self._blank] = blank + parting
-        return torch.from_numpy(np.hstack([chances, opening])).clamp(min=1e-30).log().float()
+        return np.log(np.hstack([chances, opening]).clip(min=1e-30)).astype(np.float32)
 
 
 def _find_blank(labels: list[str]) -> int:

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
-import torch
-from safetensors.torch import save
-from torch import Tensor, nn
+import numpy as np
+from safetensors.numpy import load
 
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
+from wordctc.nn.forward import Floats, as_floats, under
 from wordctc.settings import require_positive
 
 Shapes = Mapping[str, tuple[int, int]]  # (outputs, inputs) of linear layers, by published name
@@ -25,69 +26,32 @@ class LowRankConfig:
         require_positive(self, "layers", "rank")
 
 
-class LowRankUpdates(nn.Module):
-    """For each of some linear layers, two thin matrices whose product is added to its weight.
+class LowRankUpdates:
+    """For each of some linear layers, two thin matrices whose product is added to its weight."""
 
-    New ones change nothing, since one of each pair starts at zero.
-    """
+    def __init__(self, config: LowRankConfig, content: bytes) -> None:
+        """From the safetensors file that `LearnedUpdates` makes."""
+        self.config, self.content, self.key = config, content, fingerprint(content)
+        weights = {k.replace("/", "."): v.astype(np.float32) for k, v in load(content).items()}
+        # For each layer, (rank, inputs) and (outputs, rank).
+        self.factors = {k: (weights[f"down.{k}"], up) for k, up in under("up", weights).items()}
+        if any(not len(down) == up.shape[-1] == config.rank for down, up in self.factors.values()):
+            raise InputError(f"expected updates of rank {config.rank}")
 
-    def __init__(self, config: LowRankConfig, shapes: Shapes) -> None:
-        super().__init__()
-        self.config, self.shapes = config, dict(sorted(shapes.items()))
-        self.down, self.up = nn.ParameterDict(), nn.ParameterDict()
-        for name, (outputs, inputs) in self.shapes.items():
-            self.down[_key(name)] = torch.randn(config.rank, inputs) / inputs**0.5
-            self.up[_key(name)] = torch.zeros(outputs, config.rank)
-
-    @staticmethod
-    def holding(config: LowRankConfig, weights: Mapping[str, Tensor]) -> "LowRankUpdates":
-        """From a `state_dict`, in half precision as it is stored."""
-        keys = [name.removeprefix("up.") for name in weights if name.startswith("up.")]
-        shapes = {
-            key.replace("/", "."): (
-                len(weights[f"up.{key}"]),
-                weights[f"down.{key}"].numel() // config.rank,
-            )
-            for key in keys
-        }
-        updates = LowRankUpdates(config, shapes).half().requires_grad_(False)
-        updates.load_state_dict(weights)
-        return updates
-
-    @property
-    def key(self) -> str:
-        """Differs whenever the weights do."""
-        return fingerprint(save({name: value.cpu() for name, value in self.state_dict().items()}))
-
-    def factors(self, name: str) -> tuple[Tensor, Tensor]:
-        """A layer's (rank, inputs) and (outputs, rank)."""
-        return self.down[_key(name)], self.up[_key(name)]
-
-    def merged(self, name: str, weight: Tensor) -> Tensor:
+    def merged(self, name: str, weight: Floats) -> Floats:
         """A layer's published weight with its update, if it has one."""
-        if name not in self.shapes:
+        if name not in self.factors:
             return weight
-        down, up = (factor.detach().to(weight.device).float() for factor in self.factors(name))
-        return (weight + (up @ down).view_as(weight)).to(weight.dtype)
+        down, up = self.factors[name]
+        return weight + (up @ down).reshape(weight.shape)
 
-    def merge_into(self, network: nn.Module) -> None:
-        """Change the weights of the published network."""
-        for name in self.shapes:
+    def merge_into(self, network: Any) -> None:
+        """Change the weights of the published network, a PyTorch module."""
+        for name in self.factors:
             weight = network.get_parameter(f"{name}.weight")
-            weight.data = self.merged(name, weight.data)
+            weight.data = weight.new_tensor(self.merged(name, as_floats(weight)))
 
     def check_fit(self, shapes: Shapes, source: str) -> None:
         """Refuse updates that were made for another network than the one with these layers."""
-        if self.shapes != shapes:
+        if {k: (len(up), down.shape[-1]) for k, (down, up) in self.factors.items()} != shapes:
             raise InputError(f"the model's encoder was fine-tuned from another than {source}")
-
-    @torch.no_grad()
-    def start_from(self, earlier: "LowRankUpdates") -> None:
-        """Make the same changes as updates of no more layers and no higher rank."""
-        for name in earlier.shapes:
-            (down, up), (their_down, their_up) = self.factors(name), earlier.factors(name)
-            down[: len(their_down)], up[:, : len(their_down)] = their_down, their_up
-
-
-def _key(name: str) -> str:
-    return name.replace(".", "/")  # PyTorch takes a dot to part a module from its own

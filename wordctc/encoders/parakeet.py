@@ -4,26 +4,29 @@ import math
 import threading
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.audio.chunks import CLOSE, LOOSE
-from wordctc.encoders.conformer_top import ConformerTop
 from wordctc.encoders.conformer_weights import CTC_LAYER, ConformerWeights
 from wordctc.encoders.features import HOP, log_mel
 from wordctc.encoders.graph_cache import Graphs, Tap
 from wordctc.encoders.low_rank import LowRankUpdates, Shapes
-from wordctc.encoders.protocol import Outputs
+from wordctc.encoders.protocol import Mask, Outputs
 from wordctc.encoders.subwords import Subwords
-from wordctc.encoders.tunable import Mask, tapping
 from wordctc.errors import InputError
+from wordctc.nn.forward import Floats, log_softmax
 from wordctc.runtime.concurrency import Lazy
-from wordctc.runtime.hub import load_network, locate, read_settings, read_tokenizer, weights_key
+from wordctc.runtime.devices import cpu_threads
+from wordctc.runtime.hub import locate, read_settings, read_tokenizer, weights_key
+
+if TYPE_CHECKING:
+    import torch
+
+    from wordctc.encoders.conformer_top import ConformerTop
+    from wordctc.encoders.parakeet_network import ParakeetNetwork
 
 GRAPH_VERSION = 2  # raise it whenever `conformer.write_graph` gives other frames
 NETWORKS = {  # the class in `transformers` for each `model_type`
@@ -57,7 +60,7 @@ class Parakeet:
         updates: LowRankUpdates | None = None,
         fine: bool = False,
     ) -> None:
-        self.source, self.revision, self.device = source, revision, torch.device(device)
+        self.source, self.revision, self.device = source, revision, device
         self.cutting = LOOSE if fine else CLOSE
         self.batch_size = 1 if device == "cpu" else GPU_BATCH
         config = read_settings(source, revision)
@@ -78,7 +81,7 @@ class Parakeet:
         # The lowest third of the layers hear sounds, and have yet to learn how words are spelt.
         self._low = Tap(max(1, 2 * self.depth // 3), stops=False)
         self._inner_dim: int = sizes["intermediate_size"]
-        key = weights_key(source, revision, self.device.type, GRAPH_VERSION)
+        key = weights_key(source, revision, device.partition(":")[0], GRAPH_VERSION)
         self.name = f"parakeet-{key}{'-fine' * fine}"
         self._graphs = Graphs(self.name, source, revision, updates, fine)
         if updates:
@@ -87,31 +90,30 @@ class Parakeet:
         self._seconds_encoded, self._sessions = 0.0, dict[tuple[bool, Tap], Any]()
         # However many threads call, only so many chunks take up memory at once.
         self._lock, self._turns = threading.Lock(), threading.Semaphore(self.workers)
-        self._threads = torch.get_num_threads()
         self._network = Lazy(partial(_published, NETWORKS[kind], source, revision, device, updates))
 
-    def encode(self, samples: Samples) -> tuple[Tensor, Tensor]:
+    def encode(self, samples: Samples) -> tuple[Floats, Floats]:
         """Hidden states (T, dim) and subword log-probabilities (T, subwords)."""
         return self.encode_with_low(samples)[:2]
 
     def encode_with_low(self, samples: Samples) -> Outputs:
         """The same, and then the low states (T, dim)."""
-        if self.device.type != "cpu":
+        if self.device != "cpu":
             return self.encode_batch([samples])[0]
-        hidden, *logits, low = self._run(log_mel(torch.from_numpy(samples), self.mels), self._low)
-        return hidden, logits[0].log_softmax(dim=1) if logits else hidden[:, :0], low
+        hidden, *logits, low = self._run(log_mel(samples, self.mels), self._low)
+        return hidden, log_softmax(logits[0]) if logits else hidden[:, :0], low
 
-    def low_states(self, samples: Samples) -> Tensor:
+    def low_states(self, samples: Samples) -> Floats:
         """Those alone, in a third of the time."""
         return self.tap(samples, self._low.layers, mask=lambda features: features)[0]
 
     def encode_batch(self, batch: Sequence[Samples]) -> list[Outputs]:
         """As `encode_with_low`, for several chunks, by the published network."""
-        return self._run_batch([log_mel(torch.from_numpy(samples), self.mels) for samples in batch])
+        return self._network()([log_mel(samples, self.mels) for samples in batch], self._low.layers)
 
     def preload(self) -> None:
         """Load and pack the weights now, for a process that will encode for long."""
-        if self.device.type == "cpu":
+        if self.device == "cpu":
             self._session(math.inf, self._low)
         else:
             self._network()
@@ -128,46 +130,31 @@ class Parakeet:
         }
         return shapes | {CTC_LAYER: (len(self.subwords.pieces) if self.subwords else 0, dim)}
 
-    def tap(self, samples: Samples, layers: int, mask: Mask | None = None) -> tuple[Tensor, Tensor]:
+    def tap(self, samples: Samples, layers: int, mask: Mask | None = None) -> tuple[Floats, Floats]:
         """The states (T, dim) that enter so many top layers, and the scores that they give."""
-        features = log_mel(torch.from_numpy(samples), self.mels)
+        features = log_mel(samples, self.mels)
         features = mask(features[None])[0] if mask else features
-        if self.device.type == "cpu":
+        if self.device == "cpu":
             *above, states = self._run(features, Tap(layers, stops=bool(mask)))
-            return states, above[1].log_softmax(dim=1) if above else states[:, :0]
-        with tapping(self._network().encoder.layers[-layers]) as entering:
-            ((_, log_probs, _),) = self._run_batch([features])
-        return entering[0], log_probs[:, :0] if mask else log_probs
+            return states, log_softmax(above[1]) if above else states[:, :0]
+        ((_, log_probs, states),) = self._network()([features], layers)
+        return states, log_probs[:, :0] if mask else log_probs
 
-    def top(self, layers: int, dtype: torch.dtype) -> ConformerTop:
+    def top(self, layers: int, dtype: "torch.dtype") -> "ConformerTop":
+        from wordctc.encoders.conformer_top import ConformerTop
+
         assert self.subwords
         weights = ConformerWeights(locate(self.source, self.revision))
         return ConformerTop(weights, layers, self.subwords, self.device, dtype)
 
-    def _run(self, features: Tensor, tap: Tap) -> list[Tensor]:
+    def _run(self, features: Floats, tap: Tap) -> list[Floats]:
         """The int8 graph's outputs for (time, mels)."""
         frames = -(-len(features) // self.subsampling)
         distances = np.arange(frames - 1, -frames, -1, dtype=np.int64)
-        inputs = {"features": features[None, None].numpy(), "distances": distances}
+        inputs = {"features": features[None, None], "distances": distances}
         with self._turns:
             session = self._session(len(features) * HOP / SAMPLE_RATE, tap)
-            return list(map(torch.from_numpy, session.run(None, inputs)))
-
-    @torch.no_grad()
-    def _run_batch(self, features: list[Tensor]) -> list[Outputs]:
-        network, lengths = self._network(), torch.tensor([len(each) for each in features])
-        padded = pad_sequence(features, batch_first=True).to(self.device, network.dtype)
-        mask = (torch.arange(padded.shape[1]) < lengths[:, None]).long().to(self.device)
-        output = network.encoder(padded, attention_mask=mask, output_hidden_states=True)
-        states = output.last_hidden_state.float()
-        low = output.hidden_states[self.depth - self._low.layers].float().cpu()
-        logits = states[..., :0]  # (N, T, subwords)
-        if self.subwords:
-            # By its weights, since releases of `transformers` differ on the axes that it takes.
-            logits = states @ network.ctc_head.weight[..., 0].T + network.ctc_head.bias
-        log_probs = logits.log_softmax(dim=2).cpu()
-        hidden, kept = states.cpu(), (-(-lengths // self.subsampling)).tolist()
-        return [(hidden[i, :n], log_probs[i, :n], low[i, :n]) for i, n in enumerate(kept)]
+            return session.run(None, inputs)
 
     def _session(self, seconds: float, tap: Tap) -> Any:
         """The one session that all threads share, for so many more seconds of speech."""
@@ -175,20 +162,13 @@ class Parakeet:
             self._seconds_encoded += seconds
             if (kind := (self._seconds_encoded > PACK_AFTER_SECONDS, tap)) not in self._sessions:
                 self._sessions.clear()  # first, so that the weights are not in memory twice
-                self._sessions[kind] = self._graphs.session(*kind, self._threads)
+                self._sessions[kind] = self._graphs.session(*kind, cpu_threads())
             return self._sessions[kind]
 
 
 def _published(
     kind: str, source: str, revision: str | None, device: str, updates: LowRankUpdates | None
-) -> Any:
-    network = load_network(kind, source, revision, device)
-    if hasattr(network, CTC_LAYER):  # in float32, as in the graph: nothing mends its rounding
-        weight, bias = ConformerWeights(locate(source, revision)).layer(CTC_LAYER)
-        network.ctc_head.weight.data, network.ctc_head.bias.data = (
-            weight.to(device),
-            bias.to(device),
-        )
-    if updates:
-        updates.merge_into(network)
-    return network
+) -> "ParakeetNetwork":
+    from wordctc.encoders.parakeet_network import ParakeetNetwork
+
+    return ParakeetNetwork(kind, source, revision, device, updates)

@@ -6,16 +6,18 @@ A model folder holds only such an encoder's name, so it can never choose code to
 import threading
 from collections.abc import Sequence
 from importlib.metadata import entry_points
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.encoders.labels import Labels
-from wordctc.errors import InputError
+from wordctc.errors import InputError, needing_pytorch
 from wordctc.files import fingerprint
+from wordctc.nn.forward import Floats, as_floats
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 PREFIX = "plugin:"
 GROUP = "wordctc.encoders"
@@ -29,7 +31,7 @@ class OwnEncoder(Protocol):
     frame_seconds: float
     labels: Sequence[str] | None  # of its CTC layer, if it has one
 
-    def encode(self, samples: Tensor) -> tuple[Tensor, Tensor | None]:
+    def encode(self, samples: "Tensor") -> "tuple[Tensor, Tensor | None]":
         """Up to 30 s at 16 kHz (samples,) → hidden states (T, dim), and scores (T, labels)."""
         ...
 
@@ -64,13 +66,15 @@ class Plugin:
         self.subwords = self._labels.subwords if self._labels else None
         # Its answer to a probe keys the cache, since people retrain a network and keep its name.
         probe = np.random.default_rng(0).normal(0, 0.1, SAMPLE_RATE).astype(np.float32)
-        answers = [part.numpy().tobytes() for part in self.encode(probe) if part is not None]
+        answers = [part.tobytes() for part in self.encode(probe) if part is not None]
         self.name = f"plugin-{fingerprint(own.name, self.frame_seconds, *answers)}"
 
-    @torch.no_grad()
-    def encode(self, samples: Samples) -> tuple[Tensor, Tensor | None]:
+    def encode(self, samples: Samples) -> tuple[Floats, Floats | None]:
         """Hidden states (T, dim), and subword log-probabilities (T, subwords) if it has them."""
-        with self._lock:
+        with needing_pytorch("an encoder of your own"):
+            import torch
+
+        with self._lock, torch.no_grad():
             who, output = f"the encoder {self.own.name}", self.own.encode(torch.from_numpy(samples))
         if not (isinstance(output, tuple) and len(output) == 2):
             raise InputError(f"{who}: expected a pair from encode: hidden states, scores or None")
@@ -79,10 +83,10 @@ class Plugin:
             shape = tuple(hidden.shape)
             raise InputError(f"{who}: expected hidden states of shape (T, {self.dim}); got {shape}")
         if self._labels is None:
-            return hidden.float().cpu(), None
+            return as_floats(hidden), None
         if scores is None or len(scores) != len(hidden):
             raise InputError(f"{who}: expected scores for its labels at all {len(hidden)} frames")
-        return hidden.float().cpu(), self._labels.convert(scores)
+        return as_floats(hidden), self._labels.convert(as_floats(scores))
 
 
 def _installed(name: str, device: str) -> OwnEncoder:

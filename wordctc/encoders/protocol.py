@@ -1,16 +1,18 @@
 """What wordctc asks of an encoder, and what it gets back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
 from wordctc.audio import Samples
 from wordctc.encoders.subwords import Subwords
+from wordctc.nn.forward import Doubles, Floats, Ints
 
-Outputs = tuple[Tensor, Tensor, Tensor]  # hidden states, subword log-probabilities and low states
+Outputs = tuple[Floats, Floats, Floats]  # hidden states, subword log-probabilities and low states
+Mask = Callable[[Floats], Floats]  # hides parts of a network's input features, (1, time, bands)
 
 
 class Encoder(Protocol):
@@ -21,7 +23,7 @@ class Encoder(Protocol):
     frame_seconds: float
     subwords: Subwords | None  # the units of its own CTC layer, if it has one
 
-    def encode(self, samples: Samples) -> tuple[Tensor, Tensor | None]:
+    def encode(self, samples: Samples) -> tuple[Floats, Floats | None]:
         """Hidden states (T, dim) and subword log-probabilities (T, subwords), for up to 30 s."""
         ...
 
@@ -30,16 +32,16 @@ class Encoder(Protocol):
 class Frames:
     """An encoder's output. Silence is left out, so the frames need not be evenly spaced."""
 
-    hidden: Tensor  # (T, dim)
-    log_probs: Tensor  # (T, subwords), with no columns if the encoder has no CTC layer
-    times: Tensor  # (T,) seconds at which each frame starts, in float64
+    hidden: Floats  # (T, dim)
+    log_probs: Floats  # (T, subwords), with no columns if the encoder has no CTC layer
+    times: Doubles  # (T,) seconds at which each frame starts
     # (T, dim) states of the low layers, for a phone layer; empty unless the encoder is `Deep`
-    low: Tensor = field(default_factory=lambda: torch.zeros(0))
+    low: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
 
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, index: slice | Tensor) -> "Frames":
+    def __getitem__(self, index: slice | Ints | NDArray[np.bool_]) -> "Frames":
         low = self.low[index] if len(self.low) else self.low
         return Frames(self.hidden[index], self.log_probs[index], self.times[index], low)
 
@@ -47,12 +49,13 @@ class Frames:
     def join(parts: Sequence["Frames"]) -> "Frames":
         """One after another, in the order given."""
         if not parts:
-            return Frames(torch.zeros(0, 0), torch.zeros(0, 0), torch.zeros(0, dtype=torch.float64))
+            nothing = np.zeros((0, 0), np.float32)
+            return Frames(nothing, nothing, np.zeros(0))
         return Frames(
-            torch.cat([part.hidden for part in parts]),
-            torch.cat([part.log_probs for part in parts]),
-            torch.cat([part.times for part in parts]),
-            torch.cat([part.low for part in parts]),
+            np.concatenate([part.hidden for part in parts]),
+            np.concatenate([part.log_probs for part in parts]),
+            np.concatenate([part.times for part in parts]),
+            np.concatenate([part.low for part in parts if len(part.low)] or [parts[0].low]),
         )
 
 
@@ -71,7 +74,7 @@ class Deep(Protocol):
 
     def encode_with_low(self, samples: Samples) -> Outputs: ...
 
-    def low_states(self, samples: Samples) -> Tensor: ...
+    def low_states(self, samples: Samples) -> Floats: ...
 
 
 @runtime_checkable

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 from tokenizers import Tokenizer
-from torch import Tensor
+
+from wordctc.nn.forward import Floats
 
 WORD_START = "▁"
 
@@ -55,10 +57,10 @@ class Subwords:
             place += len(piece) if piece else 1
         return ids
 
-    def greedy(self, log_probs: Tensor) -> str:
+    def greedy(self, log_probs: Floats) -> str:
         """The words that the best piece of each frame (T, pieces) makes."""
-        best = log_probs.argmax(dim=1).unique_consecutive().tolist() if len(log_probs) else []
-        return self.spell(best)
+        best = log_probs.argmax(axis=1).tolist() if len(log_probs) else []
+        return self.spell(column for column, _ in groupby(best))
 
     def spell(self, ids: Iterable[int]) -> str:
         """The words that these pieces make."""

@@ -1,17 +1,49 @@
 """What fine-tuning asks of an encoder: the states below its top layers, and those layers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol, runtime_checkable
 
 import torch
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from wordctc.audio import Samples
-from wordctc.encoders.low_rank import LowRankUpdates, Shapes
-from wordctc.encoders.protocol import Encoder
+from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates, Shapes
+from wordctc.encoders.protocol import Encoder, Mask
+from wordctc.nn.forward import Floats, as_floats
 
-Mask = Callable[[Tensor], Tensor]  # hides parts of a network's input features, (1, time, bands)
+
+class LearnedUpdates(nn.Module):
+    """`LowRankUpdates` in training. New ones change nothing, since one of each pair is zero."""
+
+    def __init__(self, config: LowRankConfig, shapes: Shapes) -> None:
+        super().__init__()
+        self.config, self.shapes = config, dict(sorted(shapes.items()))
+        self.down, self.up = nn.ParameterDict(), nn.ParameterDict()
+        for name, (outputs, inputs) in self.shapes.items():
+            self.down[_key(name)] = torch.randn(config.rank, inputs) / inputs**0.5
+            self.up[_key(name)] = torch.zeros(outputs, config.rank)
+
+    def factors(self, name: str) -> tuple[Tensor, Tensor]:
+        """A layer's (rank, inputs) and (outputs, rank)."""
+        return self.down[_key(name)], self.up[_key(name)]
+
+    def stored(self) -> LowRankUpdates:
+        """As they are now, in half precision."""
+        weights = {name: value.half().cpu() for name, value in self.state_dict().items()}
+        return LowRankUpdates(self.config, save(weights))
+
+    @torch.no_grad()
+    def start_from(self, earlier: LowRankUpdates) -> None:
+        """Make the same changes as updates of no more layers and no higher rank."""
+        for name, theirs in earlier.factors.items():
+            (down, up), rank = self.factors(name), earlier.config.rank
+            down[:rank], up[:, :rank] = map(down.new_tensor, theirs)
+
+
+def _key(name: str) -> str:
+    return name.replace(".", "/")  # PyTorch takes a dot to part a module from its own
 
 
 class TopLayers(Protocol):
@@ -22,15 +54,15 @@ class TopLayers(Protocol):
 
     blank: int
 
-    def __call__(self, chunks: Sequence[Tensor], updates: LowRankUpdates) -> tuple[Tensor, Tensor]:
+    def __call__(self, chunks: Sequence[Tensor], updates: LearnedUpdates) -> tuple[Tensor, Tensor]:
         """From each chunk's tapped states (T, dim), all the chunks' frames in turn: hidden states
         (frames, dim) and log-probabilities (frames, labels), both in float32."""
 
     def labels(self, text: str) -> list[int]:
         """What the CTC layer should say for a text."""
 
-    def subword_scores(self, log_probs: Tensor) -> Tensor:
-        """One chunk's (T, labels) → (T, subwords), on the CPU and with no gradient."""
+    def subword_scores(self, log_probs: Floats) -> Floats:
+        """One chunk's (T, labels) → (T, subwords)."""
 
 
 @runtime_checkable
@@ -42,7 +74,7 @@ class Tunable(Encoder, Protocol):
     def shapes(self, layers: int) -> Shapes:
         """The linear layers that learn when so many of the top layers do."""
 
-    def tap(self, samples: Samples, layers: int, mask: Mask | None = None) -> tuple[Tensor, Tensor]:
+    def tap(self, samples: Samples, layers: int, mask: Mask | None = None) -> tuple[Floats, Floats]:
         """The states (T, dim) that enter so many top layers, and its own (T, labels) after them.
 
         With a mask, those layers need not run, and the scores have no columns.
@@ -56,10 +88,10 @@ class Tunable(Encoder, Protocol):
 
 
 @contextmanager
-def tapping(layer: nn.Module) -> Iterator[list[Tensor]]:
+def tapping(layer: nn.Module) -> Iterator[list[Floats]]:
     """Collect the states (T, dim) that enter a published network's layer, in batches of one."""
-    entering: list[Tensor] = []
+    entering: list[Floats] = []
     with layer.register_forward_pre_hook(
-        lambda _, inputs: entering.append(inputs[0][0].float().cpu())
+        lambda _, inputs: entering.append(as_floats(inputs[0][0]))
     ):
         yield entering

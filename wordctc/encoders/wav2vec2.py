@@ -7,28 +7,20 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.encoders.labels import DELIMITERS, SILENT, Labels
 from wordctc.encoders.low_rank import LowRankUpdates, Shapes
-from wordctc.encoders.tunable import Mask, tapping
+from wordctc.encoders.protocol import Mask
+from wordctc.encoders.tunable import tapping
 from wordctc.encoders.wav2vec2_top import Wav2Vec2Top
 from wordctc.errors import InputError
+from wordctc.nn.forward import Floats, as_floats, log_softmax
 from wordctc.runtime.concurrency import Lazy
 from wordctc.runtime.devices import has_bfloat16
 from wordctc.runtime.hub import load_network, read_settings, weights_key
 
-KINDS = (
-    "wav2vec2",
-    "wav2vec2-conformer",
-    "hubert",
-    "wavlm",
-    "data2vec-audio",
-    "unispeech",
-    "unispeech-sat",
-)
-# The others pass positions from layer to layer, so their top layers cannot run alone.
+# The other relatives pass positions from layer to layer, so their top layers cannot run alone.
 TUNABLE = {
     "wav2vec2": "wav2vec2",
     "hubert": "hubert",
@@ -73,7 +65,7 @@ class Wav2Vec2:
             updates.check_fit(self.shapes(updates.config.layers), source)
             self.name += f"-{updates.key}"
 
-    def encode(self, samples: Samples) -> tuple[Tensor, Tensor | None]:
+    def encode(self, samples: Samples) -> tuple[Floats, Floats | None]:
         """Hidden states (T, dim), and subword log-probabilities (T, subwords) if it has them."""
         hidden, logits = self._run(samples)
         return hidden, self._labels.convert(logits) if self._labels else None
@@ -88,15 +80,17 @@ class Wav2Vec2:
         shapes = {f"{name}.{part}": shape for name in blocks for part, shape in block.items()}
         return shapes | {CTC_LAYER: (self._config["vocab_size"], dim)}
 
-    def tap(self, samples: Samples, layers: int, mask: Mask | None = None) -> tuple[Tensor, Tensor]:
+    def tap(self, samples: Samples, layers: int, mask: Mask | None = None) -> tuple[Floats, Floats]:
         """The states (T, dim) that enter so many top layers, and the labels' scores after them."""
         base = self.network().base_model
         with tapping(base.encoder.layers[-layers]) as entering, ExitStack() as masking:
             if mask:  # having no spectrogram, it masks what its convolutions give
-                hook = base.encoder.register_forward_pre_hook(lambda _, x: (mask(x[0]), *x[1:]))
+                hook = base.encoder.register_forward_pre_hook(
+                    lambda _, x: (x[0].new_tensor(mask(as_floats(x[0]))), *x[1:])
+                )
                 masking.enter_context(hook)
             logits = self._run(samples)[1]
-        return entering[0], logits[:, :0] if mask else logits.log_softmax(dim=1)
+        return entering[0], logits[:, :0] if mask else log_softmax(logits)
 
     def top(self, layers: int, dtype: torch.dtype) -> Wav2Vec2Top:
         assert self._labels
@@ -104,7 +98,7 @@ class Wav2Vec2:
         return Wav2Vec2Top(self._load(), layers, self._labels, self._delimiter, dtype)
 
     @torch.no_grad()
-    def _run(self, samples: Samples) -> tuple[Tensor, Tensor]:
+    def _run(self, samples: Samples) -> tuple[Floats, Floats]:
         """Hidden states (T, dim) and logits (T, labels), with no columns if it has no CTC layer."""
         signal, network = torch.from_numpy(samples), self.network()
         if self._standardises:
@@ -113,7 +107,19 @@ class Wav2Vec2:
         logits = hidden[:, :0]
         if self._labels:
             logits = network.lm_head(hidden.to(network.lm_head.weight.dtype))
-        return hidden.float().cpu(), logits.float().cpu()
+        return as_floats(hidden), as_floats(logits)
+
+
+class GreedyWav2Vec2(Wav2Vec2):
+    """The best subword of each frame is the one that the model itself would write."""
+
+    def __init__(self, source: str, revision: str | None = None, device: str = "cpu") -> None:
+        super().__init__(source, revision, device)
+        self.name += "-greedy"
+
+    def encode(self, samples: Samples) -> tuple[Floats, Floats | None]:
+        hidden, logits = self._run(samples)
+        return hidden, self._labels.convert_for_greedy(logits) if self._labels else None
 
 
 def _with_updates(load: Callable[[], Any], updates: LowRankUpdates | None) -> Any:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from wordctc.encoders.labels import Labels
-from wordctc.encoders.low_rank import LowRankUpdates
+from wordctc.encoders.tunable import LearnedUpdates
 
 
 class Wav2Vec2Top:
@@ -28,7 +28,7 @@ class Wav2Vec2Top:
         kept = {inner for layer in (*self._layers, self._ctc) for inner in layer.modules()}
         self._modules = {name: module for name, module in network.named_modules() if module in kept}
 
-    def __call__(self, chunks: Sequence[Tensor], updates: LowRankUpdates) -> tuple[Tensor, Tensor]:
+    def __call__(self, chunks: Sequence[Tensor], updates: LearnedUpdates) -> tuple[Tensor, Tensor]:
         device, outputs = self._ctc.weight.device, []
         with ExitStack() as hooks, torch.autocast(device.type, enabled=False):
             for name in updates.shapes:

@@ -2,13 +2,14 @@
 
 from functools import partial
 
+import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import gelu, pad
+from torch.nn.functional import gelu
 
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.encoders.features import whisper_log_mel
 from wordctc.encoders.subwords import Subwords
+from wordctc.nn.forward import Floats, as_floats
 from wordctc.runtime.concurrency import Lazy
 from wordctc.runtime.devices import has_bfloat16
 from wordctc.runtime.hub import load_network, read_settings, weights_key
@@ -31,16 +32,16 @@ class Whisper:
         self.network = Lazy(lambda: load_network("WhisperModel", source, revision, device).encoder)
 
     @torch.no_grad()
-    def encode(self, samples: Samples) -> tuple[Tensor, None]:
+    def encode(self, samples: Samples) -> tuple[Floats, None]:
         """Hidden states (T, dim)."""
         network = self.network()
-        features = whisper_log_mel(torch.from_numpy(samples), self.mels).T[None]
+        features = torch.from_numpy(whisper_log_mel(samples, self.mels)).T[None]
         # Its own `forward` wants everything padded to 30 s, which is mostly wasted work.
         x = gelu(network.conv2(gelu(network.conv1(features.to(network.conv1.weight))))).mT
         x = x + network.embed_positions.weight[: x.shape[1]]
         for layer in network.layers:
             x = layer(x, None)
-        return network.layer_norm(x)[0].float().cpu(), None
+        return as_floats(network.layer_norm(x)[0]), None
 
 
 class WhisperWindow:
@@ -64,10 +65,10 @@ class WhisperWindow:
         self.network()
 
     @torch.no_grad()
-    def encode(self, samples: Samples) -> tuple[Tensor, None]:
+    def encode(self, samples: Samples) -> tuple[Floats, None]:
         """Hidden states (1500, dim)."""
         network = self.network().encoder
         lacking = round(self.frames * self.frame_seconds * SAMPLE_RATE) - len(samples)
-        padded = pad(torch.from_numpy(samples), (0, lacking))
-        features = whisper_log_mel(padded, self.mels).T[None].to(network.conv1.weight)
-        return network(features).last_hidden_state[0].float().cpu(), None
+        padded = np.pad(samples, (0, max(0, lacking)))[: len(samples) + lacking]
+        features = network.conv1.weight.new_tensor(whisper_log_mel(padded, self.mels).T[None])
+        return as_floats(network(features).last_hidden_state[0]), None

@@ -80,7 +80,7 @@ class KeywordModel:
     @torch.no_grad()
     def _run(self, utterance: Utterance) -> tuple[Tensor, Tensor]:
         """Its embedding (dim,) and its scores (keywords,)."""
-        frames = cached_frames(self._encoder, utterance).hidden
+        frames = torch.from_numpy(cached_frames(self._encoder, utterance).hidden)
         if not len(frames):
             return torch.zeros(self._network.config.network.dense), torch.zeros(len(self.keywords))
         embeddings, logits = self._network(frames[None], torch.tensor([len(frames)]))

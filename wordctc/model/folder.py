@@ -7,20 +7,19 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
-from safetensors.torch import load
-from torch import nn
 
 from wordctc import migrations
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
 from wordctc.errors import InputError
 from wordctc.files import replacing
-from wordctc.model.subword_layer import LayerConfig, SubwordLayer
-from wordctc.nn.acoustic import NetworkConfig
-from wordctc.nn.rows import Mode
+from wordctc.model.subword_layer import LayerConfig, StoredLayer
+from wordctc.nn.stored_acoustic import NetworkConfig
+from wordctc.nn.stored_rows import Mode
 from wordctc.recognizers.word_head.weights import DecodingConfig
 from wordctc.runtime.cache import FAULTS
 from wordctc.settings import build, require_positive
+from wordctc.text.spelling import ENGLISH
 from wordctc.text.wordlist import Entry
 from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.phone_model import PhoneModel
@@ -48,6 +47,9 @@ class HeadConfig:
     def __post_init__(self) -> None:
         require_positive(self, "dim", "letter_width")
 
+    def alphabet_for(self, lexicon: Lexicon) -> str:
+        return self.alphabet or "".join(sorted(set(ENGLISH).union(*lexicon.words)))
+
 
 @dataclass(frozen=True)
 class ModelConfig:
@@ -70,7 +72,7 @@ class ModelFolder:
         self.path, self._contents = path, _snapshot(path)
         if CONFIG not in self._contents:
             raise InputError(f"{path}: not a model folder, since it has no {CONFIG}")
-        with self._reading(CONFIG) as content:
+        with self.reading(CONFIG) as content:
             stored = json.loads(content)
             if (version := stored["format"]) not in range(1, FORMAT + 1):
                 ours = f"this wordctc's is {FORMAT}"
@@ -78,38 +80,35 @@ class ModelFolder:
             self.config = build(ModelConfig, migrations.model_config(stored))
 
     def lexicon(self) -> Lexicon:
-        with self._reading(LEXICON) as content:
+        with self.reading(LEXICON) as content:
             return Lexicon.from_bytes(content)
 
     def entries(self) -> list[Entry]:
-        with self._reading(ADDED) as content:
+        with self.reading(ADDED) as content:
             records = map(json.loads, filter(bytes.strip, content.splitlines()))
             return list(map(Entry.from_record, records))
 
-    def layer(self) -> SubwordLayer | None:
-        layer = SubwordLayer(self.config.subwords) if self.config.subwords else None
-        if layer:
-            self.load_weights(layer, LAYER)
-        return layer
+    def layer(self) -> StoredLayer | None:
+        if self.config.subwords is None:
+            return None
+        with self.reading(LAYER) as content:
+            return StoredLayer(self.config.subwords, content)
 
     def phones(self) -> PhoneModel | None:
         if not self.config.phones:
             return None
-        with self._reading(PHONES) as content:
+        with self.reading(PHONES) as content:
             return PhoneModel(content)
 
     def updates(self) -> LowRankUpdates | None:
         if self.config.updates is None:
             return None
-        with self._reading(UPDATES) as content:
-            return LowRankUpdates.holding(self.config.updates, load(content))
-
-    def load_weights(self, network: nn.Module, name: str) -> None:
-        with self._reading(name) as content:
-            network.load_state_dict(load(content))
+        with self.reading(UPDATES) as content:
+            return LowRankUpdates(self.config.updates, content)
 
     @contextmanager
-    def _reading(self, name: str) -> Iterator[bytes]:
+    def reading(self, name: str) -> Iterator[bytes]:
+        """One file's content. Whatever goes wrong with it is blamed on that file."""
         try:
             if name not in self._contents:
                 raise InputError("the file is missing")

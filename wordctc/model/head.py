@@ -1,156 +1,51 @@
-"""`WordCTC`: the whole-word CTC layer, as a module for any encoder's frames."""
+"""The word head as recognition uses it: its words, its rows and its search, all in NumPy."""
 
 import math
 import threading
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from itertools import pairwise
-from pathlib import Path
-from typing import overload
-from weakref import WeakKeyDictionary
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
-import torch
-from torch import Tensor, nn
+import numpy as np
+from safetensors.numpy import load
 
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.errors import InputError
-from wordctc.files import AnyPath
 from wordctc.model import folder as folders
 from wordctc.model.folder import HeadConfig, ModelConfig, ModelFolder
-from wordctc.model.stored import weights_of
-from wordctc.model.subword_layer import SubwordLayer
-from wordctc.nn.acoustic import FrameEmbedder, HeadOutput
-from wordctc.nn.char_rnn import CharRNN
-from wordctc.nn.rows import Rows
+from wordctc.model.subword_layer import StoredLayer
+from wordctc.nn.forward import Floats, Weights, under
+from wordctc.nn.stored_acoustic import ChunkOutput, embed_chunk
+from wordctc.nn.stored_rows import StoredRows
 from wordctc.recognizers.word_head.search import Search
-from wordctc.text.spelling import ENGLISH, words_of
-from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.phone_model import PhoneModel
 from wordctc.vocabulary.tables import RowTables
 from wordctc.vocabulary.vocabulary import Vocabulary
 
-BLANK = "<blank>"
-FIRST_SCALE = 20.0
-PRIOR_NATS = 1.0  # for each tenfold in a word's frequency
-SAMPLED_WORDS = 256  # join a batch's own words in its softmax
-# The shipped head reads posteriors and then hidden states, and takes the posteriors alone too.
-SHIPPED_INPUTS = (1025, 2049)
-
-# Outside the module, so that it copies and moves as plain weights do. Each has their checksum.
-_tables: WeakKeyDictionary["WordCTC", tuple[list[float], RowTables]] = WeakKeyDictionary()
-_looking_up, _swapping = threading.Lock(), threading.Lock()
+_swapping = threading.Lock()
 
 
-class WordCTC(nn.Module):
-    """Scores frames against one row for each word, computed from the word's spelling.
+class Head(ABC):
+    """A `StoredHead`, or a `WordCTC`, whose weights may still be learning."""
 
-    Blank has a sigmoid of its own and the words share the rest, so adding words never moves it.
-    Throughout, `frames` is (N, T, input_dim) and `lengths` is (N,).
-
-    Without `words` it has the shipped lexicon. `pretrained` starts from the shipped character RNN.
-    """
-
-    blank = 0
+    input_dim: int
+    config: HeadConfig
     lexicon: Lexicon
+    added: CompiledWords  # only ever replaced whole
 
-    def __init__(
-        self,
-        input_dim: int,
-        words: Iterable[str] | Lexicon | None = None,
-        config: HeadConfig | None = None,
-        *,
-        pretrained: bool = False,
-    ) -> None:
-        super().__init__()
-        self.input_dim, config = input_dim, config or HeadConfig()
-        words = WordCTC.load().lexicon if words is None else words
-        if isinstance(words, str) or not isinstance(words, Lexicon | Iterable):
-            raise InputError(f"expected a list of words; got a {type(words).__name__}")
-        self.lexicon = words if isinstance(words, Lexicon) else Lexicon.of(words)
-        if not self.lexicon.words:
-            raise InputError("expected at least one word")
-        alphabet = config.alphabet or "".join(sorted(set(ENGLISH).union(*self.lexicon.words)))
-        self.config = replace(config, alphabet=alphabet)
+    @abstractmethod
+    def content(self) -> bytes:
+        """Its weights as a safetensors file."""
 
-        trained = self.lexicon.words[: config.trained_words]
-        self.spoken = FrameEmbedder(input_dim, config.dim, config.network)
-        self.rows = Rows(CharRNN(alphabet, config.dim, config.letter_width), config.rows, trained)
-        self.log_scale = nn.Parameter(torch.tensor(math.log(FIRST_SCALE)))
-        self.added = CompiledWords(self.lexicon, alphabet)  # only ever replaced whole
-        if pretrained:
-            self.rows.start_from(Rows(WordCTC.load().rows.spelling, "tied", ()))
+    @abstractmethod
+    def embed_chunk(self, inputs: Floats) -> ChunkOutput:
+        """Run the acoustic network on (T, input_dim)."""
 
-    @staticmethod
-    def load(folder: AnyPath | None = None) -> "WordCTC":
-        """What `save` wrote, or the head of any model folder; by default, the shipped one."""
-        return WordCTC.read(ModelFolder(folders.DEFAULT_MODEL if folder is None else Path(folder)))
-
-    def save(self, folder: AnyPath, overwrite: bool = False) -> None:
-        """Write the weights, the lexicon and the added words: a model folder with no encoder."""
-        folders.save_model(Path(folder), self.files(), overwrite)
-
-    @property
-    def scale(self) -> float:
-        """Nats for a unit of cosine."""
-        return math.exp(self.log_scale.item())
-
-    @property
-    def labels(self) -> list[str]:
-        """What each column of `forward` stands for: blank, the lexicon, then the added words."""
-        return [BLANK, *self._columns().values()]
-
-    @overload
-    def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]: ...
-    @overload
-    def forward(self, frames: Tensor, lengths: Tensor, texts: Sequence[str]) -> Tensor: ...
-    def forward(
-        self, frames: Tensor, lengths: Tensor, texts: Sequence[str] | None = None
-    ) -> tuple[Tensor, Tensor] | Tensor:
-        """Dense log-probabilities (N, T, len(labels)), and their lengths.
-
-        With `texts` it is `loss`, since DistributedDataParallel sees only calls of the module.
-        """
-        if texts is not None:
-            return self.loss(frames, lengths, texts)
-        output = self.embed_frames(frames, lengths)
-        return self._log_probs(output, list(self._columns())), output.lengths
-
-    def loss(
-        self, frames: Tensor, lengths: Tensor, texts: Sequence[str], negatives: Iterable[str] = ()
-    ) -> Tensor:
-        """CTC loss for each word of `texts`, in a softmax over those, `negatives` and a sample."""
-        output = self.embed_frames(frames, lengths)
-        said = [self.targets(text) for text in texts]
-        if len(said) != len(frames):
-            raise InputError(f"expected {len(frames)} texts, one an utterance; got {len(said)}")
-        for i, (words, length) in enumerate(zip(said, output.lengths.tolist(), strict=True)):
-            if frames_needed(words) > length:
-                raise InputError(f"text {i} needs {frames_needed(words)} frames, and has {length}")
-
-        flat = [word for words in said for word in words]
-        columns = {
-            w: i for i, w in enumerate(dict.fromkeys([*flat, *negatives, *self._sample()]), 1)
-        }
-        total = nn.functional.ctc_loss(
-            self._log_probs(output, list(columns)).transpose(0, 1),
-            torch.tensor([columns[word] for word in flat], dtype=torch.long, device=frames.device),
-            output.lengths.cpu(),
-            torch.tensor([len(words) for words in said]),
-            reduction="sum",
-        )
-        return total / max(1, len(flat))
-
-    @torch.no_grad()
-    def decode(self, frames: Tensor, lengths: Tensor) -> list[Transcript]:
-        """A transcript for each utterance. Its times count input frames, not seconds."""
-        search, vocabulary, stride = self.search(), self.vocabulary(), self.spoken.stride
-        return [
-            vocabulary.apply(search(output)).retimed(lambda w: (w.start * stride, w.end * stride))
-            for output in self.embed_frames(frames, lengths).apart()
-        ]
+    @abstractmethod
+    def row_tables(self) -> RowTables:
+        """The words with their rows."""
 
     def compile_words(self, lines: Lines) -> CompiledWords:
         """Read lines of a word list and compute their rows, for any number of calls to use."""
@@ -174,69 +69,9 @@ class WordCTC(nn.Module):
             self.added, removed = self.added.minus(words)
             return removed
 
-    # What follows is for the rest of wordctc.
-
-    @staticmethod
-    def read(folder: ModelFolder) -> "WordCTC":
-        """The head of a model, ready to decode."""
-        head = WordCTC(folder.config.input_dim, folder.lexicon(), folder.config.head)
-        folder.load_weights(head, folders.WEIGHTS)
-        head.added = head.added.plus(folder.entries())
-        head.row_tables().on_disk = True
-        return head.eval()
-
-    def files(
-        self,
-        encoder: EncoderConfig | None = None,
-        layer: SubwordLayer | None = None,
-        phones: PhoneModel | None = None,
-        updates: LowRankUpdates | None = None,
-        published: bool = False,
-    ) -> dict[str, bytes]:
-        """The content of a model folder with this head."""
-        parts = layer.config if layer else None, bool(phones), updates.config if updates else None
-        config = ModelConfig(
-            folders.FORMAT, encoder, self.input_dim, self.config, *parts, published
-        )
-        networks = {folders.WEIGHTS: self, folders.LAYER: layer, folders.UPDATES: updates}
-        weights = {name: weights_of(network) for name, network in networks.items() if network}
-        weights |= {folders.PHONES: phones.content} if phones else {}
-        return folders.model_files(config, self.lexicon, self.added, weights)
-
-    def embed_frames(self, frames: Tensor, lengths: Tensor) -> HeadOutput:
-        """Run the acoustic network on a batch."""
-        lengths = torch.as_tensor(lengths, device=frames.device)
-        if (*frames.shape[2:], self.input_dim) == SHIPPED_INPUTS:
-            frames = nn.functional.pad(frames, (0, self.input_dim - frames.shape[2]))
-        if frames.ndim != 3 or frames.shape[2] != self.input_dim:
-            shape = tuple(frames.shape)
-            raise InputError(f"expected frames of shape (N, T, {self.input_dim}); got {shape}")
-        if lengths.shape != frames.shape[:1] or ((lengths < 0) | (lengths > frames.shape[1])).any():
-            count, longest, _ = frames.shape
-            raise InputError(f"expected {count} lengths from 0 to {longest}; got {lengths}")
-        return self.spoken(frames, lengths)
-
-    def embed_chunk(self, inputs: Tensor) -> HeadOutput:
-        """The same for one chunk's (T, input_dim)."""
-        batch = inputs[None].to(self.log_scale.device)
-        return next(iter(self.embed_frames(batch, torch.tensor([len(inputs)])).apart()))
-
     def knows(self, word: str) -> bool:
         """Whether the lexicon or an added word has this spelling."""
         return word in self.lexicon.ids or self.added.reading(word) is not None
-
-    def targets(self, text: str) -> list[str]:
-        """The words that training teaches for a transcript."""
-        return [self.rows.target(word) for word in words_of(text)]
-
-    def row_tables(self) -> RowTables:
-        """The words with their rows, which are computed again only when the weights change."""
-        weights = self.log_scale, *self.rows.parameters()
-        checksum = [float(tensor.detach().double().sum()) for tensor in weights]
-        with _looking_up:
-            if self not in _tables or _tables[self][0] != checksum:
-                _tables[self] = checksum, RowTables(self.lexicon, self.rows, self.scale)
-            return _tables[self][1]
 
     def search(self, rescore: bool = False) -> Search:
         """For the lexicon's words."""
@@ -255,36 +90,59 @@ class WordCTC(nn.Module):
         return words
 
     def _checked(self, words: CompiledWords) -> CompiledWords:
-        if self.rows.mode == "random" and (words or words.report.known):
+        if self.config.rows == "random" and (words or words.report.known):
             raise InputError("a model with random rows cannot take added words")
         return words
 
-    def _log_probs(self, output: HeadOutput, words: Sequence[str]) -> Tensor:
-        """(N, T, 1 + words), blank first, in float32 whatever the precision outside."""
-        rows = self.rows(words).float()
-        with torch.autocast(rows.device.type, enabled=False):
-            prior = rows.new_tensor([PRIOR_NATS * self.lexicon.zipf_of(word) for word in words])
-            logits = output.word_vectors() @ (self.log_scale.float().exp() * rows.T) + prior
-            start = output.start_logits[..., None]
-            spoken = nn.functional.logsigmoid(start) + logits.log_softmax(dim=2)
-            return torch.cat([nn.functional.logsigmoid(-start), spoken], dim=2)
+    def files(
+        self,
+        encoder: EncoderConfig | None = None,
+        layer: StoredLayer | None = None,
+        phones: PhoneModel | None = None,
+        updates: LowRankUpdates | None = None,
+        published: bool = False,
+    ) -> dict[str, bytes]:
+        """The content of a model folder with this head."""
+        parts = layer.config if layer else None, bool(phones), updates.config if updates else None
+        config = ModelConfig(
+            folders.FORMAT, encoder, self.input_dim, self.config, *parts, published
+        )
+        extras = {folders.LAYER: layer, folders.PHONES: phones, folders.UPDATES: updates}
+        weights = {name: part.content for name, part in extras.items() if part}
+        return folders.model_files(
+            config, self.lexicon, self.added, {folders.WEIGHTS: self.content(), **weights}
+        )
 
-    def _columns(self) -> dict[str, str]:
-        """The spelling behind each dense column, and its label."""
-        columns = {word: word for word in self.rows.words}
-        firsts: dict[str, str] = {}
-        for reading in self.added.readings():
-            if not reading.is_part:
-                firsts.setdefault(reading.text, reading.spoken)
-        return columns | {spoken: text for text, spoken in firsts.items()}
-
-    def _sample(self) -> Sequence[str]:
-        # Stored rows cost nothing to look up, so they all take part, as in the papers.
-        if self.rows.stored or len(self.rows.words) <= SAMPLED_WORDS:
-            return self.rows.words
-        return [self.rows.words[i] for i in torch.randint(len(self.rows.words), [SAMPLED_WORDS])]
+    def tables_of(self, weights: Weights) -> RowTables:
+        """For the weights of a head of this shape."""
+        trained: Sequence[str] = self.lexicon.words[: self.config.trained_words]
+        rows = StoredRows(under("rows", weights), self.added.alphabet, self.config.rows, trained)
+        return RowTables(self.lexicon, rows, math.exp(weights["log_scale"]))
 
 
-def frames_needed(words: Sequence[object]) -> int:
-    """CTC takes a frame for each word, and a blank between a word and its repeat."""
-    return len(words) + sum(a == b for a, b in pairwise(words))
+class StoredHead(Head):
+    """The head of a model folder; by default, the shipped one."""
+
+    def __init__(self, folder: ModelFolder | None = None) -> None:
+        folder = folder or ModelFolder(folders.DEFAULT_MODEL)
+        self.input_dim, self.config = folder.config.input_dim, folder.config.head
+        self.lexicon = folder.lexicon()
+        alphabet = self.config.alphabet_for(self.lexicon)
+        self.added = CompiledWords(self.lexicon, alphabet).plus(folder.entries())
+        with folder.reading(folders.WEIGHTS) as self._content:
+            weights = {k: v.astype(np.float32) for k, v in load(self._content).items()}
+            self._spoken, self._tables = under("spoken", weights), self.tables_of(weights)
+            # Weights that do not fit the settings should fail now, and not on the first speech.
+            parts, _ = self.embed_chunk(np.zeros((1, self.input_dim), np.float32))
+            if not parts.shape == self._tables.embed(alphabet[:1]).shape == (1, self.config.dim):
+                raise InputError(f"expected vectors of size {self.config.dim}")
+        self._tables.on_disk = True
+
+    def content(self) -> bytes:
+        return self._content
+
+    def embed_chunk(self, inputs: Floats) -> ChunkOutput:
+        return embed_chunk(inputs, self._spoken, self.config.network)
+
+    def row_tables(self) -> RowTables:
+        return self._tables

@@ -1,1 +1,1 @@
-"""The networks: the character RNN, the acoustic networks, the rows and the losses."""
+"""The networks in PyTorch, for training; and in NumPy, as `forward` and `stored_*` run them."""

@@ -1,34 +1,17 @@
 """The spoken view in context: each frame's share of its word's vector, and where words start."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from wordctc.nn.forward import as_floats
 from wordctc.nn.recurrent import BiLSTM
-from wordctc.settings import require, require_positive
+from wordctc.nn.stored_acoustic import ChunkOutput, NetworkConfig
 
 BLOCK_FRAMES = 256  # keeps the memory of `word_sums` in proportion to the length
 BAND_MASKS = 2
 FRAMES_PER_MASK = 50  # one mask in time for each half second of filterbanks
-
-
-@dataclass(frozen=True)
-class NetworkConfig:
-    """The network between an encoder's frames and the words' vectors."""
-
-    kind: Literal["conv", "bilstm"] = "conv"
-    width: int = 256
-    layers: int = 2
-    stride: int = 1  # input frames to one output frame
-    dropout: float = 0.0
-    spec_augment: float = 0.0  # the share of the bands, and of the time, hidden in training
-
-    def __post_init__(self) -> None:
-        require_positive(self, "width", "layers", "stride")
-        require(self.dropout < 1, "dropout must be below 1")
-        require(self.spec_augment <= 0.5, "spec_augment must be at most 0.5")
 
 
 class HeadOutput(NamedTuple):
@@ -38,12 +21,13 @@ class HeadOutput(NamedTuple):
     start_logits: Tensor  # (N, T): a word starts here, or else the frame is blank
     lengths: Tensor  # (N,)
 
-    def apart(self) -> list["HeadOutput"]:
-        """Each utterance as a batch of one, without its padding, on the CPU."""
-        parts, logits = self.parts.cpu(), self.start_logits.cpu()
+    def apart(self) -> list[ChunkOutput]:
+        """Each utterance without its padding."""
+        utterances = zip(
+            as_floats(self.parts), as_floats(self.start_logits), self.lengths.tolist(), strict=True
+        )
         return [
-            HeadOutput(parts[None, i, :length], logits[None, i, :length], torch.tensor([length]))
-            for i, length in enumerate(self.lengths.tolist())
+            ChunkOutput(parts[:length], logits[:length]) for parts, logits, length in utterances
         ]
 
     def word_vectors(self) -> Tensor:
@@ -122,7 +106,7 @@ class Convolutions(nn.Module):
 
 def spec_augment(frames: Tensor, share: float) -> Tensor:
     """SpecAugment: zero about `share` of the bands of (N, T, bands), and as much of the time."""
-    # Only training comes here, and transcription must work where torchaudio does not.
+    # Only training comes here, and search must work where torchaudio does not.
     from torchaudio.functional import mask_along_axis_iid
 
     for axis, masks in ((1, -(-frames.shape[1] // FRAMES_PER_MASK)), (2, BAND_MASKS)):

@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from wordctc.errors import InputError
 from wordctc.nn.recurrent import states_of
+from wordctc.nn.stored_rows import BATCH_WORDS, Alphabet
 
 LETTER_DIM = 32
-BATCH_WORDS = 512  # keeps a batch's states in the processor's cache
 BATCH_MULTIPLE = 8  # a CPU compiles a kernel for each new shape, which takes longer than to run it
 
 
@@ -24,11 +23,11 @@ class CharRNN(nn.Module):
 
     def __init__(self, alphabet: str, dim: int, hidden: int) -> None:
         super().__init__()
-        self.alphabet, self.dim = alphabet, dim
+        self.alphabet, self.dim = Alphabet(alphabet), dim
+        self.can_spell = self.alphabet.can_spell
         self.letters = nn.Embedding(len(alphabet), LETTER_DIM)
         self.rnn = nn.LSTM(LETTER_DIM, hidden, bidirectional=True)
         self.output = nn.Linear(2 * hidden, dim)
-        self._ids = {ord(letter): i for i, letter in enumerate(alphabet)}
 
     def forward(self, words: Sequence[str]) -> Tensor:
         """(words, dim) unit vectors, for words or phrases."""
@@ -60,7 +59,8 @@ class CharRNN(nn.Module):
         for places in by_length.values():
             for first in range(0, len(places), BATCH_WORDS):
                 batch = places[first : first + BATCH_WORDS]
-                ids = self._encode([words[i] for i in batch])
+                ids = torch.from_numpy(self.alphabet.ids([words[i] for i in batch]))
+                ids = ids.view(len(batch), -1).T.to(vectors.device)  # (letters, words)
                 ids = nn.functional.pad(ids, (0, -len(batch) % BATCH_MULTIPLE))
                 summed = self.output(states_of(self.rnn, self.letters(ids)).sum(dim=0))
                 vectors[batch] = summed[: len(batch)].to(vectors.dtype)
@@ -77,17 +77,3 @@ class CharRNN(nn.Module):
         for row, letter in zip(self.letters.weight, self.alphabet, strict=True):
             if letter in other.alphabet:
                 row.copy_(other.letters.weight[other.alphabet.index(letter)])
-
-    def can_spell(self, word: str) -> bool:
-        """Whether `word` has letters, all of them in the alphabet."""
-        letters = set(word) - {" "}
-        return bool(letters) and letters.issubset(self.alphabet)
-
-    def _encode(self, words: list[str]) -> Tensor:
-        """(letters, words) ids, for words of one length."""
-        text = "".join(words)
-        if not self.can_spell(text):
-            word = next(word for word in words if not self.can_spell(word))
-            raise InputError(f"{word!r} cannot be spelt in the model's alphabet, {self.alphabet}")
-        ids = np.frombuffer(text.translate(self._ids).encode("utf-32-le"), np.int32)
-        return torch.tensor(ids, device=self.output.weight.device).view(len(words), -1).T

@@ -1,12 +1,27 @@
 """The networks' layers in NumPy, on their stored weights, for recognition."""
 
+import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Ints = NDArray[np.int64]
 Weights = Mapping[str, Floats]
+
+
+def as_floats(values: Any) -> Floats:
+    """An array, or a PyTorch tensor of any precision on any device."""
+    values = values.detach().cpu().float() if hasattr(values, "detach") else values
+    return np.asarray(values, np.float32)
+
+
+def under(name: str, weights: Weights) -> Weights:
+    """Those of one part of a network, by their names within it."""
+    return {k.removeprefix(f"{name}."): v for k, v in weights.items() if k.startswith(f"{name}.")}
 
 
 def linear(x: Floats, weights: Weights, name: str) -> Floats:
@@ -25,8 +40,29 @@ def sigmoid(x: Floats) -> Floats:
 
 def log_softmax(x: Floats) -> Floats:
     """Along the last axis."""
-    shifted = x - x.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    shifted = x - x.max(axis=-1, keepdims=True, initial=-np.inf)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True, initial=1e-30))
+
+
+def normalize(x: Floats) -> Floats:
+    """To unit length along the last axis. Zeros stay as they are."""
+    return x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1e-12)
+
+
+def top_k(x: Floats, k: int) -> tuple[Floats, Ints]:
+    """The up to `k` greatest values in each row of (N, M), and their columns, greatest first."""
+    rows, k = np.arange(len(x))[:, None], min(k, x.shape[1])
+    columns = x.argpartition(-k, axis=1)[:, x.shape[1] - k :]
+    columns = columns[rows, np.argsort(-x[rows, columns], axis=1, kind="stable")]
+    return x[rows, columns], columns
+
+
+def lstm_step(gates: Floats, cell: Floats) -> tuple[Floats, Floats]:
+    """From the gates' inputs (..., 4 × width) in PyTorch's order, the output and the next cell."""
+    width = cell.shape[-1]
+    let_in, keep, new, let_out = (gates[..., n * width : (n + 1) * width] for n in range(4))
+    cell = sigmoid(keep) * cell + sigmoid(let_in) * np.tanh(new)
+    return sigmoid(let_out) * np.tanh(cell), cell
 
 
 def convolutions(
@@ -42,3 +78,26 @@ def convolutions(
         signal, gate = np.split(y, 2, axis=1)
         x, layer = x + signal * sigmoid(gate), layer + 1
     return layer_norm(x, weights, f"{name}.output_norm")
+
+
+def bilstm(x: Floats, weights: Weights, name: str) -> Floats:
+    """`recurrent.BiLSTM` on (T, input_dim)."""
+    x, layer = linear(x, weights, f"{name}.input.0"), 0
+    gelu = x / 2 * (1 + np.vectorize(math.erf, [np.float32])(x / math.sqrt(2)))
+    x = layer_norm(gelu, weights, f"{name}.input.2")
+    while f"{name}.norms.{layer}.weight" in weights:
+        onward = _lstm(x, under(f"{name}.onward.{layer}", weights))
+        behind = _lstm(x[::-1].copy(), under(f"{name}.backward.{layer}", weights))[::-1]
+        y = layer_norm(np.hstack([onward, behind]), weights, f"{name}.norms.{layer}")
+        x, layer = x + y if x.shape == y.shape else y, layer + 1
+    return x
+
+
+def _lstm(x: Floats, weights: Weights) -> Floats:
+    recurrent = weights["weight_hh_l0"]
+    inputs = x @ weights["weight_ih_l0"].T + weights["bias_ih_l0"] + weights["bias_hh_l0"]
+    states = np.zeros((1 + len(x), recurrent.shape[1]), np.float32)
+    cell = states[0]
+    for t, gates in enumerate(inputs):
+        states[t + 1], cell = lstm_step(gates + recurrent @ states[t], cell)
+    return states[1:]

@@ -4,7 +4,8 @@ import torch
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from wordctc.nn.acoustic import Convolutions, NetworkConfig
+from wordctc.nn.acoustic import Convolutions
+from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.text.phones import PHONES
 
 

@@ -1,15 +1,13 @@
 """The output layer: where each word's row comes from."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
 from wordctc.nn.char_rnn import CharRNN
+from wordctc.nn.stored_rows import Mode
 from wordctc.text.spelling import UNKNOWN
-
-Mode = Literal["tied", "frozen", "regularised", "initialised", "random"]
 
 
 class Rows(nn.Module):

@@ -32,4 +32,4 @@ class Decoder:
         found = self.backend.recognize(frames, language or self.language)
         if not (self.phones and len(frames.low)):
             return found
-        return replace(found, phones=Lazy(partial(self.phones, frames.low.numpy())))
+        return replace(found, phones=Lazy(partial(self.phones, frames.low)))

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import torch
+import numpy as np
 from numpy.typing import ArrayLike
-from torch import Tensor
 
 from wordctc.encoders.labels import Labels
 from wordctc.errors import InputError
-from wordctc.model.head import WordCTC
+from wordctc.model.head import StoredHead
+from wordctc.nn.forward import as_floats
 from wordctc.recognizers.backend import Options
 from wordctc.recognizers.ctc import greedy_hypothesis
 from wordctc.text.transcript import Transcript
@@ -23,7 +23,7 @@ class Hotwords:
     """
 
     def __init__(self, labels: Sequence[str], words: Lines = (), blank: int | None = None) -> None:
-        self._labels, self._head = Labels(labels, blank), WordCTC.load()
+        self._labels, self._head = Labels(labels, blank), StoredHead()
         self.add_words(words).log_refusals()
 
     def compile_words(self, lines: Lines) -> CompiledWords:
@@ -38,17 +38,16 @@ class Hotwords:
         """Take added words out again, and return those that were there."""
         return self._head.remove_words(words)
 
-    @torch.no_grad()
     def decode(
         self,
-        log_probs: Tensor | ArrayLike,
+        log_probs: ArrayLike,
         *,
         add_words: Lines = (),
         boost: float | None = None,
     ) -> Transcript:
         """One utterance's logits or log-probabilities (T, labels). Times count those frames."""
-        converted = self._labels.convert_for_greedy(torch.as_tensor(log_probs))
-        if converted.isnan().any():
+        converted = self._labels.convert_for_greedy(as_floats(log_probs))
+        if np.isnan(converted).any():
             raise InputError("expected log-probabilities or logits; got values that are no number")
         vocabulary = self._head.vocabulary(add_words, Options(boost=boost).boost)
         return vocabulary.apply(greedy_hypothesis(self._labels.subwords, converted))

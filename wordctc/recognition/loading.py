@@ -10,7 +10,7 @@ from wordctc.errors import InputError
 from wordctc.files import AnyPath
 from wordctc.model import folder as folders
 from wordctc.model.folder import DEFAULT_MODEL, ModelFolder
-from wordctc.model.head import WordCTC
+from wordctc.model.head import StoredHead
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.recognizers.published import backend_for
 from wordctc.runtime import hub
@@ -35,7 +35,7 @@ def load(
     check_device(device)
     place = DEFAULT_MODEL if model is None else _find(Path(model))
     if isinstance(place, EncoderConfig):
-        return Recognizer(WordCTC.load(), place, device, own=encoder, published=True)
+        return Recognizer(StoredHead(), place, device, own=encoder, published=True)
     folder = ModelFolder(place)
     config, published = folder.config.encoder, folder.config.published
     if encoder is not None and not published:
@@ -46,7 +46,7 @@ def load(
     if config is None:
         raise InputError(f"{model}: a head with no encoder; use WordCTC.load, or give encoder=")
     parts = folder.layer(), folder.phones(), encoder, folder.updates(), published
-    return Recognizer(WordCTC.read(folder), config, device, *parts)
+    return Recognizer(StoredHead(folder), config, device, *parts)
 
 
 def _find(model: Path) -> Path | EncoderConfig:

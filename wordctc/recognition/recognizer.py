@@ -2,28 +2,29 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from wordctc import audio, progress
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders import plugins
 from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.head_input import head_input_dim
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.encoders.plugins import OwnEncoder
-from wordctc.encoders.protocol import Encoder, Parallel
+from wordctc.encoders.protocol import Encoder
 from wordctc.errors import InputError, TruncatedAudioError
 from wordctc.files import AnyPath
 from wordctc.model.folder import save_model
-from wordctc.model.head import WordCTC
-from wordctc.model.subword_layer import Layered, SubwordLayer
-from wordctc.nn.head_input import head_input_dim
+from wordctc.model.head import Head
+from wordctc.model.subword_layer import Layered, StoredLayer
 from wordctc.recognition import pipeline
 from wordctc.recognition.clips import Clip, read_clips
 from wordctc.recognition.decoder import Decoder
@@ -37,7 +38,6 @@ from wordctc.recognizers.published import backend_for
 from wordctc.recognizers.word_head.backend import WordHead
 from wordctc.recognizers.word_head.ngram import NgramModel
 from wordctc.runtime.concurrency import Lazy
-from wordctc.runtime.devices import torch_threads
 from wordctc.settings import require
 from wordctc.text.languages import Language
 from wordctc.text.transcript import Transcript
@@ -57,10 +57,10 @@ class Recognizer:
 
     def __init__(
         self,
-        head: WordCTC,
+        head: Head,
         encoder: EncoderConfig,
         device: str = "cpu",
-        layer: SubwordLayer | None = None,
+        layer: StoredLayer | None = None,
         phones: PhoneModel | None = None,
         own: OwnEncoder | None = None,
         updates: LowRankUpdates | None = None,
@@ -198,13 +198,13 @@ class Recognizer:
         """The codes that `language` chooses among; none, if the model has no choice."""
         return self._published().languages if self._published else ()
 
-    def sparing_cores(self) -> AbstractContextManager[None]:
-        """For a process that only transcribes: keep PyTorch off the cores that the encoder fills.
+    def sparing_cores(self) -> AbstractContextManager[object]:
+        """For a process that only transcribes: keep NumPy off the cores that the encoder fills.
 
         Its idle threads spin, and would slow the encoder's own.
         """
         self.compile_words(self.head.added)  # first, since a long list's rows do gain from threads
-        return torch_threads(1) if isinstance(self.encoder, Parallel) else nullcontext()
+        return threadpool_limits(1, "blas")
 
     def files(self) -> dict[str, bytes]:
         """The content of its model folder."""
@@ -240,7 +240,7 @@ class Recognizer:
         search = replace(search, beam=_beam(options), lm=options.lm)
         return WordHead(
             self.head.embed_chunk,
-            self.head.spoken.stride,
+            self.head.config.network.stride,
             self.encoder_config,
             self.encoder,
             search,

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+import numpy as np
 
 from wordctc.encoders.encoding import encode_speech
 from wordctc.errors import InputError
+from wordctc.nn.forward import Floats, normalize
 from wordctc.recognition.clips import ReadClip
 from wordctc.recognition.decoder import Decoder
 from wordctc.text.english import is_ordinary
@@ -33,7 +32,7 @@ class Take(NamedTuple):
 
     name: str
     words: list[str]  # that were heard
-    vector: Tensor  # (dim,) of unit length
+    vector: Floats  # (dim,) of unit length
 
 
 def taught_entry(decoder: Decoder, text: str, clips: Sequence[ReadClip]) -> Entry:
@@ -47,7 +46,7 @@ def taught_entry(decoder: Decoder, text: str, clips: Sequence[ReadClip]) -> Entr
 
 def with_sound(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
     """The entry with the mean of some takes, held as an offset from the nearest one's spelling."""
-    row = normalize(sum((take.vector for take in takes), torch.zeros(())), dim=0)
+    row = normalize(np.sum([take.vector for take in takes], axis=0))
     spellings = [" ".join(take.words) for take in takes]
     spelt = rows.embed(spellings)
     cosines = spelt @ row
@@ -64,16 +63,16 @@ def with_sound(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
 
 def _take(decoder: Decoder, clip: ReadClip) -> Take:
     name, samples, start, end = clip
-    words, vector = list[str](), torch.zeros(())
+    words, vector = list[str](), np.zeros((), np.float32)
     for frames in encode_speech(decoder.backend.encoder, [samples]):
         found = decoder.hypothesis(frames)
         inside = _inside(found.transcript.words, start, end, decoder.vocabulary.rows)
         if inside and found.embed:
             words += [found.transcript.words[place].text for place in inside]
-            vector = vector + torch.from_numpy(found.embed([(inside[0], inside[-1] + 1)])[0][0])
+            vector = vector + found.embed([(inside[0], inside[-1] + 1)])[0][0]
     if not (words := list(filter(decoder.vocabulary.rows.can_spell, words))):
         raise InputError(f"{name}: no word was heard in it; is it silent?")
-    return Take(name, words, normalize(vector, dim=0))
+    return Take(name, words, normalize(vector))
 
 
 def _inside(words: Sequence[Word], start: float, end: float, rows: RowTables) -> list[int]:
@@ -106,9 +105,9 @@ def _refuse_sentence(take: Take, entry: Entry, rows: RowTables) -> None:
 
 def _agreeing(takes: list[Take]) -> list[Take]:
     """The takes that agree with the most typical one, if they are more than half."""
-    vectors = torch.stack([take.vector for take in takes])
+    vectors = np.stack([take.vector for take in takes])
     cosines = vectors @ vectors.T
-    typical = int(cosines.sum(dim=1).argmax())
+    typical = int(cosines.sum(axis=1).argmax())
     agree = (cosines[typical] >= AGREEING_COSINE).tolist()
     kept = [take for take, agrees in zip(takes, agree, strict=True) if agrees]
     for odd in (take for take, agrees in zip(takes, agree, strict=True) if not agrees):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Protocol
 
-import torch
 from rapidfuzz.distance import Prefix
 from tokenizers import Tokenizer
 
@@ -54,7 +53,6 @@ class Autoregressive:
     def prepare(self) -> None:
         self.decoder()
 
-    @torch.no_grad()
     def recognize(self, frames: Frames, language: Language) -> Hypothesis:
         timed = partial(
             in_seconds,

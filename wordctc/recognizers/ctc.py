@@ -3,13 +3,11 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import groupby
 
-from torch import Tensor
-
-from wordctc.audio import Samples
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.encoders.subwords import WORD_START, Subwords
-from wordctc.encoders.wav2vec2 import Wav2Vec2
+from wordctc.nn.forward import Floats
 from wordctc.recognizers.timing import LEAD_SECONDS, TAIL_SECONDS, in_seconds
 from wordctc.text.languages import Language
 from wordctc.text.transcript import Transcript, Word
@@ -33,33 +31,20 @@ class GreedyCtc:
         return replace(found, transcript=in_seconds(found.transcript, *timing))
 
 
-class GreedyWav2Vec2(Wav2Vec2):
-    """The best subword of each frame is the one that the model itself would write."""
-
-    def __init__(self, source: str, revision: str | None = None, device: str = "cpu") -> None:
-        super().__init__(source, revision, device)
-        self.name += "-greedy"
-
-    def encode(self, samples: Samples) -> tuple[Tensor, Tensor | None]:
-        hidden, logits = self._run(samples)
-        return hidden, self._labels.convert_for_greedy(logits) if self._labels else None
-
-
-def greedy_hypothesis(subwords: Subwords, log_probs: Tensor) -> Hypothesis:
+def greedy_hypothesis(subwords: Subwords, log_probs: Floats) -> Hypothesis:
     """From (T, subwords). Times count those frames."""
-    transcript = Transcript(tuple(_greedy(subwords, log_probs)), float(log_probs.amax(dim=1).sum()))
+    transcript = Transcript(tuple(_greedy(subwords, log_probs)), float(log_probs.max(axis=1).sum()))
     letters = "".join(piece for piece in subwords.written or () if not piece.startswith("<"))
     cased = letters not in (letters.lower(), letters.upper())
-    return Hypothesis(transcript, cased, posteriors=Posteriors(subwords, log_probs.numpy()))
+    return Hypothesis(transcript, cased, posteriors=Posteriors(subwords, log_probs))
 
 
-def _greedy(subwords: Subwords, log_probs: Tensor) -> list[Word]:
+def _greedy(subwords: Subwords, log_probs: Floats) -> list[Word]:
     """A word's confidence is the probability of its pieces, each at its surest frame."""
     words: list[list[tuple[str, int, int, float]]] = []
-    nats, best = log_probs.max(dim=1)
-    columns, counts = (each.tolist() for each in best.unique_consecutive(return_counts=True))
-    start = 0
-    for column, count in zip(columns, counts, strict=True):
+    nats, start = log_probs.max(axis=1), 0
+    for column, held in groupby(log_probs.argmax(axis=1).tolist()):
+        count = len(list(held))
         if subwords.pieces[column] in subwords.ids:
             piece = (subwords.written or subwords.pieces)[column]
             if piece[0] == WORD_START or not words:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
+from wordctc.nn.forward import Ints
 from wordctc.recognizers.tokens import Token
 
 BATCH = 128  # hypotheses; each holds scores for the whole vocabulary
@@ -28,15 +29,15 @@ class Decoding(Protocol):
         """From one to `count` of its own tokens from `place` on. The last may mean an end."""
         ...
 
-    def start(self, places: Tensor) -> Any:
+    def start(self, places: Ints) -> Any:
         """The state of its own tokens before each of `places` (N,), which cost nothing."""
         ...
 
-    def totals(self, state: Any, rows: Tensor, ids: Tensor) -> Tensor:
+    def totals(self, state: Any, rows: Ints, ids: Ints) -> NDArray[np.floating]:
         """(M,): the log-probability of each of the prefixes `rows` (M,) with one of `ids` (M,)."""
         ...
 
-    def advance(self, state: Any, rows: Tensor, ids: Tensor) -> Any:
+    def advance(self, state: Any, rows: Ints, ids: Ints) -> Any:
         """The state of those longer prefixes."""
         ...
 
@@ -49,7 +50,6 @@ class Continuation(NamedTuple):
     floor: float  # nats, below which it is given up
 
 
-@torch.no_grad()
 def force(decoding: Decoding, continuations: Sequence[Continuation]) -> list[float]:
     """The log-probability of each, or of as much of it as fell below its floor."""
     distinct = sorted(set(continuations))
@@ -62,12 +62,12 @@ def force(decoding: Decoding, continuations: Sequence[Continuation]) -> list[flo
 def _as_a_tree(decoding: Decoding, batch: Sequence[Continuation]) -> dict[Continuation, float]:
     """All advance together, a token at a time, and those that begin alike share the work."""
     places = list(dict.fromkeys(each.place for each in batch))
-    state = decoding.start(torch.tensor(places))
+    state = decoding.start(np.array(places))
     rows, done = {each: places.index(each.place) for each in batch}, 0
     totals: dict[Continuation, float] = {}
     while True:
         steps = {each: (row, each.ids[done]) for each, row in rows.items()}
-        reached = decoding.totals(state, *torch.tensor(list(steps.values())).T).tolist()
+        reached = decoding.totals(state, *np.array(list(steps.values())).T).tolist()
         totals.update(zip(steps, reached, strict=True))
         nodes, rows, done = dict[tuple[int, int], int](), {}, done + 1
         for each, step in steps.items():
@@ -75,4 +75,4 @@ def _as_a_tree(decoding: Decoding, batch: Sequence[Continuation]) -> dict[Contin
                 rows[each] = nodes.setdefault(step, len(nodes))
         if not rows:
             return totals
-        state = decoding.advance(state, *torch.tensor(list(nodes)).T)
+        state = decoding.advance(state, *np.array(list(nodes)).T)

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from wordctc.encoders import wav2vec2
-from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.config import WAV2VEC2, EncoderConfig
 from wordctc.encoders.parakeet import Parakeet
-from wordctc.encoders.whisper import WhisperWindow
-from wordctc.errors import InputError
+from wordctc.errors import InputError, needing_pytorch
 from wordctc.recognizers.autoregressive import Autoregressive
 from wordctc.recognizers.backend import Backend
-from wordctc.recognizers.ctc import GreedyCtc, GreedyWav2Vec2
+from wordctc.recognizers.ctc import GreedyCtc
 from wordctc.recognizers.transducer import Transducer
-from wordctc.recognizers.whisper.decoder import WhisperDecoder
 from wordctc.runtime.hub import MissingFileError, read_settings, read_tokenizer
 
 Opener = Callable[[str, str | None, str], Backend]  # from a source, its revision and a device
@@ -25,6 +22,10 @@ def _tdt(source: str, revision: str | None, device: str) -> Backend:
 
 
 def _whisper(source: str, revision: str | None, device: str) -> Backend:
+    with needing_pytorch(source):
+        from wordctc.encoders.whisper import WhisperWindow
+        from wordctc.recognizers.whisper.decoder import WhisperDecoder
+
     encoder, tokenizer = WhisperWindow(source, revision, device), read_tokenizer(source, revision)
 
     def decoder() -> WhisperDecoder:
@@ -34,11 +35,18 @@ def _whisper(source: str, revision: str | None, device: str) -> Backend:
     return Autoregressive(encoder, tokenizer, decoder, lead=0.07)
 
 
+def _wav2vec2(source: str, revision: str | None, device: str) -> Backend:
+    with needing_pytorch(source):
+        from wordctc.encoders.wav2vec2 import GreedyWav2Vec2
+
+    return GreedyCtc(GreedyWav2Vec2(source, revision, device))
+
+
 BACKENDS: dict[str, Opener] = {
     "parakeet_tdt": _tdt,
     "whisper": _whisper,
     "parakeet_ctc": lambda *model: GreedyCtc(Parakeet(*model)),
-    **dict.fromkeys(wav2vec2.KINDS, lambda *model: GreedyCtc(GreedyWav2Vec2(*model))),
+    **dict.fromkeys(WAV2VEC2, _wav2vec2),
 }
 
 
@@ -49,7 +57,7 @@ def backend_for(config: EncoderConfig) -> Opener:
     except MissingFileError:
         settings = {}
     kind, classes = settings.get("model_type"), str(settings.get("architectures"))
-    textless = "Classification" in classes or (kind in wav2vec2.KINDS and "ForCTC" not in classes)
+    textless = "Classification" in classes or (kind in WAV2VEC2 and "ForCTC" not in classes)
     if kind in BACKENDS and not textless:
         return BACKENDS[kind]
     what = (
@@ -57,5 +65,5 @@ def backend_for(config: EncoderConfig) -> Opener:
     )
     raise InputError(
         f"{config.source} is {what}; expected a wordctc model, Parakeet TDT, Whisper, or a CTC "
-        f"model of one of these kinds: Parakeet, {', '.join(wav2vec2.KINDS)}"
+        f"model of one of these kinds: Parakeet, {', '.join(WAV2VEC2)}"
     )

@@ -7,12 +7,12 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import onnx
-import torch
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
-from torch import Tensor
-from torch.nn.functional import pad
 
 from wordctc.files import replacing
+
+Floats = NDArray[np.float32]
 
 PAGE_BYTES = 4096
 MIXED_CHANNELS = 32  # larger groups cost more time, and gain little
@@ -24,14 +24,14 @@ class Normed(NamedTuple):
     """Frames of one size, which still have to be multiplied by `gain` and moved by `shift`."""
 
     value: str
-    gain: Tensor  # (dim,)
-    shift: Tensor  # (dim,)
+    gain: Floats  # (dim,)
+    shift: Floats  # (dim,)
 
 
 class Graph:
     """Collects nodes, streaming large weights to `weights` so that they are never all in memory.
 
-    A value is its name in the graph. Tensors, numbers and lists of integers become constants.
+    A value is its name in the graph. Arrays, numbers and lists of integers become constants.
     """
 
     def __init__(self, weights: BinaryIO, fine: bool = False) -> None:
@@ -54,15 +54,15 @@ class Graph:
         used = {name for node in self.nodes for name in node.input}
         self.constants = [tensor for tensor in model.graph.initializer if tensor.name in used]
 
-    def norm(self, x: str, gain: Tensor, shift: Tensor) -> Normed:
+    def norm(self, x: str, gain: Floats, shift: Floats) -> Normed:
         """Layer normalisation, for `linear` to finish."""
         # Uneven gains coarsen whichever side of the product holds them, so each takes a root.
-        root = gain.abs().clamp(min=1e-3).sqrt()
+        root = np.sqrt(np.abs(gain).clip(min=1e-3))
         return Normed(
             self._mixed(self("LayerNormalization", x, root), len(root)), gain / root, shift
         )
 
-    def linear(self, x: str | Normed, weight: Tensor, bias: Tensor) -> str:
+    def linear(self, x: str | Normed, weight: Floats, bias: Floats) -> str:
         """(T, in) → (T, out), with weights in int8 and activations in uint8."""
         if isinstance(x, Normed):
             return self._product(x.value, weight * x.gain, bias + weight @ x.shift)
@@ -88,10 +88,12 @@ class Graph:
         groups = self("MatMul", self("Reshape", x, [-1, len(rotation)]), rotation)
         return self("Reshape", groups, [-1, size])
 
-    def _product(self, x: str, weight: Tensor, bias: Tensor | str = ABSENT) -> str:
+    def _product(self, x: str, weight: Floats, bias: Floats | str = ABSENT) -> str:
         if self.fine:  # the same rotation of the weights undoes that of `x`
             rotation = _hadamard(weight.shape[1])
-            rounded = in_safe_pairs((weight.reshape(-1, len(rotation)) @ rotation).view_as(weight))
+            rounded = in_safe_pairs(
+                (weight.reshape(-1, len(rotation)) @ rotation).reshape(weight.shape)
+            )
         else:
             rounded = in_seven_bits(weight)
         return self("DynamicQuantizeMatMul", x, *rounded, ABSENT, bias, domain="com.microsoft")
@@ -120,27 +122,27 @@ class Graph:
         return str(tensor.name)
 
 
-def in_seven_bits(weight: Tensor) -> tuple[Tensor, Tensor]:
+def in_seven_bits(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
     """(out, in) → whole numbers (in, out), and the step that one stands for in each column (out,).
 
     Without VNNI, x86 adds pairs of products in 16 bits, which eight would overflow.
     """
-    steps = weight.abs().amax(dim=1).clamp(min=1e-12) / 63
-    return (weight / steps[:, None]).round().char().T, steps
+    steps = np.abs(weight).max(axis=1).clip(min=1e-12) / 63
+    return (weight / steps[:, None]).round().astype(np.int8).T, steps
 
 
-def in_safe_pairs(weight: Tensor) -> tuple[Tensor, Tensor]:
+def in_safe_pairs(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
     """The same with finer steps: only the sum of two neighbours has to fit in eight bits."""
-    sums = pad(weight, (0, weight.shape[1] % 2)).unflatten(1, (-1, 2)).sum(dim=2)
-    steps = torch.cat([weight, sums], dim=1).abs().amax(dim=1).clamp(min=1e-12) / 127
-    return (weight / steps[:, None]).round().char().T, steps
+    sums = weight[:, :-1:2] + weight[:, 1::2]
+    steps = np.abs(np.hstack([weight, sums])).max(axis=1).clip(min=1e-12) / 127
+    return (weight / steps[:, None]).round().astype(np.int8).T, steps
 
 
-def _hadamard(size: int) -> Tensor:
+def _hadamard(size: int) -> Floats:
     """An orthogonal matrix whose entries all have one magnitude, for groups that divide `size`."""
-    matrix = torch.ones(1, 1)
+    matrix = np.ones((1, 1), np.float32)
     while len(matrix) < math.gcd(size, MIXED_CHANNELS):
-        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / math.sqrt(2), matrix)
+        matrix = np.block([[matrix, matrix], [matrix, -matrix]]) / math.sqrt(2)
     return matrix
 
 

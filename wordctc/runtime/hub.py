@@ -4,12 +4,15 @@ import errno
 import json
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from huggingface_hub import constants
+from numpy.typing import NDArray
+from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from wordctc.errors import InputError
@@ -61,6 +64,27 @@ def weight_files(folder: Path) -> list[Path]:
     if not names or not all(re.fullmatch(r"[\w.-]+\.safetensors", name) for name in names):
         raise InputError(f"{folder}: its {SHARDS} must name safetensors files beside it")
     return [folder / name for name in names]
+
+
+class Tensors(Mapping[str, NDArray[np.float32]]):
+    """A network's weights by name, each read in float32 when it is asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        files = weight_files(folder)
+        self._files = {name: path for path in files for name in safe_open(path, "np").offset_keys()}
+
+    def __getitem__(self, name: str) -> NDArray[np.float32]:
+        import ml_dtypes  # noqa: F401 (it gives NumPy bfloat16)
+
+        # Opened each time, so that the pages of a 2.4 GB file do not pile up in memory.
+        with safe_open(self._files[name], "np") as file:
+            return file.get_tensor(name).astype(np.float32, copy=False)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
 
 
 def read_settings(source: str, revision: str | None, name: str = CONFIG) -> dict[str, Any]:

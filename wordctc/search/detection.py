@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import torch
 
 from wordctc import audio
 from wordctc.corpus.audio_files import Recording
@@ -71,10 +72,12 @@ class Judge:
 
     def by_warping(self, encoder: Encoder) -> Ranker[audio.Samples]:
         """Subsequence DTW on an encoder's frames."""
-        haystack = Haystack(cached_frames(encoder, u).hidden for u in self.utterances)
+        haystack = Haystack(
+            torch.from_numpy(cached_frames(encoder, u).hidden) for u in self.utterances
+        )
 
         def rank(samples: audio.Samples) -> Sequence[str]:
-            frames = Frames.join(list(encode_speech(encoder, [samples]))).hidden
+            frames = torch.from_numpy(Frames.join(list(encode_speech(encoder, [samples]))).hidden)
             order = haystack.distances(frames).argsort(stable=True).tolist() if len(frames) else []
             return [self.utterances[i].id for i in order]
 

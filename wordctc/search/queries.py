@@ -14,6 +14,7 @@ from wordctc.embeddings.context import contexts
 from wordctc.encoders.encoding import encode_speech
 from wordctc.encoders.protocol import Frames
 from wordctc.errors import InputError
+from wordctc.nn.forward import Doubles
 from wordctc.search.units import Segmenter
 
 LONGEST_SECONDS = 10.0
@@ -67,7 +68,7 @@ def clip(segmenter: Segmenter, samples: audio.Samples, name: str) -> Query:
     return _query(segmenter, Frames.join(chunks), None, name)
 
 
-def _query(segmenter: Segmenter, frames: Frames, bounds: Tensor | None, name: str) -> Query:
+def _query(segmenter: Segmenter, frames: Frames, bounds: Doubles | None, name: str) -> Query:
     vector = segmenter.stretch(frames, bounds)
     if not vector.any():
         raise InputError(f"{name}: no speech was heard in the query")
@@ -75,6 +76,6 @@ def _query(segmenter: Segmenter, frames: Frames, bounds: Tensor | None, name: st
         return Query(vector, 1, vector[None])
     vectors, times, _ = segmenter.units(frames)
     if bounds is not None:
-        vectors = vectors[(bounds[0] < times.mean(dim=1)) & (times.mean(dim=1) < bounds[1])]
+        vectors = vectors[(times.mean(dim=1) > bounds[0]) & (times.mean(dim=1) < bounds[1])]
     longest = vectors.norm(dim=1).argsort(descending=True)[:ANCHORS]
     return Query(vector, len(vectors), normalize(vectors[longest].float(), dim=1))

@@ -5,9 +5,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from wordctc.embeddings.embedder import Embedder
 from wordctc.embeddings.isolated import ISOLATED, IsolatedModel
@@ -16,6 +16,7 @@ from wordctc.encoders.protocol import Frames
 from wordctc.model.fingerprints import embedder_key, recogniser_key
 from wordctc.model.folder import write_model
 from wordctc.model.stored import weights_of
+from wordctc.nn.forward import Doubles, Floats, normalize
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.recognizers.word_head.candidates import settle_starts
@@ -48,8 +49,8 @@ class Words:
 
     def __init__(self, recognizer: Recognizer) -> None:
         self.recognizer, self.embedder = recognizer, Embedder(recognizer)
-        extras = (weights_of(n) if n else None for n in (recognizer.layer, recognizer.updates))
-        self.key = recogniser_key(weights_of(recognizer.head), recognizer.encoder_config, *extras)
+        extras = (n.content if n else None for n in (recognizer.layer, recognizer.updates))
+        self.key = recogniser_key(recognizer.head.content(), recognizer.encoder_config, *extras)
         self.open_encoder = lambda: recognizer.encoder
 
     def units(self, frames: Frames, offset: float = 0.0) -> Units:
@@ -57,21 +58,22 @@ class Words:
         if not (scores := self.recognizer.word_head().scores(frames, offset)):
             return Units.join([], self.embedder.dim)
         output = settle_starts(scores.output, scores.rescorer)
-        if not (starts := (output.start_logits[0] > 0).nonzero()[:, 0].tolist()):
+        if not (starts := np.flatnonzero(output.start_logits > 0).tolist()):
             return Units.join([], self.embedder.dim)
-        bounds = list(pairwise([*starts, int(output.lengths)]))
+        bounds = list(pairwise([*starts, len(output.parts)]))
         times = [scores.times(Word("", first, stop, 1.0)) for first, stop in bounds]
         spellings = [scores.rescorer.own_spelling(*b) if scores.rescorer else "" for b in bounds]
-        vectors = output.word_sums()[0, starts]
+        vectors = torch.from_numpy(output.word_sums()[starts])
         return Units(vectors, torch.tensor(times, dtype=torch.float64), spellings)
 
-    def stretch(self, frames: Frames, bounds: Tensor | None) -> Tensor:
+    def stretch(self, frames: Frames, bounds: Doubles | None) -> Tensor:
         """(dim,) for the frames between `bounds` (2,), or for all of them; zero for silence."""
         if bounds is not None:
-            return pooled(self.recognizer, frames, bounds[None])[0]
+            return torch.from_numpy(pooled(self.recognizer, frames, bounds[None])[0])
         scores = self.recognizer.word_head().scores(frames)
-        parts = scores.output.parts[0] if scores else torch.zeros(1, self.embedder.dim)
-        return normalize(parts.sum(dim=0), dim=0)
+        if not scores:
+            return torch.zeros(self.embedder.dim)
+        return torch.from_numpy(normalize(scores.output.parts.sum(axis=0)))
 
     def save(self, folder: Path) -> None:
         write_model(folder, self.recognizer.files())
@@ -103,9 +105,11 @@ class Windows:
             return Units.join([], self.embedder.dim)
         vectors = self._embed([frames.hidden[first:stop] for first, stop in windows])
         bounds = [(times[first], times[stop - 1] + step) for first, stop in windows]
-        return Units(vectors, offset + frames.times.new_tensor(bounds), [""] * len(windows))
+        return Units(
+            vectors, offset + torch.tensor(bounds, dtype=torch.float64), [""] * len(windows)
+        )
 
-    def stretch(self, frames: Frames, bounds: Tensor | None) -> Tensor:
+    def stretch(self, frames: Frames, bounds: Doubles | None) -> Tensor:
         """(dim,) for the frames between `bounds` (2,), or for all of them; zero for silence."""
         if bounds is not None:
             frames = frames[(bounds[0] <= frames.times) & (frames.times < bounds[1])]
@@ -115,8 +119,8 @@ class Windows:
         ISOLATED.write(folder, self.model)
 
     @torch.no_grad()
-    def _embed(self, segments: Sequence[Tensor]) -> Tensor:
-        return self.model.spoken(self.model.spoken.prepare(segments))
+    def _embed(self, segments: Sequence[Floats]) -> Tensor:
+        return self.model.spoken(self.model.spoken.prepare(list(map(torch.from_numpy, segments))))
 
 
 Segmenter = Words | Windows

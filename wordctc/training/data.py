@@ -16,9 +16,9 @@ from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.frame_cache import cache_name, cached_frames
+from wordctc.encoders.head_input import head_input
 from wordctc.encoders.protocol import Deep, Encoder, Frames
 from wordctc.errors import AudioError, InputError
-from wordctc.nn.head_input import head_input
 from wordctc.progress import track
 from wordctc.runtime.cache import cache_folder
 from wordctc.training import distributed
@@ -122,5 +122,7 @@ class Batches:
             window = self.examples
         chosen = [window[i][1] for i in random.permutation(len(window))[: self.size]]
         inputs = [head_input(self.config, self.encoder, e.frames(self.encoder))[0] for e in chosen]
-        padded = torch.nn.utils.rnn.pad_sequence(inputs, batch_first=True)
+        padded = torch.nn.utils.rnn.pad_sequence(
+            list(map(torch.from_numpy, inputs)), batch_first=True
+        )
         return padded, torch.tensor([len(frames) for frames in inputs]), chosen

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 from torchaudio.functional import resample
 
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.nn.acoustic import spec_augment
+from wordctc.nn.forward import Floats
 
 TELEPHONE_HZ = (300, 3400)
 
@@ -53,10 +53,10 @@ class Augmentation:
         )  # a simple ratio keeps the filter small
         return resample(torch.from_numpy(samples), heard_as, SAMPLE_RATE).numpy()
 
-    def mask(self, features: Tensor) -> Tensor:
+    def mask(self, features: Floats) -> Floats:
         """(1, time, bands). The same features get the same masks, so that frames can be cached."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(
-                zlib.crc32(repr((self.seed, features.shape)).encode())
+                zlib.crc32(repr((self.seed, torch.Size(features.shape))).encode())
             )
-            return spec_augment(features.cpu(), self.spec_augment).to(features.device)
+            return spec_augment(torch.from_numpy(features), self.spec_augment).numpy()

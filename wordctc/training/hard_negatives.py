@@ -1,13 +1,12 @@
 """Words to train on and against: drawn by frequency, with their neighbours in the lexicon."""
 
-import copy
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from wordctc.model.head import WordCTC
+from wordctc.model.word_ctc import WordCTC
+from wordctc.nn.forward import as_floats
 from wordctc.vocabulary.row_index import RowIndex
 from wordctc.vocabulary.tables import RowTables
 
@@ -44,19 +43,18 @@ class HardNegatives:
     def around(self, words: Sequence[str], random: np.random.Generator) -> list[str]:
         """The words, and for each a few of those whose rows are nearest to its own."""
         if self._index is None and self.memory:
-            (rows := copy.deepcopy(self.head.rows)).load_state_dict(self.memory)
-            self._take(RowTables(self.head.lexicon, rows, self.head.scale))
+            weights = {f"rows.{name}": as_floats(w) for name, w in self.memory.items()}
+            self._take(self.head.tables_of(weights | {"log_scale": as_floats(self.head.log_scale)}))
         elif self._index is None:
             self.refresh()
         assert self._index is not None
         lexicon = self.head.lexicon
-        ids = torch.tensor([lexicon.ids[word] for word in dict.fromkeys(words)], dtype=torch.long)
+        ids = np.array([lexicon.ids[word] for word in dict.fromkeys(words)], int)
         ids = ids[ids < len(self._places)]  # words past `trained_words` have no place in the index
         _, nearest = self._index.search(self._index.rows[self._places[ids]], NEAREST + 1, PROBES)
-        chosen = random.permuted(nearest[:, 1:].numpy(), axis=1)[:, :CHOSEN]
+        chosen = random.permuted(nearest[:, 1:], axis=1)[:, :CHOSEN]
         return list(dict.fromkeys([*words, *(lexicon.words[i] for i in chosen.flat)]))
 
     def _take(self, vocabulary: RowTables) -> None:
-        with torch.autocast("cpu", enabled=False):  # the same index in a step as in a report
-            self._index = vocabulary.table().row_index
+        self._index = vocabulary.table().row_index
         self._places = self._index.ids.argsort()

@@ -10,13 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from wordctc.audio import SAMPLE_RATE
-from wordctc.encoders.low_rank import LowRankUpdates
-from wordctc.encoders.tunable import TopLayers
+from wordctc.encoders.tunable import LearnedUpdates, TopLayers
 from wordctc.errors import InputError
-from wordctc.model.head import WordCTC, frames_needed
+from wordctc.model.word_ctc import WordCTC, frames_needed
+from wordctc.nn.forward import Floats, as_floats
 from wordctc.runtime.cache import cache_folder
 from wordctc.training import distributed
 from wordctc.training.costs import check_disk, in_words, seconds_of
@@ -51,7 +50,7 @@ class Preparation:
     top: TopLayers
     folder: Path
 
-    def speech(self, updates: LowRankUpdates, head: WordCTC) -> Speech:
+    def speech(self, updates: LearnedUpdates, head: WordCTC) -> Speech:
         """The lines that can be used, with their texts as they were said."""
         speech = Speech.read(self.recipe.train, self.recipe.dev, self.recipe.hold_out)
         too_long = f"of over {LONGEST_SECONDS} s; give each part an offset and a duration"
@@ -75,9 +74,9 @@ class Preparation:
             pass
         return batches
 
-    def _scored(self, examples: Sequence[Example]) -> Iterator[tuple[Example, Tensor]]:
+    def _scored(self, examples: Sequence[Example]) -> Iterator[tuple[Example, Floats]]:
         for draw, tapped in each_encoded(list(map(Draw, examples)), self.taps):
-            scores = tapped.log_probs.float()
+            scores = as_floats(tapped.log_probs)
             yield draw.example, self.top.subword_scores(scores) if len(scores) else scores
 
     def _has_room(self, example: Example) -> bool:
@@ -99,7 +98,7 @@ class Preparation:
         batches: Sequence[Sequence[Draw]],
         plain: float,
         augmented: float,
-        updates: LowRankUpdates,
+        updates: LearnedUpdates,
     ) -> None:
         """By timing the layers on noise. So many seconds of speech are yet to be encoded."""
         encoder, layers, recipe = self.taps.encoder, self.taps.layers, self.recipe

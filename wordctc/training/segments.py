@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import torch
+import numpy as np
 
 from wordctc.corpus.audio_files import CHANNELS, Recording
 from wordctc.corpus.ctm import name_key
@@ -50,8 +50,8 @@ def aligned_segments(
                     raise InputError(f"{utterance.id}: too short for its words")
                 continue
             firsts, lasts = frames.times[aligned].T
-            starts = (firsts - LEAD_SECONDS).clamp(min=0)
-            ends = torch.minimum(lasts + TAIL_SECONDS, torch.cat([starts[1:], frames.times[-1:]]))
+            starts = (firsts - LEAD_SECONDS).clip(min=0)
+            ends = np.minimum(lasts + TAIL_SECONDS, np.append(starts[1:], frames.times[-1]))
             for word, start, end in zip(words, starts.tolist(), ends.tolist(), strict=True):
                 segment = _segment(utterance, word, utterance.offset + start, end - start)
                 with failures.caught():

@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from torch import Tensor
-
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.subwords import Subwords
 from wordctc.errors import InputError
 from wordctc.files import one_cell, write_text
+from wordctc.nn.forward import Floats
 from wordctc.training import distributed
 from wordctc.training.costs import seconds_of
 from wordctc.training.data import Example, listed, read_examples, report_left_out
@@ -31,7 +30,7 @@ from wordctc.training.spoken_forms import (
 log = logging.getLogger(__name__)
 
 # Yields the examples whose audio can be read, each with its subwords' scores (T, subwords).
-Scorer = Callable[[Sequence[Example]], Iterable[tuple[Example, Tensor]]]
+Scorer = Callable[[Sequence[Example]], Iterable[tuple[Example, Floats]]]
 
 MISMATCHES = "mismatches.tsv"
 MOST_HELD_OUT = 300  # lines, which is enough to choose a checkpoint by

@@ -17,7 +17,8 @@ from torch import Tensor, nn
 
 from wordctc.encoders.subwords import WORD_START, Subwords
 from wordctc.files import numbered_lines
-from wordctc.model.head import WordCTC
+from wordctc.model.word_ctc import WordCTC
+from wordctc.nn.forward import Floats, Ints
 from wordctc.settings import OneOrMore, require, require_positive
 from wordctc.text.spelling import normalise
 from wordctc.training.alignment import token_starts
@@ -119,7 +120,7 @@ class Splicer:
         self.posteriors = posteriors  # whether the head's input begins with them
         self.blank: Tensor | None = None
 
-    def collect(self, text: str, log_probs: Tensor, inputs: Tensor, kept: Tensor) -> None:
+    def collect(self, text: str, log_probs: Floats, inputs: Tensor, kept: Ints) -> None:
         """Cut the head's `inputs` (K, input_dim), which are the frames `kept`, at the subwords."""
         if self.posteriors and self.blank is None:
             # A sure frame stands in for subwords that the speech never has.
@@ -131,7 +132,7 @@ class Splicer:
         starts = token_starts(log_probs, tokens, self.subwords.blank)
         if starts is None:
             return
-        edges = [*torch.searchsorted(kept, starts).tolist(), len(kept)]
+        edges = [*kept.searchsorted(starts).tolist(), len(kept)]
         for token, first, last in zip(tokens, edges, edges[1:], strict=False):
             if first < last:
                 self._keep(token, inputs[first:last][:LONGEST_CHUNK])

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from wordctc.encoders.subwords import Subwords
 from wordctc.errors import InputError
+from wordctc.nn.forward import Floats
 from wordctc.text.readings import readings
 from wordctc.text.spelling import plain_words, words_of
 from wordctc.text.wordlist import Entry
@@ -64,11 +65,11 @@ def as_said(ways: Sequence[Choices], score: Callable[[list[str]], Tensor] | None
     return _joined(chosen)
 
 
-def alignment_scores(log_probs: Tensor, subwords: Subwords, texts: list[str]) -> Tensor:
+def alignment_scores(log_probs: Floats, subwords: Subwords, texts: list[str]) -> Tensor:
     """(texts,): the log-probability of each text, given a CTC layer's (T, subwords)."""
     splits = [subwords.split(text) for text in texts]
     return -torch.nn.functional.ctc_loss(
-        log_probs[:, None].expand(-1, len(texts), -1),
+        torch.from_numpy(log_probs)[:, None].expand(-1, len(texts), -1),
         torch.tensor(list(chain(*splits)), dtype=torch.long),
         torch.tensor([len(log_probs)] * len(texts)),
         torch.tensor(list(map(len, splits))),

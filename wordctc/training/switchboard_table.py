@@ -19,7 +19,7 @@ from wordctc.metrics.hub5 import subsets
 from wordctc.metrics.report import Score
 from wordctc.metrics.scoring import align_hub5_files
 from wordctc.metrics.sctk import require_sclite
-from wordctc.nn.rows import Mode
+from wordctc.nn.stored_rows import Mode
 from wordctc.progress import track
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Options
@@ -108,7 +108,7 @@ class Experiment:
         start = self.train("multiview", "multiview", data | {"times": self.data / "words.ctm"})
         for size in vocabularies:
             for layer in layers:
-                settings = data | {"head.rows": layer, "head.trained_words": size}
+                settings = data | {"tables.rows": layer, "head.trained_words": size}
                 settings |= {} if layer == "random" else {"init": start}
                 model = self.train("ctc", f"{layer}-{size}", settings)
                 name = f"BiLSTM, {layer}, {size:,} words"
@@ -163,24 +163,24 @@ class Experiment:
         )
 
     def _decode(self, model: Path, decoding: str) -> Iterator[str]:
-        recognizer = load(model, device := self.values.get("device", "cpu"))
-        head = recognizer.head.to(device)
+        recognizer = load(model, self.values.get("device", "cpu"))
+        head, tables = recognizer.head, recognizer.head.row_tables()
         decoder = recognizer.decoder(options := Options(rescore=decoding == "rescored"))
         words = None
-        if decoding == "own" and head.rows.mode == "frozen":  # which would look `<unk>` up
-            words = head.rows.words
-        elif decoding == "extended" and head.rows.mode != "frozen":
+        if decoding == "own" and tables.rows.mode == "frozen":  # which would look `<unk>` up
+            words = tables.rows.words
+        elif decoding == "extended" and tables.rows.mode != "frozen":
             more = head.lexicon.words[head.config.trained_words :]
             words = [*head.lexicon.words[: head.config.trained_words], *filter(str.isalpha, more)]
         if words:
             backend = recognizer.word_head(options)
-            rows = RowTables(head.lexicon, head.rows, head.scale, words)
+            rows = RowTables(head.lexicon, tables.rows, tables.scale, words)
             backend = replace(backend, search=replace(backend.search, rows=rows))
             decoder = replace(decoder, backend=backend)
         for utterance in track(read_manifest(self.data / "eval2000.jsonl"), "decoding"):
             frames = cached_frames(recognizer.encoder, utterance)
             transcript = decoder(replace(frames, times=frames.times + utterance.offset))
-            if not head.rows.spelling.can_spell("-"):
+            if not tables.can_spell("-"):
                 transcript = rejoined(transcript)
             yield Result(utterance, transcript.on_channel(utterance.channel)).render("ctm")
 

@@ -60,7 +60,8 @@ class Taps:
                     self.encoder.tap(c.samples, self.layers, mask) for c in sound_chunks(blocks)
                 ]
             states, log_probs = (
-                torch.cat([p[i] for p in parts] or [torch.zeros(0, 0)]).half() for i in (0, 1)
+                torch.cat([torch.tensor(p[i]) for p in parts] or [torch.zeros(0, 0)]).half()
+                for i in (0, 1)
             )
             return Tapped(states, log_probs, torch.tensor([len(part[0]) for part in parts]))
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor
+import numpy as np
+
+from wordctc.nn.forward import Floats, Ints, normalize, top_k
 
 EXACT_UP_TO = 20_000
 ALWAYS_READ = 12_000  # the first rows: a lexicon's most frequent words, too costly to miss
@@ -20,65 +21,55 @@ class RowIndex:
     A short list is one cell, so its search is exact.
     """
 
-    rows: Tensor  # (n, dim), cell after cell
-    ids: Tensor  # (n,) each row's place in the list that was given
-    centres: Tensor  # (cells, dim)
-    edges: Tensor  # (cells + 2,) where each cell begins in `rows`; the last is read by every query
+    rows: Floats  # (n, dim), cell after cell
+    ids: Ints  # (n,) each row's place in the list that was given
+    centres: Floats  # (cells, dim)
+    edges: Ints  # (cells + 2,) where each cell begins in `rows`; the last is read by every query
 
     @staticmethod
-    def build(rows: Tensor) -> "RowIndex":
+    def build(rows: Floats) -> "RowIndex":
         """Index (n, dim) rows."""
-        rows = rows.detach().float().cpu()
         if len(rows) <= EXACT_UP_TO:
-            edges = torch.tensor([0, len(rows)])
-            return RowIndex(rows, torch.arange(len(rows)), rows[:1].clone(), edges)
+            return RowIndex(rows, np.arange(len(rows)), rows[:1], np.array([0, len(rows)]))
         cells = 2 * round(len(rows) ** 0.5)
-        shuffled = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
-        sample = rows[shuffled[: cells * SAMPLE_PER_CELL]]
+        sample = rows[np.random.default_rng(0).permutation(len(rows))[: cells * SAMPLE_PER_CELL]]
         centres = sample[:cells]
         for _ in range(ROUNDS):
-            sums = (1e-3 * centres).index_add(0, _cell_of(sample, centres), sample)
-            centres = torch.nn.functional.normalize(sums, dim=1)
+            np.add.at(sums := 1e-3 * centres, _cell_of(sample, centres), sample)
+            centres = normalize(sums)
         cell = _cell_of(rows, centres)
         cell[:ALWAYS_READ] = cells
-        cell, ids = cell.sort(stable=True)
-        return RowIndex(rows[ids], ids, centres, torch.searchsorted(cell, torch.arange(cells + 2)))
+        ids = cell.argsort(kind="stable")
+        return RowIndex(rows[ids], ids, centres, cell[ids].searchsorted(np.arange(cells + 2)))
 
-    def search(self, queries: Tensor, k: int, probes: int = PROBES) -> tuple[Tensor, Tensor]:
+    def search(self, queries: Floats, k: int, probes: int = PROBES) -> tuple[Floats, Ints]:
         """The cosines (queries, k) and ids (queries, k) of the nearest rows, best first."""
-        k = min(k, len(self.rows))
         if len(self.centres) <= 1 or not len(queries):
-            cosines, places = (queries @ self.rows.T).topk(k)
-            return cosines, self.ids[places]
-        cells = (queries @ self.centres.T).topk(probes).indices
+            return self.search_first(queries, k, len(self.rows))
+        _, cells = top_k(queries @ self.centres.T, probes)
         firsts, lasts = self.edges[cells], self.edges[cells + 1]
-        found = torch.full((*cells.shape, max(k, int((lasts - firsts).max()))), -2.0)
+        found = np.full((*cells.shape, max(k, (lasts - firsts).max())), -2, np.float32)
         for query, scores, begins, ends in zip(
             queries, found, firsts.tolist(), lasts.tolist(), strict=True
         ):
             for probe, (begin, end) in enumerate(zip(begins, ends, strict=True)):
-                torch.mv(self.rows[begin:end], query, out=scores[probe, : end - begin])
-        cosines, flat = found.flatten(1).topk(k)
-        places = firsts.gather(1, flat // found.shape[2]) + flat % found.shape[2]
-        others = cosines, self.ids[places.clamp(max=len(self.ids) - 1)]
-        both = zip(self.search_first(queries, k), others, strict=True)
-        cosines, ids = (torch.cat(pair, dim=1) for pair in both)
-        cosines, best = cosines.topk(k)
-        return cosines, ids.gather(1, best)
+                np.dot(self.rows[begin:end], query, out=scores[probe, : end - begin])
+        cosines, flat = top_k(found.reshape(len(queries), -1), k)
+        places = np.take_along_axis(firsts, flat // found.shape[2], 1) + flat % found.shape[2]
+        first_cosines, first_ids = self.search_first(queries, k)
+        ids = np.hstack([first_ids, self.ids.take(places, mode="clip")])
+        cosines, best = top_k(np.hstack([first_cosines, cosines]), k)
+        return cosines, np.take_along_axis(ids, best, 1)
 
     def search_first(
-        self, queries: Tensor, k: int, count: int = ALWAYS_READ
-    ) -> tuple[Tensor, Tensor]:
+        self, queries: Floats, k: int, count: int = ALWAYS_READ
+    ) -> tuple[Floats, Ints]:
         """As `search`, but exact, and among the first `count` rows that were given."""
-        first = int(self.edges[-2])
-        cosines = queries @ self.rows[first : first + count].T
-        return cosines.topk(min(k, cosines.shape[1]))
+        first = self.edges[-2]
+        return top_k(queries @ self.rows[first : first + count].T, k)
 
 
-def _cell_of(rows: Tensor, centres: Tensor) -> Tensor:
+def _cell_of(rows: Floats, centres: Floats) -> Ints:
     """(n,): each row's nearest centre."""
-    # Into one tensor: many small ones, left between the large products, would pin gigabytes.
-    cells = torch.empty(len(rows), dtype=torch.long)
-    for some, into in zip(rows.split(BATCH_ROWS), cells.split(BATCH_ROWS), strict=True):
-        into.copy_((some @ centres.T).max(dim=1).indices)
-    return cells
+    batches = (rows[first : first + BATCH_ROWS] for first in range(0, len(rows), BATCH_ROWS))
+    return np.concatenate([(batch @ centres.T).argmax(axis=1) for batch in batches])

@@ -7,14 +7,13 @@ from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import torch
-from safetensors.torch import load_file, save, save_file
-from torch import Tensor
+import numpy as np
+from safetensors.numpy import load_file, save, save_file
 
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
-from wordctc.nn.forward import Floats
-from wordctc.nn.rows import Rows
+from wordctc.nn.forward import Floats, normalize
+from wordctc.nn.stored_rows import StoredRows
 from wordctc.runtime.cache import cached
 from wordctc.runtime.concurrency import Lazy
 from wordctc.text.readings import readings
@@ -24,7 +23,7 @@ from wordctc.vocabulary.entry_readings import Reading
 from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.row_index import EXACT_UP_TO, PROBES, RowIndex
 
-VERSION = 2  # raise it whenever `RowIndex` changes
+VERSION = 3  # raise it whenever `RowIndex` changes
 CACHE_BYTES = 2_000_000_000  # a million rows take a quarter of this
 SPARE_HITS = 5  # in case the nearest rows of a block are those of entries that were since removed
 BEST_ROWS, BEST_FREQUENT, FREQUENT_WORDS = 8, 3, 3_000
@@ -46,16 +45,16 @@ class RowTables:
     """
 
     def __init__(
-        self, lexicon: Lexicon, rows: Rows, scale: float, words: Sequence[str] | None = None
+        self, lexicon: Lexicon, rows: StoredRows, scale: float, words: Sequence[str] | None = None
     ) -> None:
         self.lexicon, self.rows = lexicon, rows
         self.on_disk = False  # for a saved model; one in training would only litter the cache
         self.private_lists = False  # a server's are its clients', and never go to the disk
         self.scale = scale  # nats for a unit of cosine
-        self.alphabet, self.can_spell = rows.spelling.alphabet, rows.spelling.can_spell
+        self.alphabet, self.can_spell = rows.alphabet, rows.alphabet.can_spell
         self.table = Lazy(partial(self._table, words or rows.words))
         # The larger list in which frozen rows look up `<unk>`.
-        spare = partial(self._table, lexicon.words[len(rows.stored) :] if rows.stored else ())
+        spare = partial(self._table, lexicon.words[len(rows.words) - 1 :] if rows.stored else ())
         self.spare = Lazy(spare) if rows.mode == "frozen" and not words else None
         self._added: WeakKeyDictionary[Block, Lazy[RowTable]] = WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -65,13 +64,11 @@ class RowTables:
         self.table()
         self.lexicon.zipf_of("")
 
-    @torch.no_grad()
-    def embed(self, words: Sequence[str]) -> Tensor:
-        """(words, dim): the rows of any spellings, in float32 on the CPU."""
-        with torch.autocast(self.rows.spelling.output.weight.device.type, enabled=False):
-            return self.rows(words).float().cpu()
+    def embed(self, words: Sequence[str]) -> Floats:
+        """(words, dim): the rows of any spellings."""
+        return self.rows(words)
 
-    def candidates(self, queries: Tensor) -> list[dict[str, float]]:
+    def candidates(self, queries: Floats) -> list[dict[str, float]]:
         """For each of (queries, dim), some words with their cosines: the nearest of all, and the
         nearest frequent ones, which their prior may put ahead.
         """
@@ -81,10 +78,11 @@ class RowTables:
             cosines[doubtful], ids[doubtful] = index.search(
                 queries[doubtful], BEST_ROWS, WIDE_PROBES
             )
-        both = zip(
-            (cosines, ids), index.search_first(queries, BEST_FREQUENT, FREQUENT_WORDS), strict=True
+        frequent_cosines, frequent = index.search_first(queries, BEST_FREQUENT, FREQUENT_WORDS)
+        scores, rows = (
+            np.hstack([cosines, frequent_cosines]).tolist(),
+            np.hstack([ids, frequent]).tolist(),
         )
-        scores, rows = (torch.cat(pair, dim=1).tolist() for pair in both)
         return [
             {words[i]: cosine for i, cosine in zip(*each, strict=True)}
             for each in zip(rows, scores, strict=True)
@@ -100,14 +98,14 @@ class RowTables:
         return table()
 
     def nearest_readings(
-        self, words: CompiledWords, queries: Tensor | Floats, count: int, probes: int = PROBES
+        self, words: CompiledWords, queries: Floats, count: int, probes: int = PROBES
     ) -> list[list[tuple[float, Reading]]]:
         """For each of (queries, dim), the nearest few readings with their cosines, best first."""
         hits: list[list[tuple[float, str]]] = [[] for _ in queries]
         for block in filter(lambda block: block.readings, words.blocks):
             keys, index = self.added_table(block)
             spare = 0 if block is words.blocks[-1] else SPARE_HITS
-            cosines, ids = index.search(torch.as_tensor(queries), count + spare, probes)
+            cosines, ids = index.search(queries, count + spare, probes)
             for found, nearest, rows in zip(hits, cosines.tolist(), ids.tolist(), strict=True):
                 found += zip(nearest, (keys[row] for row in rows), strict=True)
 
@@ -140,7 +138,7 @@ class RowTables:
             for i, reading in enumerate(spoken)
             if reading.is_taught and reading.entry.sound
             # One that was taught to a model of another size has only its spelling here.
-            if len(reading.entry.sound.offset) == self.rows.spelling.dim
+            if len(reading.entry.sound.offset) == self.rows.dim
         }
         table = self._table([reading.spoken for reading in spoken], offsets, self.private_lists)
         return table._replace(words=[reading.key for reading in spoken])
@@ -154,19 +152,13 @@ class RowTables:
         def build() -> RowIndex:
             rows = self.embed(words)
             for i, offset in offsets.items():
-                rows[i] = torch.nn.functional.normalize(rows[i] + torch.tensor(offset), dim=0)
+                rows[i] = normalize(rows[i] + offset)
             return RowIndex.build(rows)
 
         if private or not self.on_disk or len(words) <= EXACT_UP_TO:
             return RowTable(words, build())
-        weights = save({name: tensor.cpu() for name, tensor in self.rows.state_dict().items()})
-        key = fingerprint(
-            VERSION,
-            weights,
-            self.rows.spelling.alphabet,
-            "\n".join(words).encode(),
-            *offsets.items(),
-        )
+        weights, spellings = save(dict(self.rows.weights)), "\n".join(words).encode()
+        key = fingerprint(VERSION, weights, self.alphabet, spellings, *offsets.items())
         index = cached(
             f"rows/{key}.safetensors",
             build,

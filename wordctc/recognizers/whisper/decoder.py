@@ -9,6 +9,7 @@ from torch import Tensor
 
 from wordctc.encoders.protocol import Frames
 from wordctc.errors import InputError
+from wordctc.nn.forward import Floats, Ints
 from wordctc.recognizers.tokens import OPENERS, Token
 from wordctc.recognizers.whisper.attention_times import token_starts
 from wordctc.recognizers.whisper.language import choose_language, first_change
@@ -49,7 +50,7 @@ class WhisperDecoder:
     def __call__(self, frames: Frames, language: Language = UNKNOWN) -> "WhisperDecoding":
         unpadded = int(frames.times.argmax()) + 1
         return WhisperDecoding(
-            self, WhisperNetwork(self.decoder, frames.hidden), unpadded, language
+            self, WhisperNetwork(self.decoder, torch.from_numpy(frames.hidden)), unpadded, language
         )
 
 
@@ -165,17 +166,23 @@ class WhisperDecoding:
     def following(self, place: int, count: int) -> list[int]:
         return [*(token.id for token in self.tokens[place : place + count]), self.model.end][:count]
 
-    def start(self, places: Tensor) -> _State:
-        seen = torch.arange(self._past[0][0].shape[2]) < self._prompt + places[:, None]
+    @torch.no_grad()
+    def start(self, places: Ints) -> _State:
+        seen = (
+            torch.arange(self._past[0][0].shape[2])
+            < self._prompt + torch.from_numpy(places)[:, None]
+        )
         outputs = torch.stack([self._outputs[place] for place in places])
         return _State(self._past, seen, self._logits(outputs).log_softmax(dim=1))
 
-    def totals(self, state: _State, rows: Tensor, ids: Tensor) -> Tensor:
-        return state.totals[rows, ids]
+    def totals(self, state: _State, rows: Ints, ids: Ints) -> Floats:
+        return state.totals.numpy()[rows, ids]
 
-    def advance(self, state: _State, rows: Tensor, ids: Tensor) -> _State:
+    @torch.no_grad()
+    def advance(self, state: _State, rows: Ints, ids: Ints) -> _State:
         seen = torch.cat([state.seen[rows], torch.eye(len(ids), dtype=torch.bool)], dim=1)
-        step, so_far = self.network(ids, seen, state.past), state.totals[rows, ids, None]
+        step = self.network(torch.from_numpy(ids), seen, state.past)
+        so_far = state.totals[rows, ids, None]
         return _State(step.past, seen, self._logits(step.output).log_softmax(dim=1).add_(so_far))
 
     def _sample(self, step: Step, temperature: float, plenty: int) -> _Sample:

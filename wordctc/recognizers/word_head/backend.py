@@ -4,13 +4,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
 from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.head_input import head_input
 from wordctc.encoders.protocol import Encoder, Frames
-from wordctc.nn.acoustic import HeadOutput
-from wordctc.nn.head_input import head_input
+from wordctc.nn.forward import Floats
+from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.recognizers.timing import FrameTimes
 from wordctc.recognizers.word_head.rescoring import Rescorer
 from wordctc.recognizers.word_head.search import Search
@@ -22,7 +20,7 @@ from wordctc.vocabulary.hypothesis import Hypothesis, Posteriors
 class ChunkScores(NamedTuple):
     """One chunk of speech, after everything that does not depend on the words."""
 
-    output: HeadOutput  # a batch of one
+    output: ChunkOutput
     rescorer: Rescorer | None
     times: FrameTimes
 
@@ -31,7 +29,7 @@ class ChunkScores(NamedTuple):
 class WordHead:
     """A `Backend`."""
 
-    embed: Callable[[Tensor], HeadOutput]  # the acoustic network, on one chunk's inputs
+    embed: Callable[[Floats], ChunkOutput]  # the acoustic network, on one chunk's inputs
     stride: int  # inputs for each of its outputs
     config: EncoderConfig
     encoder: Encoder
@@ -48,11 +46,8 @@ class WordHead:
         found = replace(found, transcript=found.transcript.retimed(scores.times))
         if not (self.encoder.subwords and self.search.weights.subword):
             return found
-        return replace(
-            found, posteriors=Posteriors(self.encoder.subwords, frames.log_probs.numpy())
-        )
+        return replace(found, posteriors=Posteriors(self.encoder.subwords, frames.log_probs))
 
-    @torch.no_grad()
     def scores(self, frames: Frames, offset: float = 0.0) -> ChunkScores | None:
         """The head's acoustic network on one chunk; None if there is nothing in it."""
         inputs, kept = head_input(self.config, self.encoder, frames)

@@ -4,10 +4,11 @@ import bisect
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
-from wordctc.nn.acoustic import HeadOutput
+from wordctc.nn.forward import Doubles, Floats, log_softmax, sigmoid
+from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.recognizers.word_head.lattice import Arc, Lattice
 from wordctc.recognizers.word_head.rescoring import Rescorer, Segment
 from wordctc.recognizers.word_head.weights import Weights
@@ -46,32 +47,37 @@ class Candidate:
         return heard - weights.rarity * self.rarity - (0.0 if self.listed else weights.unlisted)
 
 
-def settle_starts(output: HeadOutput, rescorer: Rescorer | None) -> HeadOutput:
-    """A batch of one, in which each word's chance of starting lies at a single frame."""
-    chances = output.start_logits[0].double().sigmoid()
+def settle_starts(output: ChunkOutput, rescorer: Rescorer | None) -> ChunkOutput:
+    """With each word's chance of starting at a single frame."""
+    chances = np.exp(-np.logaddexp(0, -output.start_logits, dtype=float))
     if rescorer:  # the head may start twice on a held piece, which would give "tri trivialities"
         allowed, held = rescorer.openings()
-        chances = _gathered(chances, held).minimum(_gathered(allowed, held))
+        chances = np.minimum(_gathered(chances, held), _gathered(allowed, held))
     # A start that is spread over two frames would lose to the blank at both.
     doubtful = (chances > LEAST_CHANCE) & (chances <= 0.5)
-    chances = _gathered(chances, torch.nn.functional.pad(doubtful[1:] & doubtful[:-1], (1, 0)))
-    return output._replace(start_logits=chances.logit(eps=1e-9).float()[None])
+    chances = _gathered(chances, np.append(False, doubtful[1:] & doubtful[:-1]))
+    return output._replace(start_logits=_logits(chances, 1e-9))
 
 
-def _gathered(chances: Tensor, follows: Tensor) -> Tensor:
+def _logits(chances: Doubles, least: float) -> Floats:
+    chances = chances.clip(least, 1 - least)
+    return np.log(chances / (1 - chances)).astype(np.float32)
+
+
+def _gathered(chances: Doubles, follows: NDArray[np.bool_]) -> Doubles:
     """(T,): each frame that `follows` gives its chance to the one before it."""
     values = chances.tolist()
-    for t in reversed(follows.nonzero()[:, 0].tolist()):
+    for t in reversed(np.flatnonzero(follows).tolist()):
         values[t - 1], values[t] = 1 - (1 - values[t - 1]) * (1 - values[t]), 0.0
-    return chances.new_tensor(values)
+    return np.array(values)
 
 
 def find_candidates(
-    output: HeadOutput, tables: RowTables, rescorer: Rescorer | None, endings: bool
+    output: ChunkOutput, tables: RowTables, rescorer: Rescorer | None, endings: bool
 ) -> dict[int, list[Candidate]]:
-    """The candidates by frame, for a batch of one."""
-    frames = (output.start_logits[0].sigmoid() > LEAST_CHANCE).nonzero()[:, 0].tolist()
-    vectors = output.word_vectors()[0]
+    """The candidates by frame."""
+    frames = np.flatnonzero(sigmoid(output.start_logits) > LEAST_CHANCE).tolist()
+    vectors = output.word_vectors()
     found: dict[int, list[Candidate]] = {t: [] for t in frames}
     for t, nearest in zip(frames, tables.candidates(vectors[frames]), strict=True):
         best = max(nearest.values())
@@ -86,7 +92,7 @@ def find_candidates(
     return _rescored(found, output, vectors, tables, rescorer) if rescorer else found
 
 
-def _add_endings(found: dict[int, list[Candidate]], vectors: Tensor, tables: RowTables) -> None:
+def _add_endings(found: dict[int, list[Candidate]], vectors: Floats, tables: RowTables) -> None:
     """Where no word fits well, try the nearest with the endings that the lexicon lacks."""
     lexicon = tables.lexicon
     forms = [
@@ -97,7 +103,7 @@ def _add_endings(found: dict[int, list[Candidate]], vectors: Tensor, tables: Row
         if form not in lexicon.ids
     ]
     rows = tables.embed([text for _, text in forms])
-    cosines = torch.linalg.vecdot(rows, vectors[[t for t, _ in forms]]).tolist()
+    cosines = np.vecdot(rows, vectors[[t for t, _ in forms]]).tolist()
     for (t, text), cosine in zip(forms, cosines, strict=True):
         if cosine > found[t][0].cosine:
             form = Candidate.of(text, cosine, tables)
@@ -106,18 +112,18 @@ def _add_endings(found: dict[int, list[Candidate]], vectors: Tensor, tables: Row
 
 def _rescored(
     found: dict[int, list[Candidate]],
-    output: HeadOutput,
-    vectors: Tensor,
+    output: ChunkOutput,
+    vectors: Floats,
     tables: RowTables,
     rescorer: Rescorer,
 ) -> dict[int, list[Candidate]]:
     """With the subword layer's own spellings among the candidates, and its opinion of each."""
-    bounds = [*(output.start_logits[0] > 0).nonzero()[:, 0].tolist(), len(vectors)]
+    bounds = [*np.flatnonzero(output.start_logits > 0).tolist(), len(vectors)]
     # A word lasts until the next one starts, and the first also takes what comes before it.
     reach = {t: (t if t != bounds[0] else 0, bounds[bisect.bisect(bounds, t)]) for t in found}
     own = {t: text for t in found if tables.can_spell(text := rescorer.own_spelling(*reach[t]))}
     new = [t for t, text in own.items() if all(c.text != text for c in found[t])]
-    cosines = torch.linalg.vecdot(tables.embed([own[t] for t in new]), vectors[new])
+    cosines = np.vecdot(tables.embed([own[t] for t in new]), vectors[new])
     for t, cosine in zip(new, cosines.tolist(), strict=True):
         found[t].append(Candidate.of(own[t], cosine, tables))
 
@@ -142,40 +148,43 @@ def _miscounts(word: str, spelling: str) -> bool:
     return next(filter(None, starts), None) not in (None, numbers_in([word]))
 
 
-def _looked_up(unknown: Candidate, vector: Tensor, spare: RowTable) -> Candidate:
+def _looked_up(unknown: Candidate, vector: Floats, spare: RowTable) -> Candidate:
     """`<unk>` as the nearest spare word. With none, it gives way to any added word."""
     if not spare.words:
         return replace(unknown, cosine=-1.0)
     cosine, row = spare.row_index.search(vector[None], 1)
-    return replace(unknown, text=spare.words[int(row)], cosine=float(cosine))
+    return replace(unknown, text=spare.words[row.item()], cosine=cosine.item())
 
 
 def split_phrases(
-    output: HeadOutput,
+    output: ChunkOutput,
     found: dict[int, list[Candidate]],
     tables: RowTables,
     weights: Weights,
     rescorer: Rescorer,
-) -> tuple[HeadOutput, dict[int, list[Candidate]]]:
+) -> tuple[ChunkOutput, dict[int, list[Candidate]]]:
     """Where the head missed a start and a phrase won, give each of its words a frame of its own.
 
     The text stays the same, but an added word can then stand for one word of the phrase.
     """
-    logits, words = output.start_logits[0].clone(), dict[int, str]()
-    starts = [*(logits > 0).nonzero()[:, 0].tolist(), len(logits)]
+    logits, words = output.start_logits.copy(), dict[int, str]()
+    starts = [*np.flatnonzero(logits > 0).tolist(), len(logits)]
     for t, stop in pairwise(starts):
-        scores = torch.tensor([candidate.score(weights) for candidate in found[t]])
+        scores = np.array([candidate.score(weights) for candidate in found[t]])
         phrase = found[t][int(scores.argmax())].text.split()
         if 1 < len(phrase) == len(set(phrase)) <= stop - t:
             openings = rescorer.openings()[0][t + 1 : stop]
-            frames = [t, *sorted((t + 1 + openings.topk(len(phrase) - 1).indices).tolist())]
-            logits[frames] = scores.softmax(dim=0).max().logit(eps=1e-4).clamp(min=0.1)
+            frames = [
+                t,
+                *sorted((t + 1 + np.argsort(-openings, kind="stable")[: len(phrase) - 1]).tolist()),
+            ]
+            logits[frames] = max(0.1, _logits(np.exp(log_softmax(scores)), 1e-4).max())
             words |= dict(zip(frames, phrase, strict=True))
     if not words:
         return output, found
-    output = output._replace(start_logits=logits[None])
-    vectors = output.word_vectors()[0, list(words)]
-    cosines = torch.linalg.vecdot(tables.embed(list(words.values())), vectors).tolist()
+    output = output._replace(start_logits=logits)
+    vectors = output.word_vectors()[list(words)]
+    cosines = np.vecdot(tables.embed(list(words.values())), vectors).tolist()
     return output, found | {
         t: [Candidate.of(word, cosine, tables)]
         for (t, word), cosine in zip(words.items(), cosines, strict=True)
@@ -183,11 +192,11 @@ def split_phrases(
 
 
 def build_lattice(
-    output: HeadOutput, found: dict[int, list[Candidate]], weights: Weights
+    output: ChunkOutput, found: dict[int, list[Candidate]], weights: Weights
 ) -> Lattice:
     """A frame's best candidate takes the whole chance of a start, so doubt never deletes a word."""
-    logits = output.start_logits[0]
-    start = torch.nn.functional.logsigmoid(logits).tolist()
+    logits = output.start_logits
+    start = (-np.logaddexp(0, -logits)).tolist()
     arcs: list[list[Arc]] = [[] for _ in start]
     for t, candidates in found.items():
         scores = [candidate.score(weights) for candidate in candidates]
@@ -196,4 +205,4 @@ def build_lattice(
             Arc(candidate.text, t, t + 1, score + offset)
             for candidate, score in zip(candidates, scores, strict=True)
         ]
-    return Lattice(torch.nn.functional.logsigmoid(-logits).tolist(), arcs)
+    return Lattice((-np.logaddexp(0, logits)).tolist(), arcs)

@@ -6,16 +6,13 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from wordctc.encoders.subwords import WORD_START, Subwords
+from wordctc.nn.forward import Doubles, Floats, Ints
 
 # A sure frame gives the other subwords hundreds of nats less, however alike they sound.
 FLOOR_NATS = -16.0
-
-Ints = NDArray[np.int64]
 
 
 class Segment(NamedTuple):
@@ -29,13 +26,13 @@ class Segment(NamedTuple):
 class Rescorer:
     """Scores hypotheses about one stretch of speech."""
 
-    def __init__(self, subwords: Subwords, log_probs: Tensor, frames: Tensor) -> None:
+    def __init__(self, subwords: Subwords, log_probs: Floats, frames: Ints) -> None:
         """`log_probs` is (F, subwords); `frames` (T,) says which of them the head's frames are."""
         self.subwords = subwords
-        self.log_probs = log_probs.clamp(min=FLOOR_NATS).numpy()
+        self.log_probs = np.maximum(log_probs, FLOOR_NATS)
         # The frames that the head skipped are shared between its two frames around them, but a
         # subword that is held stays with the first.
-        steps, best = frames.numpy(), self.best
+        steps, best = frames, self.best
         changes = np.flatnonzero(
             (np.diff(best, prepend=-1, append=-1) != 0) | np.append(best == subwords.blank, True)
         )
@@ -54,7 +51,7 @@ class Rescorer:
         costs = -self.log_probs.max(axis=1)[self.best != self.subwords.blank]
         return float(costs.mean()) if len(costs) else 0.0
 
-    def openings(self) -> tuple[Tensor, Tensor]:
+    def openings(self) -> tuple[Doubles, NDArray[np.bool_]]:
         """For each of the head's frames (T,): the chance that a word opens there, and whether the
         frame only holds the piece that opened one.
         """
@@ -64,7 +61,7 @@ class Rescorer:
         chances = likeliest / (likeliest + otherwise.clip(min=1e-6))
         opens = np.isin(self.best, self.subwords.openers)
         columns = np.stack([chances, opens, opens & (np.diff(self.best, prepend=-1) != 0)], axis=1)
-        chance, is_open, is_new = torch.from_numpy(np.maximum.reduceat(columns, self.edges[:-1])).T
+        chance, is_open, is_new = np.maximum.reduceat(columns, self.edges[:-1]).T
         return chance, is_open > is_new
 
     def own_spelling(self, start: int, stop: int) -> str:

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from wordctc.nn.acoustic import HeadOutput
-from wordctc.nn.forward import Floats
+from wordctc.nn.forward import Floats, normalize
+from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.recognizers.word_head.beam import LanguageModel, beam_search
 from wordctc.recognizers.word_head.candidates import (
     Candidate,
@@ -33,8 +33,8 @@ class Search:
     beam: int | None = None  # by default, the best path alone
     lm: LanguageModel | None = None
 
-    def __call__(self, output: HeadOutput, rescorer: Rescorer | None = None) -> Hypothesis:
-        """Decode a batch of one. Times count the head's frames, and a word ends at the next."""
+    def __call__(self, output: ChunkOutput, rescorer: Rescorer | None = None) -> Hypothesis:
+        """Times count the head's frames, and a word ends at the next."""
         rescorer = rescorer if self.weights.subword else None
         output = settle_starts(output, rescorer)
         found = find_candidates(output, self.rows, rescorer, self.weights.endings)
@@ -48,7 +48,7 @@ class Search:
 
 
 def _embed(
-    output: HeadOutput,
+    output: ChunkOutput,
     found: Mapping[int, Sequence[Candidate]],
     arcs: Sequence[Arc],
     spans: Sequence[tuple[int, int]],
@@ -57,10 +57,9 @@ def _embed(
     owners = [number for number, arc in enumerate(arcs) for _ in arc.text.split()]
     firsts, lasts = np.take(owners, np.array(spans) - [0, 1]).T[..., None]
     inside = (firsts <= np.arange(len(arcs))) & (np.arange(len(arcs)) <= lasts)  # (spans, arcs)
-    sums = inside.astype(np.float32) @ output.word_sums()[0, [arc.start for arc in arcs]].numpy()
+    sums = inside.astype(np.float32) @ output.word_sums()[[arc.start for arc in arcs]]
     cosines = [next(c.cosine for c in found[arc.start] if c.text == arc.text) for arc in arcs]
-    lengths = np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12)
-    return sums / lengths, inside @ cosines / inside.sum(axis=1)
+    return normalize(sums), inside @ cosines / inside.sum(axis=1)
 
 
 def _transcript(path: Path, lattice: Lattice) -> Transcript:

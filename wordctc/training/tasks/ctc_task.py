@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wordctc.encoders.head_input import head_input
 from wordctc.errors import InputError, UsageError
 from wordctc.metrics.wer import word_errors
 from wordctc.model.folder import HeadConfig, write_trained
-from wordctc.model.head import frames_needed
-from wordctc.nn.head_input import head_input
+from wordctc.model.word_ctc import frames_needed
 from wordctc.recognition.recognizer import Options
 from wordctc.settings import OneOrMore, require, require_positive
 from wordctc.text.spelling import words_of
@@ -64,8 +64,7 @@ class CtcTask:
         self.recipe = recipe
         speech = read_speech(recipe, folder, recipe.noisy)
         examples, self.dev, self.dev_name = speech.train, speech.dev, speech.dev_name
-        self.recognizer = starting_model(recipe, examples, self.dev, folder)
-        self.module = self.recognizer.head
+        self.module, self.recognizer = starting_model(recipe, examples, self.dev, folder)
         if recipe.fixed_spelling:
             self.module.rows.spelling.requires_grad_(False)
         self.splicer = self._splicer()
@@ -147,7 +146,9 @@ class CtcTask:
             else:
                 batches.add(example, len(kept))
                 if self.splicer:
-                    self.splicer.collect(" ".join(words), frames.log_probs, inputs, kept)
+                    self.splicer.collect(
+                        " ".join(words), frames.log_probs, torch.from_numpy(inputs), kept
+                    )
         report_left_out(too_short, "too short for their words")
         report_left_out(unspellable, "with letters outside the model's alphabet")
         if not batches.examples:

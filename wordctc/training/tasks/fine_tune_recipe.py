@@ -8,7 +8,7 @@ from itertools import chain, islice
 import torch
 
 from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
-from wordctc.encoders.tunable import Tunable
+from wordctc.encoders.tunable import LearnedUpdates, Tunable
 from wordctc.settings import OneOrMore, require, require_positive
 from wordctc.training.data import Example
 from wordctc.training.distortion import Augmentation
@@ -74,7 +74,7 @@ class FineTuneRecipe(Recipe):
             )
         )
 
-    def updates_for(self, encoder: Tunable, earlier: LowRankUpdates | None) -> LowRankUpdates:
+    def updates_for(self, encoder: Tunable, earlier: LowRankUpdates | None) -> LearnedUpdates:
         """New ones, which go on from those of a model that was fine-tuned before."""
         layers = encoder.depth if self.layers == "all" else int(self.layers)
         asked = config = LowRankConfig(layers := min(layers, encoder.depth), self.rank)
@@ -85,7 +85,7 @@ class FineTuneRecipe(Recipe):
         if config != asked:
             notice = "%d layers learn at rank %d, to keep all that %s has learned"
             log.info(notice, config.layers, config.rank, self.init)
-        updates = LowRankUpdates(config, encoder.shapes(config.layers))
+        updates = LearnedUpdates(config, encoder.shapes(config.layers))
         if earlier:
             updates.start_from(earlier)
         return updates

@@ -10,14 +10,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from wordctc.encoders.low_rank import LowRankUpdates
+from wordctc.encoders.head_input import head_input
 from wordctc.encoders.protocol import Frames
 from wordctc.encoders.tunable import Tunable
 from wordctc.errors import UsageError
 from wordctc.metrics.wer import word_errors
 from wordctc.model.folder import write_trained
-from wordctc.model.head import frames_needed
-from wordctc.nn.head_input import head_input
+from wordctc.model.word_ctc import WordCTC, frames_needed
+from wordctc.nn.forward import as_floats
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Options, Recognizer
 from wordctc.training.best_weights import BestWeights
@@ -42,13 +42,15 @@ class FineTuneTask:
         self.taps = Taps(encoder, self.updates.config.layers)
         self.top = encoder.top(self.taps.layers, recipe.dtype)
         preparation = Preparation(recipe, self.taps, self.top, folder)
-        self.speech = speech = preparation.speech(self.updates, start.head)
+        self.speech = speech = preparation.speech(
+            self.updates, WordCTC.load(model_folder(recipe.init))
+        )
         self.batches = preparation.batches(speech)
         self.steps = math.ceil(len(self.batches) / recipe.batches)
 
         adapting = HeadRecipe(train=recipe.train, init=recipe.init, device=recipe.device)
-        self.model = starting_model(adapting, speech.train, speech.dev, folder)
-        head = self.model.head.requires_grad_(False)
+        self.head, self.model = starting_model(adapting, speech.train, speech.dev, folder)
+        head = self.head.requires_grad_(False)
         head.row_tables().on_disk = True  # they are the rows that the saved model will have
         self.negatives = HardNegatives(head) if head.rows.mode == "tied" else None
         self.module = nn.ModuleDict({"updates": self.updates, "head": head.spoken.requires_grad_()})
@@ -80,11 +82,12 @@ class FineTuneTask:
     def save(self, folder: Path) -> Evaluation:
         """The best weights, with WER before and after as the two models' folders give it."""
         self.best.restore()
-        head, config, device = self.model.head.cpu(), self.model.encoder_config, self.recipe.device
-        updates = LowRankUpdates.holding(self.updates.config, self.updates.state_dict())
+        head, config, device = self.head.cpu(), self.model.encoder_config, self.recipe.device
         del self.top, self.taps  # their memory is wanted for the whole encoders
         before = _transcribed(load(model_folder(self.recipe.init), device), self.speech.dev)
-        model = Recognizer(head, config, device, phones=self.model.phones, updates=updates)
+        model = Recognizer(
+            head, config, device, phones=self.model.phones, updates=self.updates.stored()
+        )
         after = _transcribed(model, self.speech.dev)
         held_out = self.speech.dev_name == "dev"
         write_trained(folder, model.files())
@@ -112,24 +115,23 @@ class FineTuneTask:
         self, tapped: Sequence[Tapped], hidden: Tensor, log_probs: Tensor
     ) -> Iterator[list[Frames]]:
         """Yield each utterance's chunks. The head follows the encoder, and sends it no gradient."""
-        hidden, times, first = hidden.detach().cpu(), torch.arange(len(hidden)).double(), 0
+        states, scores = as_floats(hidden), as_floats(log_probs)
+        times, first = np.arange(len(states), dtype=float), 0
         for each in tapped:
             edges = list(accumulate(each.sizes.tolist(), initial=first))
             spans, first = starmap(slice, pairwise(edges)), edges[-1]
-            yield [
-                Frames(hidden[s], self.top.subword_scores(log_probs[s]), times[s]) for s in spans
-            ]
+            yield [Frames(states[s], self.top.subword_scores(scores[s]), times[s]) for s in spans]
 
     def _head_loss(
         self, heard: Iterable[list[Frames]], texts: Sequence[str], random: np.random.Generator
     ) -> Tensor | float:
         """On the utterances for whose words the encoder gave enough frames."""
-        head, config, inputs, said = self.model.head, self.model.encoder_config, [], []
+        head, config, inputs, said = self.head, self.model.encoder_config, [], []
         for chunks, text in zip(heard, texts, strict=True):
             frames, _ = head_input(config, self.taps.encoder, Frames.join(chunks))
             room = head.spoken.lengths(torch.tensor(len(frames)))
             if room >= max(1, frames_needed(head.targets(text))):
-                inputs.append(frames)
+                inputs.append(torch.from_numpy(frames))
                 said.append(text)
         if not (words := " ".join(said).split()):
             return 0.0

@@ -19,9 +19,8 @@ from wordctc.embeddings.isolated import (
     IsolatedConfig,
     IsolatedModel,
 )
-from wordctc.embeddings.segment_networks import SegmentNetwork, Templates
+from wordctc.embeddings.segment_networks import SegmentNetwork, Templates, mfcc_warps
 from wordctc.encoders.config import EncoderConfig
-from wordctc.encoders.features import mfcc_warps
 from wordctc.encoders.protocol import Encoder
 from wordctc.errors import InputError
 from wordctc.metrics.discrimination import Pairs, cosine_distances

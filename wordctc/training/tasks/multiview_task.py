@@ -14,11 +14,12 @@ from torch import Tensor, nn
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
 from wordctc.embeddings.evaluation import word_of
+from wordctc.encoders.head_input import head_input
 from wordctc.encoders.protocol import Frames
 from wordctc.errors import InputError, UsageError
 from wordctc.metrics.discrimination import Pairs, cosine_distances
 from wordctc.model.folder import write_trained
-from wordctc.nn.head_input import head_input
+from wordctc.nn.forward import Ints
 from wordctc.nn.losses import LossConfig, multiview_loss
 from wordctc.settings import OneOrMore, require
 from wordctc.text.spelling import words_of
@@ -53,8 +54,7 @@ class MultiviewTask:
     def __init__(self, recipe: MultiviewRecipe, folder: Path) -> None:
         self.recipe = recipe
         examples, dev = read_examples(recipe.train), read_examples(recipe.dev)
-        self.recognizer = starting_model(recipe, examples, dev, folder)
-        self.module = self.recognizer.head
+        self.module, self.recognizer = starting_model(recipe, examples, dev, folder)
         require(self.module.rows.mode == "tied", "multi-view training needs head.rows: tied")
         self.timed = _timed_words(recipe.times, examples + dev)
         self.spans: dict[Example, list[Span]] = {}
@@ -113,7 +113,7 @@ class MultiviewTask:
         for example, frames in encoded(examples, encoder):
             _, kept = head_input(config, encoder, frames)
             find = self._timed_spans if self.recipe.times else self._aligned_spans
-            spans = find(example, frames, kept[:: head.spoken.stride].contiguous())
+            spans = find(example, frames, kept[:: head.spoken.stride])
             usable = [s for s in spans if s.first < s.stop and head.rows.spelling.can_spell(s.word)]
             if usable:
                 self.spans[example] = usable
@@ -125,17 +125,17 @@ class MultiviewTask:
             raise InputError("no utterance is left to train on")
         return batches
 
-    def _aligned_spans(self, example: Example, frames: Frames, steps: Tensor) -> list[Span]:
+    def _aligned_spans(self, example: Example, frames: Frames, steps: Ints) -> list[Span]:
         """Each word has the frames until the next one starts. The head has the frames `steps`."""
         words, subwords = words_of(example.text), self.recognizer.encoder.subwords
         if subwords is None:
             raise UsageError("this encoder has no CTC layer to align with; set the key times")
         if (aligned := word_frames(frames.log_probs, words, subwords)) is None:
             return []
-        edges = torch.searchsorted(steps, aligned[:, 0].contiguous()).tolist()
+        edges = steps.searchsorted(aligned[:, 0]).tolist()
         return list(map(Span, words, edges, [*edges[1:], len(steps)]))
 
-    def _timed_spans(self, example: Example, frames: Frames, steps: Tensor) -> list[Span]:
+    def _timed_spans(self, example: Example, frames: Frames, steps: Ints) -> list[Span]:
         """Each word has the frames whose middles lie between its start and its end."""
         step_seconds = self.module.spoken.stride * self.recognizer.encoder.frame_seconds
         middles = (example.utterance.offset + frames.times[steps] + step_seconds / 2).tolist()

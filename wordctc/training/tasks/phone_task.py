@@ -13,8 +13,8 @@ from wordctc.encoders.frame_cache import cached_low_states
 from wordctc.encoders.protocol import Deep
 from wordctc.errors import InputError
 from wordctc.model.folder import write_trained
-from wordctc.nn.acoustic import NetworkConfig
 from wordctc.nn.phone_network import PhoneNetwork
+from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.recognition.loading import load
 from wordctc.settings import OneOrMore, require_positive
 from wordctc.text.spelling import ENGLISH, plain_words
@@ -99,7 +99,8 @@ class PhoneTask:
         write_trained(folder, self.model.files())
 
     def _states(self, example: Example) -> Tensor:
-        return cached_low_states(self.model.encoder, example.utterance, example.distortion).float()
+        states = cached_low_states(self.model.encoder, example.utterance, example.distortion)
+        return torch.from_numpy(states).float()
 
     def _usable(self, examples: Sequence[Example]) -> list[Example]:
         """Those whose text says what was spoken, the shortest first."""

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from wordctc.embeddings.isolated import ISOLATED, EmbedderConfig
 from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.head_input import head_input_dim
 from wordctc.errors import InputError, UsageError
 from wordctc.files import numbered_lines
 from wordctc.model.folder import DEFAULT_MODEL, LEXICON, HeadConfig, ModelFolder
-from wordctc.model.head import WordCTC
 from wordctc.model.subword_layer import Layered
-from wordctc.nn.head_input import head_input_dim
+from wordctc.model.word_ctc import WordCTC
+from wordctc.nn.forward import Floats
 from wordctc.nn.rows import Rows
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
@@ -91,8 +91,8 @@ def read_speech(recipe: HeadRecipe, folder: Path, noisy: Sequence[str] = ()) -> 
     speech = Speech.read(recipe.train, recipe.dev, recipe.hold_out, noisy)
     if recipe.init and not ISOLATED.is_in(Path(recipe.init)):
         start = load(model_folder(recipe.init), recipe.device)
-        alphabet, encoder = start.head.rows.spelling.alphabet, start.encoder
-        if start.head.rows.mode != "tied":  # stored rows can stand for words of any letters
+        alphabet, encoder = start.head.added.alphabet, start.encoder
+        if start.head.config.rows != "tied":  # stored rows can stand for words of any letters
             return speech
     elif recipe.lexicon == DEFAULT:
         alphabet, encoder = (
@@ -102,7 +102,7 @@ def read_speech(recipe: HeadRecipe, folder: Path, noisy: Sequence[str] = ()) -> 
     else:
         return speech
 
-    def scored(examples: Sequence[Example]) -> Iterator[tuple[Example, Tensor]]:
+    def scored(examples: Sequence[Example]) -> Iterator[tuple[Example, Floats]]:
         return ((example, frames.log_probs) for example, frames in encoded(examples, encoder))
 
     return speech.as_said(alphabet, folder, encoder.subwords, scored)
@@ -110,8 +110,8 @@ def read_speech(recipe: HeadRecipe, folder: Path, noisy: Sequence[str] = ()) -> 
 
 def starting_model(
     recipe: HeadRecipe, examples: Sequence[Example], dev: Sequence[Example], folder: Path
-) -> Recognizer:
-    """The recipe's head on its encoder, knowing every word of the examples that it can spell."""
+) -> tuple[WordCTC, Recognizer]:
+    """The recipe's head, knowing every word of the examples that it can spell, and its model."""
     said = Counter(word for example in examples for word in words_of(example.text))
     if not said:
         raise InputError(f"no words to train on in {', '.join(recipe.train)}")
@@ -144,7 +144,9 @@ def starting_model(
         hidden = 0 if not growth else layer.config.network.width if layer else config.open().dim
         head = _adapted(saved, lexicon, recipe, growth * hidden)
         phones, updates = start.phones(), start.updates()
-    return Recognizer(head.to(recipe.device), config, recipe.device, layer, phones, updates=updates)
+    return head.to(recipe.device), Recognizer(
+        head, config, recipe.device, layer, phones, updates=updates
+    )
 
 
 def model_folder(name: str) -> Path:

@@ -12,13 +12,15 @@ from torch import Tensor, nn
 
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder
-from wordctc.encoders.subwords import WORD_START
+from wordctc.encoders.subwords import WORD_START, Subwords
 from wordctc.errors import InputError
 from wordctc.metrics.wer import word_errors
 from wordctc.model.fingerprints import subword_stage_key
-from wordctc.model.head import BLANK, frames_needed
-from wordctc.model.subword_layer import LayerConfig, Layered, SubwordLayer
-from wordctc.nn.acoustic import NetworkConfig
+from wordctc.model.stored import weights_of
+from wordctc.model.subword_layer import LayerConfig, Layered, StoredLayer
+from wordctc.model.word_ctc import BLANK, frames_needed
+from wordctc.nn.stored_acoustic import NetworkConfig
+from wordctc.nn.subword_network import SubwordNetwork
 from wordctc.settings import require_positive
 from wordctc.text.spelling import ENGLISH, words_of
 from wordctc.training import loop
@@ -52,14 +54,14 @@ def train_layer(
     examples: Sequence[Example],
     dev: Sequence[Example],
     folder: Path,
-) -> SubwordLayer:
+) -> StoredLayer:
     """Train a layer as a first stage of `run`, with a checkpoint of its own inside `folder`."""
     log.info("training a subword layer, since the encoder has none")
     task = SubwordTask(encoder, config, run.device, examples, dev)
     stage = replace(run, steps=config.steps, learning_rate=config.learning_rate)
-    key = subword_stage_key(encoder.name, config, task.module.config, run.seed, len(examples))
+    key = subword_stage_key(encoder.name, config, task.config, run.seed, len(examples))
     loop.run(task, stage, folder / f".subwords-{key}{'-muon' if run.muon else ''}")
-    return task.module
+    return task.layer()
 
 
 def choose_pieces(texts: Sequence[str], units: int) -> tuple[str, ...]:
@@ -84,7 +86,7 @@ def choose_pieces(texts: Sequence[str], units: int) -> tuple[str, ...]:
 
 
 class SubwordTask:
-    """Trains a `SubwordLayer` by CTC on a frozen encoder's cached frames."""
+    """Trains a `SubwordNetwork` by CTC on a frozen encoder's cached frames."""
 
     def __init__(
         self,
@@ -98,7 +100,8 @@ class SubwordTask:
         stride = max(1, round(FRAME_SECONDS / encoder.frame_seconds))
         network = config.network or NetworkConfig(layers=3, stride=stride, dropout=0.1)
         pieces = choose_pieces([_said(example) for example in examples], config.units)
-        self.module = SubwordLayer(LayerConfig(encoder.dim, network, pieces)).to(device)
+        self.config, self.subwords = LayerConfig(encoder.dim, network, pieces), Subwords(pieces, 0)
+        self.module = SubwordNetwork(encoder.dim, len(pieces), network).to(device)
         self.batches = Batches(encoder, EncoderConfig(input="hidden"), config.batch_size)
         too_short = []
         for example, frames in encoded(examples, encoder):
@@ -122,19 +125,21 @@ class SubwordTask:
         return total / max(1, sum(sizes))
 
     def report(self) -> str:
-        layered, subwords = Layered(self.encoder, self.module), self.module.subwords
+        layered, subwords = Layered(self.encoder, self.layer()), self.subwords
         pairs = [
             (_said(example), subwords.greedy(layered.on(frames).log_probs))
             for example, frames in encoded(self.dev, self.encoder)
         ]
-        self.module.to(self.device)
         return f"the subword layer's own WER {word_errors(pairs).wer:.2f}%"
+
+    def layer(self) -> StoredLayer:
+        return StoredLayer(self.config, weights_of(self.module))
 
     def save(self, folder: Path) -> None:
         """Nothing yet: it is saved with the word head."""
 
     def _tokens(self, example: Example) -> list[int]:
-        return self.module.subwords.split(_said(example))
+        return self.subwords.split(_said(example))
 
 
 def _said(example: Example) -> str:

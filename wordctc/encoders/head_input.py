@@ -1,12 +1,11 @@
 """What the word head reads of an encoder's frames: posteriors, hidden states, or both."""
 
-import torch
-from torch import Tensor
-from torch.nn.functional import embedding_bag, normalize, pad
+import numpy as np
 
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.errors import InputError
+from wordctc.nn.forward import Floats, Ints, log_softmax, normalize, top_k
 
 # Above 1, they let the runners-up show, which say what else the frame sounded like.
 TEMPERATURES = {"posteriors": 2.0, "both": 1.4}
@@ -15,23 +14,26 @@ BLANK_ABOVE = 0.97
 HIDDEN_LENGTH = 1.5  # beside posteriors, whose length is at most 1
 
 
-def head_input(config: EncoderConfig, encoder: Encoder, frames: Frames) -> tuple[Tensor, Tensor]:
+def head_input(config: EncoderConfig, encoder: Encoder, frames: Frames) -> tuple[Floats, Ints]:
     """The head's frames (K, input_dim), and which of the encoder's they are (K,)."""
     if config.input == "hidden" or encoder.subwords is None or not len(frames):
-        return frames.hidden, torch.arange(len(frames))
+        return frames.hidden, np.arange(len(frames))
     kept = _telling_frames(frames.log_probs, encoder.subwords.blank)
     if not len(kept):
-        return torch.zeros(0, head_input_dim(config, encoder)), kept
-    best, columns = frames.log_probs[kept].topk(min(BEST_SUBWORDS, frames.log_probs.shape[1]))
-    posteriors = torch.zeros(len(kept), frames.log_probs.shape[1])
-    posteriors.scatter_(1, columns, (best / TEMPERATURES[config.input]).softmax(dim=1))
+        return np.zeros((0, head_input_dim(config, encoder)), np.float32), kept
+    best, columns = top_k(frames.log_probs[kept], BEST_SUBWORDS)
+    posteriors = np.zeros((len(kept), frames.log_probs.shape[1]), np.float32)
+    np.put_along_axis(
+        posteriors, columns, np.exp(log_softmax(best / TEMPERATURES[config.input])), 1
+    )
     if config.input == "posteriors":
         return posteriors, kept
     # A subword that is held for two frames was said once. Summed twice, "is" becomes "isis".
-    held = (columns[1:, 0] == columns[:-1, 0]) & (kept.diff() == 1)
-    firsts = (~pad(held & (columns[1:, 0] != encoder.subwords.blank), (1, 0))).nonzero()[:, 0]
-    both = torch.cat([posteriors, HIDDEN_LENGTH * normalize(frames.hidden[kept], dim=1)], dim=1)
-    return embedding_bag(torch.arange(len(kept)), both, firsts, mode="mean"), kept[firsts]
+    held = (columns[1:, 0] == columns[:-1, 0]) & (np.diff(kept) == 1)
+    firsts = np.flatnonzero(~np.append(False, held & (columns[1:, 0] != encoder.subwords.blank)))
+    both = np.hstack([posteriors, HIDDEN_LENGTH * normalize(frames.hidden[kept])])
+    means = [run.mean(axis=0) if len(run) > 1 else run[0] for run in np.split(both, firsts[1:])]
+    return np.stack(means), kept[firsts]
 
 
 def head_input_dim(config: EncoderConfig, encoder: Encoder) -> int:
@@ -43,9 +45,9 @@ def head_input_dim(config: EncoderConfig, encoder: Encoder) -> int:
     return len(encoder.subwords.pieces) + (encoder.dim if config.input == "both" else 0)
 
 
-def _telling_frames(log_probs: Tensor, blank: int) -> Tensor:
+def _telling_frames(log_probs: Floats, blank: int) -> Ints:
     """The frames that are not surely blank, and a blank between any two that say the same."""
-    kept = (log_probs[:, blank].exp() < BLANK_ABOVE).nonzero()[:, 0]
-    likeliest = log_probs[kept].index_fill(1, torch.tensor(blank), -torch.inf).argmax(dim=1)
-    repeated = (likeliest.diff() == 0) & (kept.diff() > 1)
-    return torch.cat([kept, kept[:-1][repeated] + 1]).sort().values
+    kept = np.flatnonzero(np.exp(log_probs[:, blank]) < BLANK_ABOVE)
+    likeliest = np.delete(log_probs[kept], blank, axis=1).argmax(axis=1)
+    repeated = (np.diff(likeliest) == 0) & (np.diff(kept) > 1)
+    return np.sort(np.append(kept, kept[:-1][repeated] + 1))
