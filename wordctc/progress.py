@@ -5,9 +5,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from rich.console import Console
-from rich.progress import Progress
-
 T = TypeVar("T")
 
 
@@ -16,6 +13,9 @@ def track(items: Iterable[T], description: str, total: float | None = None) -> I
     if not sys.stderr.isatty():
         yield from items
         return
+    from rich.console import Console  # which is slow to import
+    from rich.progress import Progress
+
     console = Console(stderr=True, soft_wrap=True)
     with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as progress:
         known = None if total == math.inf else total

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -79,10 +80,8 @@ class Graphs:
                 graph.touch()
         if not tap:
             return graph
-        from wordctc.encoders.conformer import write_tapped_graph
-
         path = graph.with_suffix(f".{'below' if tap.stops else 'top'}{tap.layers}")
-        return self._made(path, lambda path: write_tapped_graph(graph, *tap, path))
+        return self._made(path, partial(_write_tapped, graph, tap))
 
     def _made(self, path: Path, write: Callable[[Path], None]) -> Path:
         if not path.exists():  # otherwise with no lock, which a read-only cache would refuse
@@ -114,6 +113,12 @@ class Graphs:
         source = locate(self.source, self.revision)
         log.info("preparing the fine-tuned layers for this machine, once")
         write_tuned_graph(source, self.updates, self.folder / PUBLISHED, path)
+
+
+def _write_tapped(graph: Path, tap: Tap, path: Path) -> None:
+    from wordctc.encoders.conformer import write_tapped_graph  # ONNX is slow to import
+
+    write_tapped_graph(graph, *tap, path)
 
 
 def _is_whole(graph: Path) -> bool:
