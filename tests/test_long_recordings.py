@@ -50,7 +50,7 @@ def test_another_recordings_transcript_is_refused_and_nothing_is_written(talk, c
     (other := tmp_path / "other.txt").write_text(UNSAID)
     outcome = cli("prepare", "long", talk[0] / "Talk.flac", tmp_path / "a", "--transcript", other)
     assert outcome.status == 1
-    assert "Talk.flac: only 0 of the transcript's 13 words" in outcome.err
+    assert "Talk.flac: only 0 of 18 words heard" in outcome.err
     assert list(tmp_path.iterdir()) == [other]
 
 

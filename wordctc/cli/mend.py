@@ -1,15 +1,15 @@
 """`wordctc mend`."""
 
-import shutil
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
-from wordctc.cli.console import check_output, results
+from wordctc.cli.console import check_output
 from wordctc.cli.glossary import Device, Output
+from wordctc.cli.outcomes import Ray, check_ray, write_outcomes
 from wordctc.cli.transcribe import Boost, Explain, Track, Words
 from wordctc.cli.vocab import Model, summarise
 from wordctc.settings import require
@@ -30,6 +30,7 @@ def mend(
     track: Track = None,
     output: Output = None,
     device: Device = "cpu",
+    ray: Ray = None,
 ) -> None:
     """Put listed words right in any recogniser's transcript, and change nothing else."""
     from wordctc import progress
@@ -43,6 +44,8 @@ def mend(
     problem = "give a recording and then its transcript, or a manifest alone"
     require(is_audio_file(source) == bool(transcript) and not Path(source).is_dir(), problem)
     require(track is None or bool(transcript), "--track is for one recording")
+    if ray:
+        check_ray([source], output)
     entries, failures = read_word_list(words) if words else [], Failures()
     if transcript:
         utterance = replace(gather(source, failures)[0], track=track)
@@ -55,16 +58,15 @@ def mend(
     original = (transcript or Path(source)) if mending.changes else None
     check_output(output, [words, original, *(line.utterance.path for line in lines)])
 
-    recognizer = load(model, device)
+    recognizer = load(model, "cpu" if ray else device)
     if words:
         summarise(words, recognizer.add_words(entries))
-    with results(output) as file, recognizer.sparing_cores():
-        if output and output.is_file():
-            shutil.copymode(output, file.name)  # a transcript may be private
-        for outcome in mending(recognizer, progress.track(lines, "mending")):
-            outcome.report(failures.add)
-            if failures and transcript:
-                raise Exit(1)  # from inside, so that an earlier output file stays as it was
-            file.buffer.write(outcome.content)
-    if failures:
-        raise Exit(1)
+    if ray and output:
+        from wordctc.recognition import cluster
+
+        job = cluster.Job(mending, model, device, entries)
+        outcomes = cluster.run(ray, job, recognizer, lines, output)
+    else:
+        outcomes = mending(recognizer, progress.track(lines, "mending"))
+    with recognizer.sparing_cores():
+        write_outcomes(outcomes, output, failures, ray)

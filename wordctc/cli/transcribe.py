@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from wordctc.cli.console import check_output, printer, results
+from wordctc.cli.outcomes import Ray, check_ray, write_outcomes
 from wordctc.cli.vocab import Model, summarise
 from wordctc.settings import require
 
@@ -52,6 +53,7 @@ def transcribe(
     rate: Annotated[
         int | None, Option(metavar="HZ", help="With --live: the input is raw 16-bit mono PCM.")
     ] = None,
+    ray: Ray = None,
 ) -> None:
     """Turn speech into text."""
     from wordctc.audio.pipes import LiveInput
@@ -72,6 +74,8 @@ def transcribe(
     style = Style(numbers == "digits", not no_fillers)
     is_english = Language.named(language).code in (None, ENGLISH)
     require(is_english or style == Style(), "--numbers digits and --no-fillers are for English")
+    if ray:
+        check_ray(inputs, output)
     entries = read_word_list(words) if words else []
     utterances = gather(inputs, failures := Failures())
     one_at_most = format not in ("srt", "vtt") or len(utterances) <= 1
@@ -84,11 +88,11 @@ def transcribe(
     from wordctc.recognition.recognizer import Options
     from wordctc.recognizers.word_head.ngram import NgramModel
 
-    ngrams = NgramModel(lm, **given) if lm else None
+    ngrams = NgramModel(lm, **given) if lm and not ray else None
     options = Options(
         not no_rescore, boost, beam, ngrams, "split" if channels == "split" else "mix", language
     )
-    recognizer = load(model, device)
+    recognizer = load(model, "cpu" if ray else device)
     if words:
         summarise(words, recognizer.add_words(entries))
     any_added = recognizer.head.added or any(u.add_words for u in utterances)
@@ -98,6 +102,16 @@ def transcribe(
     rescores = not no_rescore or recognizer.encoder.subwords is not None
     require(rescores, "--no-rescore has no effect: this model's encoder has no subword layer")
 
+    if ray and output:
+        from wordctc.recognition import cluster
+        from wordctc.recognition.lines import Line, Transcribing
+
+        weights = lm and lm.absolute(), tuple(given.items())
+        work = Transcribing(options, *weights, track, style, format.value, explain)
+        job, lines = cluster.Job(work, model, device, entries), list(map(Line, utterances))
+        outcomes = cluster.run(ray, job, recognizer, lines, output)
+        write_outcomes(outcomes, output, failures, ray)
+        return
     with results(output) as file, recognizer.sparing_cores():
         # On a terminal, a progress bar would wipe out a line that was left open.
         writer = PartWriter(printer(file), format, with_id, explain, live or file.isatty())

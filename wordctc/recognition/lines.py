@@ -2,8 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +13,10 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError, in_one_line
 from wordctc.files import numbered_lines
 from wordctc.recognition.mending import Speech, mend_file
+from wordctc.recognition.readable import Style
 from wordctc.recognition.recognizer import Options, Recognizer
 from wordctc.recognition.writers import Result
+from wordctc.recognizers.word_head.ngram import NgramModel
 from wordctc.text.transcript import Word
 from wordctc.transcript_files.reading import parse_transcript
 
@@ -71,8 +73,10 @@ class Mending:
             try:
                 yield self._mended(model, options, line)
             except Exception as error:
-                kept = b"" if self.changes else line.written
-                yield Outcome(kept, failures=[in_one_line(line.where, error)])
+                yield self.failed(line, in_one_line(line.where, error))
+
+    def failed(self, line: Line, message: str) -> Outcome:
+        return Outcome(b"" if self.changes or self.alone else line.written, failures=[message])
 
     def _mended(self, model: Recognizer, options: Options, line: Line) -> Outcome:
         utterance, where, written = line
@@ -88,6 +92,40 @@ class Mending:
         if self.alone:
             notices.append(f"{where}: {len(mended.replacements):,} change(s)")
         return Outcome(file.rewritten(mended.replacements), notices)
+
+
+@dataclass(frozen=True)
+class Transcribing:
+    """Gives each line's transcript in a `format`."""
+
+    options: Options  # whose n-gram model each process reads for itself, from the next two
+    lm: Path | None
+    tuning: tuple[tuple[str, float], ...]
+    track: int | None
+    style: Style
+    format: str
+    explain: bool
+
+    def __call__(self, model: Recognizer, lines: Iterable[Line]) -> Iterator[Outcome]:
+        options = replace(self.options, lm=_ngrams(self.lm, self.tuning) if self.lm else None)
+        model.decoder(options)
+        for line in lines:
+            content, notices, failures = "", list[str](), list[str]()
+            for result in model.transcribe_all(
+                [line.utterance], **vars(options), track=self.track, on_error=failures.append
+            ):
+                result = replace(result, transcript=self.style(result.transcript))
+                content = result.render(self.format, explain=self.explain)
+                notices = result.explanations() * self.explain
+            yield Outcome(_encoded(content), notices, failures)
+
+    def failed(self, line: Line, message: str) -> Outcome:
+        return Outcome(b"", failures=[message])
+
+
+@lru_cache(maxsize=1)
+def _ngrams(path: Path, tuning: tuple[tuple[str, float], ...]) -> NgramModel:
+    return NgramModel(path, **dict(tuning))
 
 
 def _later(seconds: float, word: Word) -> tuple[float, float]:

@@ -1,0 +1,50 @@
+"""Writing what became of each line, whether it was done here or on Ray."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from wordctc.cli.console import results
+from wordctc.corpus.failures import Failures
+from wordctc.settings import require
+
+if TYPE_CHECKING:
+    from wordctc.recognition.lines import Outcome
+
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS|local", help="Share a manifest among a cluster's workers.")
+]
+
+
+def check_ray(inputs: Iterable[str], output: Path | None) -> None:
+    from wordctc.recognition.inputs import MANIFEST_SUFFIXES
+
+    manifests = all(name.lower().endswith(MANIFEST_SUFFIXES) for name in inputs)
+    require(manifests, "--ray takes a manifest")
+    is_file = output and (output.is_file() or not output.exists())
+    require(bool(is_file), "--ray needs --output FILE, beside which it keeps its progress")
+
+
+def write_outcomes(
+    outcomes: Iterable["Outcome"], output: Path | None, failures: Failures, ray: str | None
+) -> None:
+    """If nothing succeeds, an earlier output file stays as it was."""
+    any_done = False
+    with results(output) as file:
+        if output and output.is_file():
+            shutil.copymode(output, file.name)  # a transcript may be private
+        for outcome in outcomes:
+            outcome.report(failures.add)
+            file.buffer.write(outcome.content)
+            any_done |= not outcome.failures
+        if failures and not any_done:
+            raise Exit(1)
+    if failures:
+        raise Exit(1)  # the progress stays, so that the next run tries only what failed
+    if ray and output:
+        from wordctc.recognition.cluster import progress_path
+
+        progress_path(output).unlink()

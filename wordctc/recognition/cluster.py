@@ -1,0 +1,195 @@
+"""A manifest's lines on a Ray cluster, which does the scheduling and the retries."""
+
+import logging
+import os
+import secrets
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from importlib.util import find_spec
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+from unittest import mock
+
+from pydantic import TypeAdapter
+
+from wordctc.errors import InputError, in_one_line
+from wordctc.files import fingerprint
+from wordctc.progress import track
+from wordctc.recognition.lines import Line, Outcome
+from wordctc.recognition.loading import load
+from wordctc.recognition.progress_file import ProgressFile
+from wordctc.recognition.recognizer import Recognizer
+from wordctc.settings import require
+from wordctc.text.wordlist import Entry
+
+log = logging.getLogger(__name__)
+
+LOCAL = "local"
+MOST_LINES, FEWEST_BATCHES = 32, 256  # in a batch, unless that would leave workers idle
+WORKER_BYTES = 1_500_000_000  # so that Ray starts no more workers than a machine can hold
+MOST_LOSSES = 3  # of workers, on one line or while they start
+MOST_NOTICES = 1000  # for one line
+
+_LINES, _OUTCOMES = TypeAdapter(dict[str, Line]), TypeAdapter(dict[str, Outcome])
+
+
+class Work(Protocol):
+    """What is done with each line. Its `repr` says all that it does."""
+
+    def __call__(self, model: Recognizer, lines: Iterable[Line]) -> Iterator[Outcome]: ...
+
+    def failed(self, line: Line, message: str) -> Outcome: ...
+
+
+class Job(NamedTuple):
+    """All that a worker needs."""
+
+    work: Work
+    model: str | None
+    device: str
+    entries: Sequence[Entry]
+
+
+def run(
+    address: str, job: Job, model: Recognizer, lines: Sequence[Line], output: Path
+) -> Iterator[Outcome]:
+    """Yield each line's outcome in order, once all are done. `model` is the job's, with its list.
+
+    Those that succeed are kept in the `progress_path`, and a later run does only the others.
+    """
+    list(job.work(model, []))  # a wrong option is refused before any worker starts
+    if job.model and Path(job.model).exists():
+        job = job._replace(model=os.path.abspath(job.model))
+    settings = fingerprint(job.work, job.device, *model.files().values())
+    keyed = {_key(settings, line): _absolute(line) for line in lines}
+    with ProgressFile.opened(progress_path(output)) as kept:
+        waiting = {key: line for key, line in keyed.items() if not kept.get(key)}
+        if len(waiting) < len(keyed):
+            log.info("%d of %d lines were done before", len(keyed) - len(waiting), len(keyed))
+        failed: dict[str, Outcome] = {}
+        if waiting:
+            with connected(address):
+                for outcomes in _outcomes(job, waiting):
+                    kept.add({key: each for key, each in outcomes.items() if not each.failures})
+                    failed |= {key: each for key, each in outcomes.items() if each.failures}
+        yield from (kept.get(key) or failed[key] for key in keyed)
+
+
+def progress_path(output: Path) -> Path:
+    return output.with_name(f"{output.name}.progress")
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """Ray's context on that cluster, or on one that lives only so long and is ours alone."""
+    require(bool(find_spec("ray")), "--ray needs Ray: pip install 'wordctc[ray]'")
+    require("://" not in address, f"--ray takes {LOCAL}, auto or HOST:PORT, on a cluster's machine")
+    with ExitStack() as stack:
+        # Ray reads these as it is imported, and its processes inherit them.
+        stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
+        if address == LOCAL:
+            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # loopback alone, on any system
+            os.environ["RAY_AUTH_MODE"] = "token"
+            os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex())
+        import ray
+
+        # With no dashboard and no statistics, Ray still starts this server, whose one act is then
+        # to ask the clouds' metadata addresses where it is. No option turns it off.
+        stack.enter_context(mock.patch("ray._private.services.start_api_server", _no_server))
+        stack.callback(ray.shutdown)
+        own = {"include_dashboard": False} if address == LOCAL else {}
+        try:
+            yield ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **own)
+        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            cause = str(error).strip().splitlines()[-1]  # after a worker's traceback
+            raise InputError(f"Ray at {address}: {cause}") from error
+
+
+def _no_server(*_: object, **__: object) -> tuple[None, None]:
+    return None, None
+
+
+def _outcomes(job: Job, lines: dict[str, Line]) -> Iterator[dict[str, Outcome]]:
+    """Yield those of each batch, in the order in which they are done."""
+    import ray.data
+
+    context, items = ray.data.DataContext.get_current(), list(lines.items())
+    context.enable_progress_bars = context.print_on_execution_start = False
+    context.max_consecutive_actor_init_deaths = MOST_LOSSES
+    context.execution_no_progress_timeout_s = -1  # one line may be hours of speech
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    size = max(1, min(MOST_LINES, len(items) // FEWEST_BATCHES))
+    batches = (dict(items[first : first + size]) for first in range(0, len(items), size))
+    rows = [{"json": _LINES.dump_json(batch)} for batch in batches]
+    losses = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(_Losses).remote()
+    done = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
+        _Worker,
+        fn_constructor_args=[job, losses],
+        compute=ray.data.ActorPoolStrategy(max_size=len(rows)),
+        num_cpus=1,
+        num_gpus=int(job.device != "cpu"),
+        memory=WORKER_BYTES,
+    )
+    for block in track(done.iter_batches(batch_size=None, prefetch_batches=0), "on Ray", len(rows)):
+        yield from map(_OUTCOMES.validate_json, block["json"])
+
+
+class _Losses:
+    """Ray retries for ever, so a file that kills every worker would hold up the whole job."""
+
+    def __init__(self) -> None:
+        self._begun = Counter[str]()
+
+    def begin(self, key: str) -> int:
+        """How often the line was begun before, and not ended."""
+        self._begun[key] += 1
+        return self._begun[key] - 1
+
+    def end(self, key: str) -> None:
+        del self._begun[key]
+
+
+class _Worker:
+    """It loads the model and compiles the list once."""
+
+    def __init__(self, job: Job, losses: Any) -> None:
+        self._work, self._losses, self._model = job.work, losses, load(job.model, job.device)
+        self._model.add_words(job.entries)
+        self._said = BufferingHandler(MOST_NOTICES)
+        logging.getLogger("wordctc").addHandler(self._said)
+
+    def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
+        import ray
+
+        outcomes = {}
+        for key, line in _LINES.validate_json(row["json"]).items():
+            if ray.get(self._losses.begin.remote(key)) < MOST_LOSSES:
+                outcomes[key] = self._done(line)
+                self._losses.end.remote(key)
+            else:
+                lost = f"{line.utterance.id}: {MOST_LOSSES} workers were lost on this line"
+                outcomes[key] = self._work.failed(line, lost)
+        return {"json": _OUTCOMES.dump_json(outcomes)}
+
+    def _done(self, line: Line) -> Outcome:
+        self._said.flush()
+        try:
+            (outcome,) = self._work(self._model, [line])
+        except Exception as error:  # as when this machine cannot get the encoder
+            return self._work.failed(line, in_one_line(line.utterance.id, error))
+        said = [record.getMessage() for record in self._said.buffer]
+        return outcome._replace(notices=[*said, *outcome.notices])
+
+
+def _key(settings: str, line: Line) -> str:
+    path = line.utterance.path
+    return fingerprint(settings, _absolute(line), path if os.path.exists(path) else None)
+
+
+def _absolute(line: Line) -> Line:
+    """A worker has a working folder of its own."""
+    return line._replace(utterance=replace(line.utterance, path=line.utterance.path.absolute()))
