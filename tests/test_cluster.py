@@ -54,6 +54,11 @@ def kill_the_reader(job, pipe):
     os.close(end)
 
 
+def notices(job):
+    """Once it has ended. Ray's core announces its log level, whatever that is."""
+    return [line for line in job.communicate()[1].splitlines() if "log level" not in line]
+
+
 def lines_done(progress):
     with closing(sqlite3.connect(progress)) as database:
         return database.execute("SELECT count(*) FROM done").fetchone()[0]
@@ -84,7 +89,7 @@ def test_a_killed_worker_and_a_stopped_job_lose_nothing(cli, spawn, tiny, tmp_pa
     kill_the_reader(job, pipe)
     kept.replace(pipe)
     summary, bad = single.err.splitlines()
-    assert job.communicate()[1].splitlines() == [summary, "4 of 6 lines were done before", bad]
+    assert notices(job) == [summary, "4 of 6 lines were done before", bad]
     assert (job.returncode, output.read_text()) == (single.status, single.out)
 
 
@@ -98,7 +103,7 @@ def test_a_manifest_is_mended_in_place_on_ray(english, spawn, tmp_path):
     job = spawn(
         "mend", path, "--words", SAMPLE.with_name("words.txt"), "--ray", "local", "--output", path
     )
-    assert (job.communicate()[1].count("\n"), job.returncode) == (1, 0)
+    assert (len(notices(job)), job.returncode) == (1, 0)
     assert path.read_bytes() == manifest(heard.replace("a pixaban", "apixaban"))
     assert list(tmp_path.iterdir()) == [path]
 

@@ -90,6 +90,7 @@ def connected(address: str) -> Iterator[Any]:
     with ExitStack() as stack:
         # Ray reads these as it is imported, and its processes inherit them.
         stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        # Or its core reports an error about Ray Data's own actors, though nothing is wrong.
         os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
         if address == LOCAL:
             os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # loopback alone, on any system

@@ -1,0 +1,194 @@
+"""Mending other recognisers' text: `python -m benchmarks.mending CORPORA RUNS [PART...]`.
+
+The parts are `names`, `jargon`, `time` and `extract`. `faster_whisper_texts.py` fills RUNS.
+"""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.systems import Compiler, Request
+from wordctc import load
+from wordctc.alignment.greedy import greedy_chunk
+from wordctc.corpus.manifest import read_manifest
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.frame_cache import cached_chunks
+from wordctc.errors import InputError
+from wordctc.files import write_text
+from wordctc.glossary.documents import read_document
+from wordctc.glossary.scoring import Mentions
+from wordctc.glossary.terms import extract_terms
+from wordctc.metrics.wer import word_errors
+from wordctc.recognition.mending import Speech, mend_file
+from wordctc.recognition.recognizer import Options
+from wordctc.text.spelling import plain_words
+from wordctc.text.wordlist import read_word_list
+from wordctc.transcript_files.plain import read_plain
+from wordctc.transcript_files.reading import read_transcript
+
+TDT = "nvidia/parakeet-tdt-0.6b-v3"
+MANIFESTS = {"voices": "common-voice/dev.jsonl", "jargon": "jargon/pairs.jsonl"}
+Texts = dict[str, str]  # by the utterance's id
+
+
+class Bench:
+    def __init__(self, corpora: Path, runs: Path) -> None:
+        self.corpora, self.runs, self.model = corpora, runs, load()
+        self.compiled = Compiler(self.model)
+        manifests = [corpora / name for name in MANIFESTS.values()]
+        self.utterances = {u.id: u for path in manifests for u in read_manifest(path)}
+        self.records = {each["id"]: each for path in manifests for each in _records(path)}
+        self.seconds = self.heard = self.refused = 0
+
+    def names(self) -> Iterator[str]:
+        """Common Voice, with its names and with a list that is beside the point."""
+        lists = {"its names": "common-voice/dev.names.txt", "contacts alone": "words/contacts.txt"}
+        yield "| Text | List | Names missed | WER | Sound heard, % | Lines refused |"
+        for system, texts in self._systems("voices"):
+            yield f"| {system} | none | {self._errors(texts)} | | |"
+            for title, path in lists.items():
+                self.seconds = self.heard = self.refused = 0
+                shared = tuple(read_word_list(self.corpora / path))
+                mended = {id: self._mended(id, text, shared=shared) for id, text in texts.items()}
+                cost = f"{100 * self.heard / self.seconds:.0f} | {self.refused}"
+                yield f"| {system}, mended | {title} | {self._errors(mended)} | {cost} |"
+        prompted, plain = self._texts("voices-hotwords"), self._texts("voices")
+        for system, texts in {
+            "": {id: plain[id] for id in prompted},
+            ", `hotwords`": prompted,
+            ", mended": {
+                id: self._mended(id, plain[id], self.records[id]["names"]) for id in prompted
+            },
+        }.items():
+            title = f"{len(prompted)} clips, {'each with its own names' if system else 'none'}"
+            yield f"| faster-whisper{system} | {title} | {self._errors(texts)} | | |"
+
+    def jargon(self) -> Iterator[str]:
+        """Synthetic speech. The list is a word's neighbour, or for a rescue the word itself."""
+        yield "| Text | Spoiled | Misled | Rescued |"
+        for system, texts in self._systems("jargon"):
+            outcomes: dict[str, list[bool]] = {"spoiled": [], "misled": [], "rescued": []}
+            for id, text in texts.items():
+                word, neighbour = self.records[id]["word"], self.records[id]["neighbour"]
+                cases = {"misled": neighbour, "rescued": word}
+                for outcome, entry in (
+                    {"spoiled": neighbour} if _has(text, word) else cases
+                ).items():
+                    if not _has(text, entry):
+                        outcomes[outcome].append(_has(self._mended(id, text, [entry]), entry))
+            yield f"| {system}, mended | {' | '.join(map(_count, outcomes.values()))} |"
+        plain, spoiled, misled = self._texts("jargon"), [], []
+        for id, text in self._texts("jargon-hotwords").items():
+            word, neighbour = self.records[id]["word"], self.records[id]["neighbour"]
+            if not _has(plain[id], neighbour):
+                (spoiled if _has(plain[id], word) else misled).append(_has(text, neighbour))
+        yield f"| faster-whisper, `hotwords` | {_count(spoiled)} | {_count(misled)} | |"
+
+    def time(self) -> Iterator[str]:
+        """The processor's time for the dictation, with the model open and no frames cached."""
+        folder, model = self.corpora / "dictation", self.model
+        whole = Utterance("dictation", folder / "dictation.opus")
+        words = model.compile_words(read_word_list(folder / "glossary.txt"))
+        model.transcribe("examples/sample.flac", add_words=words)
+        began, reference = time.process_time(), (folder / "dictation.txt").read_text()
+        model.transcribe(whole.path, add_words=words)
+        yield "| The dictation | Seconds | Changes | WER |"
+        yield f"| Transcribing | {time.process_time() - began:.1f} | | |"
+        for path in sorted(self.runs.glob("dictation.*")):
+            began, file = time.process_time(), read_transcript(path)
+            speech = Speech.of(model.encoder, whole)
+            mended = mend_file(model.decoder(Options(), words), speech, file, path.name)
+            seconds, count = time.process_time() - began, len(mended.replacements)
+            texts = " ".join(word.text for word in file.words), mended.transcript.text
+            wers = " → ".join(f"{_wer([(reference, text)]):.2f}" for text in texts)
+            yield f"| Mending {path.name} | {seconds:.1f} | {count} | {wers} |"
+
+    def extract(self) -> Iterator[str]:
+        """Beside the terms of the dictation's model-written glossary that its text has."""
+        text, listed = (
+            self.corpora / f"dictation/{name}.txt" for name in ("dictation", "glossary")
+        )
+        found = [entry.text for entry in extract_terms(read_document(text))]
+        said = {t for t, _ in Mentions(read_word_list(listed)).find(plain_words(text.read_text()))}
+        missed = [term for term in said if not _has(" ".join(found), term)]
+        yield "| Terms found | Missed | Other entries |"
+        others = [each for each in found if not any(_has(each, term) for term in said)]
+        cells = f"{len(said) - len(missed)} of {len(said)}", ", ".join(missed), ", ".join(others)
+        yield f"| {' | '.join(cells)} |"
+
+    def _systems(self, name: str) -> Iterator[tuple[str, Texts]]:
+        yield "faster-whisper", self._texts(name)
+        if not (path := self.runs / f"{name}-tdt.jsonl").exists():
+            decoder = (tdt := load(TDT)).decoder(Options())
+            lines = (
+                {
+                    "id": u.id,
+                    "text": " ".join(decoder(c).text for c in cached_chunks(tdt.encoder, u)),
+                }
+                for u in read_manifest(self.corpora / MANIFESTS[name])
+            )
+            write_text(path, "".join(json.dumps(line) + "\n" for line in lines))
+        yield "TDT", self._texts(f"{name}-tdt")
+
+    def _texts(self, name: str) -> Texts:
+        return {each["id"]: each["text"] for each in _records(self.runs / f"{name}.jsonl")}
+
+    def _mended(self, id: str, text: str, own: Sequence[str] = (), shared: tuple = ()) -> str:
+        """As a manifest's line is, but that a whole clip's frames come from the cache."""
+        encoder, utterance = self.model.encoder, self.utterances[id]
+        speech = Speech.of(encoder, utterance)
+        self.seconds += speech.seconds
+
+        def encode(start: float, end: float) -> Iterator[tuple]:
+            self.heard += end - start
+            if (start, end) != (0, speech.seconds):
+                yield from speech.encode(start, end)
+                return
+            for f in filter(len, cached_chunks(encoder, utterance)):
+                yield f, greedy_chunk(encoder.subwords, f.log_probs, f.times, encoder.frame_seconds)
+
+        decoder = self.model.decoder(Options(), self.compiled(Request(None, own, shared)))
+        try:
+            file, speech_at_hand = read_plain(text), speech._replace(encode=encode)
+            mended = mend_file(decoder, speech_at_hand, file, id, check=False)
+        except InputError:
+            self.refused += 1
+            return text
+        return file.rewritten(mended.replacements).decode()
+
+    def _errors(self, texts: Texts) -> str:
+        missed = [not _has(texts[id], name) for id in texts for name in self.records[id]["names"]]
+        pairs = [(self.records[id]["text"], text) for id, text in texts.items()]
+        return f"{_count(missed)} | {_wer(pairs):.2f}"
+
+
+def _records(path: Path) -> list[dict]:
+    return list(map(json.loads, path.read_text(encoding="utf-8").splitlines()))
+
+
+def _plain(text: str) -> str:
+    return " ".join(plain_words(text))
+
+
+def _has(text: str, term: str) -> bool:
+    return f" {_plain(term)} " in f" {_plain(text)} "
+
+
+def _wer(pairs: Sequence[tuple[str, str]]) -> float:
+    return word_errors((_plain(said), _plain(written)) for said, written in pairs).wer
+
+
+def _count(outcomes: Sequence[bool]) -> str:
+    return f"{sum(outcomes)} of {len(outcomes)}"
+
+
+if __name__ == "__main__":
+    bench = Bench(Path(sys.argv[1]), Path(sys.argv[2]))
+    for part in sys.argv[3:] or ("names", "jargon", "time", "extract"):
+        heading = next(rows := getattr(bench, part)())
+        print(f"\n{heading}\n{re.sub('[^|]+', '---', heading)}")
+        for row in rows:
+            print(row, flush=True)

@@ -1,0 +1,170 @@
+"""Adding a word by saying it: from what was heard in a few clips to an entry."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from wordctc.errors import InputError
+from wordctc.nn.forward import Floats, normalize
+from wordctc.text.english import is_ordinary
+from wordctc.text.phones import PHONES
+from wordctc.text.readings import hinted
+from wordctc.text.spelling import ENGLISH
+from wordctc.text.wordlist import MAX_FORMS, Entry, Sound
+from wordctc.vocabulary.hypothesis import Hypothesis
+from wordctc.vocabulary.pronouncing import likeliest
+from wordctc.vocabulary.spotting import LONGEST_RUN
+from wordctc.vocabulary.tables import RowTables
+from wordctc.vocabulary.written import WrittenText
+
+log = logging.getLogger(__name__)
+
+EXTRA_WORDS = 2  # a name that the model has never met is often heard as two or three
+SLACK_SECONDS = 0.02
+AGREEING_COSINE = 0.55
+SAME_COSINE = 0.92  # with the row of the words that were heard
+EVERYDAY_RARITY = 7.0  # of a phrase: "good morning" has 6.6, and "view glass" 7.9
+FEWEST_PHONES = 4  # of a form; fewer would fit too much else
+
+
+class Take(NamedTuple):
+    """The word as one clip has it."""
+
+    name: str
+    words: list[str]  # that were heard
+    vector: Floats  # (dim,) of unit length: of its sound, or else the row of those words
+    phones: list[str] | None  # that were heard; None if the vector stands for its sound
+
+
+def take_of(
+    name: str, chunks: Iterable[Hypothesis], start: float, end: float, rows: RowTables
+) -> Take:
+    """What a clip's chunks have between two times, in seconds."""
+    words, vectors, phones = list[str](), list[Floats](), list[str]()
+    for chunk in chunks:
+        text = WrittenText(chunk.transcript.words, rows.alphabet)
+        if inside := _inside(text, start, end, rows):
+            terms = text.terms[inside[0] : inside[-1] + 1]
+            words += filter(rows.can_spell, " ".join(term.spoken for term in terms).split())
+            if chunk.embed:
+                vectors.append(chunk.embed([(terms[0].word, terms[-1].word + 1)])[0][0])
+            elif chunk.phones:
+                phones += _phones_of(text, inside[0], inside[-1] + 1, chunk.phones())
+    if not words:
+        raise InputError(f"{name}: no word was heard in it; is it silent?")
+    if vectors:
+        return Take(name, words, normalize(np.sum(vectors, axis=0)), None)
+    return Take(name, words, rows.embed([" ".join(words)])[0], phones)
+
+
+def taught(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
+    """With the mean of the takes that agree, held as an offset from the nearest one's spelling."""
+    for take in takes:
+        _refuse_sentence(take, entry, rows)
+    takes = _agreeing(list(takes))
+    row = normalize(np.sum([take.vector for take in takes], axis=0))
+    spellings = [" ".join(take.words) for take in takes]
+    spelt = rows.embed(spellings)
+    cosines = spelt @ row
+    nearest = int(cosines.argmax())
+    heard, insisted = spellings[nearest], entry.boost is not None and entry.boost >= 0
+    # With no vector of its sound, nothing would tell the word from those that were heard.
+    is_same = cosines[nearest] >= SAME_COSINE or takes[nearest].phones is not None
+    if is_same and _is_common(heard.split(), rows) and not insisted:
+        raise InputError(
+            f"{takes[nearest].name}: it sounds like the everyday {heard!r}, which would be written "
+            f"{entry.text} wherever it is said; if that is what you want, teach '{entry.text} :0'"
+        )
+    offset = (round(value, 4) for value in (row - spelt[nearest]).tolist())
+    forms = tuple(dict.fromkeys([*entry.sounds_like, *_forms(takes, heard, rows)]))[:MAX_FORMS]
+    return replace(entry, sounds_like=forms, sound=Sound(heard, tuple(offset)))
+
+
+def _forms(takes: Sequence[Take], heard: str, rows: RowTables) -> Iterator[str]:
+    """The spellings and the phones of takes with no vector of their sound, the commonest first.
+
+    A form that is heard exactly is always replaced, so none may spell known words but `heard`.
+    """
+    forms = Counter[str]()
+    for take in takes:
+        if take.phones is not None:
+            forms[" ".join(take.words)] += 1
+            forms.update([f"/{' '.join(take.phones)}/"] * (len(take.phones) >= FEWEST_PHONES))
+    for form, _ in forms.most_common():
+        others = set(hinted(form, rows.alphabet)) - {heard}
+        if not any(all(map(rows.lexicon.zipf_of, other.split())) for other in others):
+            yield form
+
+
+def _phones_of(text: WrittenText, first: int, stop: int, log_probs: Floats) -> list[str]:
+    """The likeliest of (T, 1 + phones), less those that belong to the terms before and after."""
+    heard = [PHONES[column - 1] for column, _ in groupby(log_probs.argmax(axis=1)) if column]
+    expected: list[str] = []
+    edges = [0]
+    for term in text.terms:
+        words = [word for word in term.spoken.split() if not word.strip(ENGLISH)]
+        expected += [phone.rstrip("012") for ways in likeliest(words) for phone in ways[0]]
+        edges.append(len(expected))
+    places = {0: 0, len(expected): len(heard)}
+    for _, start, end, other_start, other_end in Levenshtein.opcodes(expected, heard):
+        for place in range(start, end):
+            places.setdefault(place, min(other_start + place - start, other_end))
+    return heard[places[edges[first]] : places[edges[stop]]]
+
+
+def _inside(text: WrittenText, start: float, end: float, rows: RowTables) -> list[int]:
+    """The places of the terms between two times. People's marks are loose, so a common word must
+    lie wholly inside, or the taught word would swallow it ever after.
+    """
+    surely, mostly = [], []
+    for i, term in enumerate(text.terms):
+        begins, ends = text.words[term.word].start, text.words[term.word].end
+        if start <= (begins + ends) / 2 <= end:
+            mostly.append(i)
+            wholly = start - SLACK_SECONDS <= begins and ends <= end + SLACK_SECONDS
+            if wholly or not _is_common(term.spoken.split(), rows):
+                surely.append(i)
+    return list(range(surely[0], surely[-1] + 1)) if surely else mostly
+
+
+def _refuse_sentence(take: Take, entry: Entry, rows: RowTables) -> None:
+    extra = len(take.words) - len(entry.text.split())
+    everyday = sum(map(rows.lexicon.is_everyday, take.words))
+    is_sentence = extra > 2 * EXTRA_WORDS or (
+        extra > EXTRA_WORDS and 2 * everyday >= len(take.words)
+    )
+    if is_sentence or len(take.words) > LONGEST_RUN:
+        raise InputError(
+            f"{take.name}: it is a whole sentence, {' '.join(take.words)!r}; say the word alone, "
+            "or give its start and end"
+        )
+
+
+def _agreeing(takes: list[Take]) -> list[Take]:
+    """The takes that agree with the most typical one, if they are more than half."""
+    vectors = np.stack([take.vector for take in takes])
+    cosines = vectors @ vectors.T
+    typical = int(cosines.sum(axis=1).argmax())
+    agree = (cosines[typical] >= AGREEING_COSINE).tolist()
+    kept = [take for take, agrees in zip(takes, agree, strict=True) if agrees]
+    for odd in (take for take, agrees in zip(takes, agree, strict=True) if not agrees):
+        says = (f"{t.name} sounds like {' '.join(t.words)!r}" for t in (takes[typical], odd))
+        message = "the clips disagree: {}, and {}".format(*says)
+        if 2 * len(kept) <= len(takes):
+            raise InputError(message)
+        log.warning("%s, so that one is left out", message)
+    return kept
+
+
+def _is_common(words: list[str], rows: RowTables) -> bool:
+    lexicon = rows.lexicon
+    if len(words) == 1:
+        return lexicon.is_everyday(words[0]) or (lexicon.is_english and is_ordinary(words[0]))
+    rarity = sum(9 - lexicon.zipf_of(word) for word in words)
+    return all(map(lexicon.is_everyday, words)) and rarity < EVERYDAY_RARITY
