@@ -1,12 +1,13 @@
 """A list learned from half of the recordings of some names, on those names in the other half.
 
-`python benchmarks/glossary.py [NAMES]` takes the first NAMES of `lexicons/recurring-names.txt`, or
+`python -m benchmarks.glossary [NAMES]` takes the first NAMES of `lexicons/recurring-names.txt`, or
 all of them. It needs `data/dev-clean.jsonl`, and takes every other utterance that says one.
 """
 
 import sys
 from pathlib import Path
 
+from benchmarks.remembering import remembering
 from wordctc import load
 from wordctc.corpus.manifest import read_manifest
 from wordctc.glossary.learning import learn_entries
@@ -21,7 +22,7 @@ def main(count: int | None) -> None:
     names = read_word_list(Path("lexicons/recurring-names.txt"))[:count]
     mentions, utterances = Mentions(names), read_manifest(Path("data/dev-clean.jsonl"))
     saying = [u for u in utterances if any(mentions.find(plain_words(u.text or "")))]
-    corrected, others, model = saying[::2], saying[1::2], load()
+    corrected, others, model = saying[::2], saying[1::2], remembering(load())
 
     learned = learn_entries(
         lambda some, lines: model.transcribe_all(some, add_words=lines), corrected

@@ -1,22 +1,25 @@
-"""Words that are taught by voice: `python -m benchmarks.taught CORPORA`.
+"""Words that are taught by voice: `python -m benchmarks.taught CORPORA [MODEL [wake-words]]`.
 
 Each is taught under a meaningless spelling, so that only its sound can find it. The peer is the
-same model with the word's true spelling on a list.
+same model with the word's true spelling on a list. MODEL may be `default`, or TDT's id.
 """
 
 import logging
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from benchmarks.lists import Sample, read_samples
+from benchmarks.remembering import remembering
 from benchmarks.systems import MODES, Request, System, ours
-from wordctc import InputError, Recognizer, load
+from wordctc import InputError, Recognizer, Transcript, load
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.metrics.wer import align
+from wordctc.recognition.recognizer import Options
 from wordctc.text.spelling import words_of
 from wordctc.text.wordlist import Entry, read_word_list
 from wordctc.training.alignment import word_frames
@@ -42,33 +45,31 @@ def taught(model: Recognizer, clips: Sequence[object]) -> list[Entry]:
     return entries
 
 
-def written(
-    system: System, samples: Sequence[Sample], entries: Sequence[Entry]
-) -> list[list[bool]]:
-    """For each word of each sample's transcript, whether it came from the list."""
-    transcripts = system([Request(sample, (), tuple(entries)) for sample in samples])
-    return [[word.added for word in transcript.words] for transcript in transcripts]
+def wake_words(model: Recognizer, corpora: Path, modes: dict[str, Options]) -> None:
+    """A false alarm is a clip of another wake word, or an utterance, in which it is written."""
+    clips = {each.name: sorted(each.iterdir()) for each in (corpora / "wake-words").iterdir()}
+    voices = read_samples(model.encoder, corpora / "common-voice/dev.jsonl")
+    print("| Word | System | Found, % | False in the other words' clips | False in Common Voice |")
+    print("|---|---|---|---|---|")
+    systems = {mode: ours(model, options) for mode, options in modes.items()}
+    for word, own in sorted(clips.items()):
+        others = [clip for name in clips if name != word for clip in clips[name]]
+        draws = [own[CLIPS * n : CLIPS * (n + 1)] for n in range(DRAWS)]
+        rows = [(mode, "taught", [taught(model, draw) for draw in draws]) for mode in modes]
+        for mode, how, lists in [*rows, ("wordctc", "typed", [[Entry(word.replace("-", " "))]])]:
+            figures = []
+            for draw, entries in zip(draws, lists, strict=False):
+                hear = partial(model.transcribe, add_words=entries, rescore=modes[mode].rescore)
+                rest = [clip for clip in own if clip not in draw]
+                said = systems[mode]([Request(sample, (), tuple(entries)) for sample in voices])
+                found = round(100 * _with_entry(map(hear, rest)) / len(rest))
+                figures.append((found, _with_entry(map(hear, others)), _with_entry(said)))
+            cells = (", ".join(map(str, column)) for column in zip(*figures, strict=True))
+            print(f"| {word} | {mode}, {how} | {' | '.join(cells)} |", flush=True)
 
 
-def wake_words(model: Recognizer, corpora: Path, systems: dict[str, System]) -> None:
-    quarter = read_samples(model.encoder, Path("data/dev-quarter.jsonl"))
-    print("| Word | System | Found, % | False alarms in dev-quarter |\n|---|---|---|---|")
-    for folder in sorted((corpora / "wake-words").iterdir()):
-        clips = [sample_of(model, Utterance(str(path), path)) for path in sorted(folder.iterdir())]
-        draws = [clips[CLIPS * n : CLIPS * (n + 1)] for n in range(DRAWS)]
-        lists = [taught(model, [clip.utterance.path for clip in draw]) for draw in draws]
-        rows = [(f"{mode}, taught", system, lists) for mode, system in systems.items()]
-        rows += [("wordctc, typed", systems["wordctc"], [[Entry(folder.name.replace("-", " "))]])]
-        for name, system, tried in rows:
-            found, false = [], []
-            for draw, entries in zip(draws, tried, strict=False):
-                others = [clip for clip in clips if all(clip is not used for used in draw)]
-                hits = sum(map(any, written(system, others, entries)))
-                found.append(f"{100 * hits / len(others):.0f}")
-                false.append(str(sum(map(any, written(system, quarter, entries)))))
-            print(
-                f"| {folder.name} | {name} | {', '.join(found)} | {', '.join(false)} |", flush=True
-            )
+def _with_entry(transcripts: Iterable[Transcript]) -> int:
+    return sum(any(word.added for word in transcript.words) for transcript in transcripts)
 
 
 def recurring_names(model: Recognizer, systems: dict[str, System]) -> None:
@@ -120,7 +121,9 @@ def _stretch(model: Recognizer, sample: Sample, name: str) -> tuple[Path, float,
 
 
 if __name__ == "__main__":
-    recognizer = load(sys.argv[2] if sys.argv[2:] else None)
-    compared = {mode: ours(recognizer, options) for mode, options in MODES.items()}
-    wake_words(recognizer, Path(sys.argv[1]), compared)
-    recurring_names(recognizer, compared)
+    name = sys.argv[2] if sys.argv[2:] else "default"
+    recognizer = remembering(load(None if name == "default" else name))
+    has_head = recognizer.encoder.subwords is not None
+    wake_words(recognizer, Path(sys.argv[1]), MODES if has_head else {"wordctc": Options()})
+    if has_head and sys.argv[3:] != ["wake-words"]:
+        recurring_names(recognizer, {mode: ours(recognizer, each) for mode, each in MODES.items()})

@@ -6,6 +6,7 @@ from sounds import SAMPLE, STORED_MODEL, hum, write_audio
 
 import wordctc
 from wordctc import audio
+from wordctc.runtime.hub import EncoderUnavailableError
 
 SENTENCE = "the doctor switched her from aspirin to {} last week"
 
@@ -108,6 +109,37 @@ def test_one_odd_clip_among_several_is_left_out(model, clips, caplog):
 def test_a_boost_insists_on_an_everyday_word(model, times):
     model.teach("Doktor :0", (SAMPLE, *times["doctor"]))
     assert model.transcribe(SAMPLE).text.startswith("the Doktor switched")
+
+
+@pytest.fixture(scope="module")
+def tdt():
+    try:
+        (model := wordctc.load("nvidia/parakeet-tdt-0.6b-v3")).transcribe(SAMPLE)
+    except EncoderUnavailableError as error:
+        pytest.skip(str(error))
+    return model
+
+
+def test_tdt_is_taught_by_the_spellings_and_the_phones_that_it_hears(tdt, clips, tmp_path):
+    tdt.teach("Xqzvk", clips["snowboy"][:3])  # it writes two of these in Cyrillic if left to itself
+    (entry,) = tdt.head.added
+    assert any(form.startswith("/S N ") for form in entry.sounds_like)
+    tdt.save(tmp_path / "model")
+    assert list(wordctc.load(tmp_path / "model").head.added) == [entry]
+    assert all(tdt.transcribe(clip).text.strip(".") == "Xqzvk" for clip in clips["snowboy"][9:12])
+    for other in (SAMPLE, clips["jarvis"][0]):
+        assert "Xqzvk" not in tdt.transcribe(other).text
+    tdt.remove_words("Xqzvk")
+
+
+def test_tdt_is_taught_a_stretch_without_its_neighbours_and_no_everyday_word(tdt, times):
+    tdt.teach("Xqzvk", (SAMPLE, *times["apixaban"]))
+    assert tdt.transcribe(SAMPLE).text.lower() == SENTENCE.format("xqzvk") + "."
+    phones = [form for form in next(iter(tdt.head.added)).sounds_like if form[0] == "/"]
+    assert [len(form.split()) for form in phones] == [pytest.approx(9, abs=1)]
+    tdt.remove_words("Xqzvk")
+    with pytest.raises(wordctc.InputError, match="the everyday 'doctor'"):
+        tdt.teach("Xqzvk", (SAMPLE, *times["doctor"]))
 
 
 def test_a_taught_word_survives_further_training(tiny, hummed, cli, tmp_path):

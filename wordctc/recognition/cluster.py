@@ -102,7 +102,7 @@ def connected(address: str) -> Iterator[Any]:
         # to ask the clouds' metadata addresses where it is. No option turns it off.
         stack.enter_context(mock.patch("ray._private.services.start_api_server", _no_server))
         stack.callback(ray.shutdown)
-        own = {"include_dashboard": False} if address == LOCAL else {}
+        own: dict[str, Any] = {"include_dashboard": False} if address == LOCAL else {}
         try:
             yield ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **own)
         except (ConnectionError, ValueError, ray.exceptions.RayError) as error:

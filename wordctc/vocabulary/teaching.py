@@ -112,9 +112,9 @@ def _phones_of(text: WrittenText, first: int, stop: int, log_probs: Floats) -> l
         expected += [phone.rstrip("012") for ways in likeliest(words) for phone in ways[0]]
         edges.append(len(expected))
     places = {0: 0, len(expected): len(heard)}
-    for _, start, end, other_start, other_end in Levenshtein.opcodes(expected, heard):
-        for place in range(start, end):
-            places.setdefault(place, min(other_start + place - start, other_end))
+    for op in Levenshtein.opcodes(expected, heard):
+        for place in range(op.src_start, op.src_end):
+            places.setdefault(place, min(op.dest_start + place - op.src_start, op.dest_end))
     return heard[places[edges[first]] : places[edges[stop]]]
 
 
