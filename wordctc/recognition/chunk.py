@@ -7,7 +7,7 @@ from typing import Protocol
 
 from wordctc.audio.chunks import Chunk, with_context, with_tail
 from wordctc.encoders.encoding import cutting_for, encode_chunk
-from wordctc.encoders.protocol import Encoder, Frames
+from wordctc.encoders.protocol import Encoder, Frames, Stacked
 from wordctc.recognition.coverage import gaps, is_credible, without_invented_end
 from wordctc.text.languages import ENGLISH, UNKNOWN, Language, scripts
 from wordctc.text.transcript import Transcript, Word
@@ -63,8 +63,9 @@ def recognize_chunk(
     if not transcript.words and is_alone and second is not first and len(own.voice):
         again = words_of(second)
         transcript = again if is_credible(again.words, own) else transcript
-    # A recogniser passes over speech that is unlike the rest, as in another language.
-    for gap in gaps(own, transcript.words, is_alone):
+    # A recogniser passes over speech that is unlike the rest, as in another language. A subword
+    # layer has heard too little to keep its words near their sound, so its gaps mean nothing.
+    for gap in () if isinstance(encoder, Stacked) else gaps(own, transcript.words, is_alone):
         again, _ = recognize_chunk(encoder, decode, gap, History(history.language))
         if is_credible(again.words, gap):
             transcript = transcript.with_words_of(again)
