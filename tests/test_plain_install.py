@@ -37,6 +37,12 @@ def test_a_fine_tuned_model_transcribes(english):
     assert done.stdout.endswith("last night\n"), done.stderr
 
 
+def test_a_transcript_is_mended(english, tmp_path):
+    (tmp_path / "heard.txt").write_text("The doctor prescribed terzepatide for her diabetes.\n")
+    done = plainly("mend", CLINIC, tmp_path / "heard.txt", "--words", GLOSSARY)
+    assert done.stdout == "The doctor prescribed tirzepatide for her diabetes.\n", done.stderr
+
+
 def test_a_word_is_taught_and_a_text_is_scored(english, hummed, tmp_path):
     where = "--start", 1.0, "--end", 2.0, "--output", tmp_path / "model"
     assert plainly("vocab", "teach", "Mounjaro", CLINIC, *where).stdout.startswith("taught")
