@@ -33,10 +33,14 @@ def saved(tmp_path_factory):
 @pytest.fixture
 def served(tmp_path, monkeypatch):
     """Stand in for the hub, which has the files of a folder."""
-    snapshot = tmp_path / "snapshot"
+    repository = tmp_path / "models--some--model"
+    snapshot = repository / "snapshots/commit"
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
 
     def serve(folder):
         def settings(*_, **__):
+            (repository / "refs").mkdir(parents=True)
+            (repository / "refs/main").write_text(snapshot.name)
             unwanted = shutil.ignore_patterns("*.safetensors")
             return shutil.copytree(folder, snapshot, ignore=unwanted)
 
@@ -46,12 +50,8 @@ def served(tmp_path, monkeypatch):
                 raise RemoteEntryNotFoundError("404", response=response)
             return SimpleNamespace(file_size=1) if dry_run else shutil.copy(folder / name, snapshot)
 
-        def cached(_, name, revision):
-            return str(snapshot / name) if (snapshot / name).exists() else None
-
         monkeypatch.setattr("huggingface_hub.snapshot_download", settings)
         monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-        monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", cached)
 
     return serve
 

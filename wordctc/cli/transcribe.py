@@ -93,6 +93,8 @@ def transcribe(
         not no_rescore, boost, beam, ngrams, "split" if channels == "split" else "mix", language
     )
     recognizer = load(model, "cpu" if ray else device)
+    if not ray:
+        recognizer.open_ahead(len(utterances))
     if words:
         summarise(words, recognizer.add_words(entries))
     any_added = recognizer.head.added or any(u.add_words for u in utterances)

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -117,6 +118,11 @@ class Parakeet:
             self._session(math.inf, self._low)
         else:
             self._network()
+
+    def open_ahead(self, seconds: float) -> None:
+        """Begin to load the weights for so much speech. A fault is left for `encode` to meet."""
+        if self.device == "cpu" and self._graphs.folder.exists():  # else it is too long to wait for
+            ThreadPoolExecutor(1).submit(self._session, seconds, self._low)
 
     def shapes(self, layers: int) -> Shapes:
         """As `Tunable` has it: the feed-forward, query, value, output and CTC matrices."""

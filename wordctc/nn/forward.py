@@ -51,10 +51,12 @@ def normalize(x: Floats) -> Floats:
 
 def top_k(x: Floats, k: int) -> tuple[Floats, Ints]:
     """The up to `k` greatest values in each row of (N, M), and their columns, greatest first."""
-    rows, k = np.arange(len(x))[:, None], min(k, x.shape[1])
-    columns = x.argpartition(-k, axis=1)[:, x.shape[1] - k :]
-    columns = columns[rows, np.argsort(-x[rows, columns], axis=1, kind="stable")]
-    return x[rows, columns], columns
+    rows, left = np.arange(len(x)), np.maximum(x, np.finfo(x.dtype).min)
+    columns = np.empty((len(x), min(k, x.shape[1])), np.int64)
+    for column in columns.T:  # for so few, several times as fast as `argpartition`
+        column[:] = left.argmax(axis=1)
+        left[rows, column] = -np.inf
+    return x[rows[:, None], columns], columns
 
 
 def lstm_step(gates: Floats, cell: Floats) -> tuple[Floats, Floats]:

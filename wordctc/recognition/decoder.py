@@ -6,6 +6,7 @@ from functools import partial
 from wordctc.encoders.protocol import Frames
 from wordctc.recognizers.backend import Backend
 from wordctc.runtime.concurrency import Lazy
+from wordctc.text.dictionary import pronunciations
 from wordctc.text.languages import UNKNOWN, Language
 from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.hypothesis import Hypothesis
@@ -24,6 +25,12 @@ class Decoder:
 
     def __call__(self, frames: Frames, /, *, language: Language | None = None) -> Transcript:
         return self.vocabulary.apply(self.hypothesis(frames, language))
+
+    def prepare(self) -> None:
+        """Do now what the first chunk would have to wait for, other than its encoding."""
+        self.backend.prepare()
+        if self.phones and self.vocabulary:
+            pronunciations("")
 
     def hypothesis(self, frames: Frames, language: Language | None = None) -> Hypothesis:
         """The words with no list, and all the evidence that there is for judging entries."""

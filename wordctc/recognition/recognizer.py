@@ -18,6 +18,7 @@ from wordctc.encoders import plugins
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.head_input import head_input_dim
 from wordctc.encoders.low_rank import LowRankUpdates
+from wordctc.encoders.parakeet import Parakeet
 from wordctc.encoders.plugins import OwnEncoder
 from wordctc.encoders.protocol import Encoder
 from wordctc.errors import InputError, TruncatedAudioError
@@ -47,6 +48,7 @@ from wordctc.vocabulary.phone_model import PhoneModel, phone_layer_for
 log = logging.getLogger(__name__)
 
 BEAM_WITH_LM = 16
+USUAL_SECONDS = 3.0  # of a short recording
 
 
 class Recognizer:
@@ -164,7 +166,7 @@ class Recognizer:
                 with failures.caught():  # a manifest's line may add words that cannot be taken
                     job = self._job(utterance, decoder, options)
                     yield replace(job, show_progress=len(utterances) == 1, on_chunk=on_chunk)
-                decoder.backend.prepare()  # while the encoder works on the first recording
+                decoder.prepare()  # while the encoder works on the first recording
 
         def note(utterance: Utterance, error: Exception) -> None:
             failures.add(pipeline.failure_message(utterance, error))
@@ -198,6 +200,11 @@ class Recognizer:
         """The codes that `language` chooses among; none, if the model has no choice."""
         return self._published().languages if self._published else ()
 
+    def open_ahead(self, recordings: int) -> None:
+        """Load the encoder on another core, while the caller reads its words and its audio."""
+        if isinstance(self.encoder, Parakeet):
+            self.encoder.open_ahead(USUAL_SECONDS * (recordings - 1))
+
     def sparing_cores(self) -> AbstractContextManager[object]:
         """For a process that only transcribes: keep NumPy off the cores that the encoder fills.
 
@@ -223,7 +230,7 @@ class Recognizer:
 
     def chunk_decoder(self, options: Options, add_words: Lines = ()) -> Decoder:
         """The same, ready for its first chunk."""
-        (decoder := self.decoder(options, add_words)).backend.prepare()
+        (decoder := self.decoder(options, add_words)).prepare()
         return decoder
 
     def require_word_head(self, purpose: str) -> None:

@@ -36,7 +36,9 @@ class Transducer:
         self.most_at_a_frame: int = config["max_symbols_per_step"]
         self.layers: int = config["num_decoder_layers"]
         tensors = Tensors(locate(source, revision))
-        self.weights = {name: tensors[name] for name in tensors if not name.startswith("encoder.")}
+        own = (name for name in tensors if not name.startswith("encoder."))
+        # By columns, a matrix is quicker to multiply with a few rows.
+        self.weights = {name: np.asfortranarray(tensors[name]) for name in own}
 
     def __call__(self, frames: Frames, language: Language = UNKNOWN) -> "TransducerDecoding":
         encoded = linear(frames.hidden, self.weights, "encoder_projector")

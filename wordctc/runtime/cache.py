@@ -1,15 +1,18 @@
 """What is slow to make, kept on disk. All of it can be made again, so no fault there is fatal."""
 
+import json
 import logging
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
 from filelock import FileLock
-from safetensors import SafetensorError
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
 
 from wordctc.files import replacing
 
@@ -19,6 +22,7 @@ T = TypeVar("T")
 
 # What reading or writing a file raises, by safetensors, faiss or the system.
 FAULTS = (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError)
+DTYPES = {"F32": np.float32, "I64": np.int64}
 
 
 def cache_folder() -> Path:
@@ -60,6 +64,19 @@ def cached(
         except FAULTS:
             _note_unwritable(cache_folder())
         return value
+
+
+def mapped(path: Path) -> dict[str, NDArray[Any]]:
+    """A safetensors file's arrays, read only where they are used, and shared between processes."""
+    safe_open(path, "np")  # which checks the file, but could only copy from it
+    content = np.asarray(np.memmap(path, mode="r"))
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    return {
+        name: content[start:][slice(*at["data_offsets"])]
+        .view(DTYPES[at["dtype"]])
+        .reshape(at["shape"])
+        for name, at in json.loads(content[8:start].tobytes()).items()
+    }
 
 
 def _trim(folder: Path, limit: int) -> None:

@@ -74,10 +74,10 @@ class Tensors(Mapping[str, NDArray[np.float32]]):
         self._files = {name: path for path in files for name in safe_open(path, "np").offset_keys()}
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
-        import ml_dtypes  # noqa: F401 (it gives NumPy bfloat16)
-
         # Opened each time, so that the pages of a 2.4 GB file do not pile up in memory.
         with safe_open(self._files[name], "np") as file:
+            if file.get_slice(name).get_dtype() == "BF16":
+                import ml_dtypes  # noqa: F401 (it gives NumPy that type, and is slow to import)
             return file.get_tensor(name).astype(np.float32, copy=False)
 
     def __iter__(self) -> Iterator[str]:
@@ -149,20 +149,19 @@ def _files(folder: Path, names: Sequence[str]) -> list[Path]:
 
 def _from_hub(source: str, revision: str | None, needed: Sequence[str]) -> Path:
     # A commit's place in the hub's cache is documented, and its client is slow to import.
-    repository = "--".join(["models", *source.split("/")])
-    folder = Path(constants.HF_HUB_CACHE, repository, "snapshots", revision or "main")
+    repository = Path(constants.HF_HUB_CACHE, "--".join(["models", *source.split("/")]))
+    commit = revision or "main"
+    with suppress(OSError):  # a branch or a tag
+        commit = (repository / "refs" / commit).read_text()
+    folder = repository / "snapshots" / commit
     if all(path.is_file() for path in _files(folder, needed)):
         return folder
 
-    from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     try:
-        if isinstance(config := try_to_load_from_cache(source, CONFIG, revision=revision), str):
-            folder = Path(config).parent
-            if all(path.is_file() for path in _files(folder, needed)):
-                return folder
         with disable_progress_bars():  # only the weights take long enough to need one
             small = ["*.json", *(name for name in needed if name != WEIGHTS)]
             folder = Path(snapshot_download(source, revision=revision, allow_patterns=small))
@@ -189,6 +188,9 @@ def _refusal(error: BaseException, source: str, revision: str | None) -> str:
         error = error.__cause__  # the client wraps most causes in "not found in the cache"
     said, log_in = " ".join(str(error).split())[:200], "run `hf auth login` or set HF_TOKEN"
     no_folder, terms = "not a model folder, and the", f"accept its terms at {constants.ENDPOINT}"
+    version = f" --revision {revision}" if revision else ""
+    files = "--include '*.json' --include 'model*.safetensors'"
+    by_hand = f"with a network, run: hf download {source} {files}{version}"
     match error:
         case errors.GatedRepoError() if get_token() and error.response.status_code != 401:
             return f"the model is gated, and your account has no access; {terms}/{source}"
@@ -207,7 +209,7 @@ def _refusal(error: BaseException, source: str, revision: str | None) -> str:
             status = f"{error.response.status_code} {error.response.reason_phrase}"
             return f"{no_folder} Hugging Face hub answered {status}"
         case errors.OfflineModeIsEnabled():
-            return f"{no_folder} cache lacks it while HF_HUB_OFFLINE is set"
+            return f"{no_folder} cache lacks it while HF_HUB_OFFLINE is set; {by_hand}"
     cache = f"{constants.HF_HUB_CACHE}; set HF_HUB_CACHE to another folder"
     code = getattr(error, "errno", None)
     # Xet's errors come from Rust, with no number.
@@ -215,9 +217,5 @@ def _refusal(error: BaseException, source: str, revision: str | None) -> str:
         return f"the disk is too full to download it to {cache}"
     if code in (errno.EACCES, errno.EROFS, errno.ENOTDIR) and getattr(error, "filename", None):
         return f"it cannot be written to {cache}"
-    version = f" --revision {revision}" if revision else ""
-    return (
-        f"{no_folder} Hugging Face hub cannot be reached ({said or type(error).__name__}); with a "
-        f"network, run: hf download {source} --include '*.json' --include 'model*.safetensors'"
-        f"{version}"
-    )
+    cause = said or type(error).__name__
+    return f"{no_folder} Hugging Face hub cannot be reached ({cause}); {by_hand}"

@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from wordctc.text.spelling import UNKNOWN, normalise
 
 EVERYDAY_WORDS = 2_000
 UNKNOWN_ZIPF = 7.0  # all the words without a row, together
+# Reading a run of such lines at a time takes half as long as reading each.
+_EQUALLY_FREQUENT = re.compile(r"^[^\t]*(\t.*\n)(?:[^\t]*\1)*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,13 @@ class Lexicon:
     def from_bytes(content: bytes) -> "Lexicon":
         """Read what `to_bytes` gave."""
         try:
-            fields = gzip.decompress(content).decode().replace("\t", "\n").split("\n")[:-1]
-            return Lexicon(fields[::2], list(map(float, fields[1::2])))
+            words, zipf = list[str](), list[float]()
+            for run in _EQUALLY_FREQUENT.finditer(text := gzip.decompress(content).decode()):
+                words += (same := run[0].split(run[1])[:-1])
+                zipf += [float(run[1])] * len(same)
+            if not len(words) == text.count("\n") == text.count("\t"):
+                raise ValueError("a line has no tab, or more than one")
+            return Lexicon(words, zipf)
         except (OSError, EOFError, ValueError, zlib.error) as error:
             raise InputError(f"not gzipped `word<TAB>zipf` lines ({error})") from error
 

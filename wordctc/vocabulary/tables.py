@@ -8,13 +8,13 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from safetensors.numpy import load_file, save, save_file
+from safetensors.numpy import save, save_file
 
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
 from wordctc.nn.forward import Floats, normalize
 from wordctc.nn.stored_rows import StoredRows
-from wordctc.runtime.cache import cached
+from wordctc.runtime.cache import cached, mapped
 from wordctc.runtime.concurrency import Lazy
 from wordctc.text.readings import readings
 from wordctc.text.wordlist import parse_entry
@@ -163,7 +163,7 @@ class RowTables:
             f"rows/{key}.safetensors",
             build,
             write=lambda index, path: save_file(vars(index), path),
-            read=lambda path: RowIndex(**load_file(path)),
+            read=lambda path: RowIndex(**mapped(path)),
             limit=CACHE_BYTES,
         )
         return RowTable(words, index)
