@@ -22,8 +22,11 @@ class Process(NamedTuple):
     gigabytes: float  # at the peak
 
 
-def run(command: Sequence[str | Path]) -> Process:
+def run(command: Sequence[str | Path], source: Path | None = None) -> Process:
+    """`source` is a folder with another version of wordctc, for the command to run in."""
     started = time.perf_counter()
-    printed = subprocess.check_output([sys.executable, "-c", LAUNCHER, *command], text=True)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", LAUNCHER, *command], text=True, cwd=source
+    )
     output, _, kibibytes = printed.rstrip().rpartition("\n")
     return Process(output, time.perf_counter() - started, int(kibibytes) * 1024 / 1e9)

@@ -39,6 +39,7 @@ MANIFEST = Path("data/dev-quarter.jsonl")
 CLIENTS = 8
 CLIP_SECONDS, CLIPS = 5, 30
 STREAM_SECONDS = 40
+ALONE = "The encoder alone"
 
 
 class Clip(NamedTuple):
@@ -55,26 +56,32 @@ class Answer(NamedTuple):
 
 
 def latency(server: Server, lists: Lists, given: Namespace) -> None:
-    """One request at a time, each in turn with the bare encoder on the same samples."""
-    model, client, chance = load(), server.client(), random.Random(0)
+    (medians,) = latencies([server], lists, CLIPS)
+    print(f"| A {CLIP_SECONDS} s clip | Median ms | Times the encoder |\n|---|---|---|")
+    for name, seconds in medians.items():
+        print(f"| {name} | {1000 * seconds:.0f} | {seconds / medians[ALONE]:.2f} |", flush=True)
+
+
+def latencies(servers: Sequence[Server], lists: Lists, count: int) -> list[dict[str, float]]:
+    """Each server's median seconds for one request, in turn with the bare encoder on its clip."""
+    model, clients, rng = load(), [server.client() for server in servers], random.Random(0)
     preload(model.encoder)
-    size, times = CLIP_SECONDS * SAMPLE_RATE, defaultdict(list)
+    size, times = CLIP_SECONDS * SAMPLE_RATE, [defaultdict(list) for _ in servers]
     clips = (clip[:size] for u in read_manifest(MANIFEST) if len(clip := u.read()) >= size)
     with model.sparing_cores():
-        for samples in itertools.islice(clips, CLIPS):
-            fresh, content = "\n".join(chance.sample(lists.rare, 1000)), _wav(samples)
+        for samples in itertools.islice(clips, count):
+            fresh, content = "\n".join(rng.sample(lists.rare, 1000)), _wav(samples)
+            cases = {"1,000 fresh words": fresh, "The same words again": fresh, "No words": ""}
             began = time.perf_counter()
             model.encoder.encode(samples)
-            times["The encoder alone"].append(time.perf_counter() - began)
-            cases = {"1,000 fresh words": fresh, "The same words again": fresh, "No words": ""}
-            for name, words in cases.items():
-                began, body = time.perf_counter(), {"words": words}
-                client.audio.transcriptions.create(model="x", file=content, extra_body=body)
-                times[name].append(time.perf_counter() - began)
-    print(f"| A {CLIP_SECONDS} s clip | Median ms | Times the encoder |\n|---|---|---|")
-    for name, seconds in times.items():
-        ratio = np.median(seconds) / np.median(times["The encoder alone"])
-        print(f"| {name} | {1000 * np.median(seconds):.0f} | {ratio:.2f} |", flush=True)
+            alone = time.perf_counter() - began
+            for client, own in zip(clients, times, strict=True):
+                own[ALONE].append(alone)
+                for name, words in cases.items():
+                    began, body = time.perf_counter(), {"words": words}
+                    client.audio.transcriptions.create(model="x", file=content, extra_body=body)
+                    own[name].append(time.perf_counter() - began)
+    return [{name: np.median(seconds) for name, seconds in own.items()} for own in times]
 
 
 def streams(server: Server, lists: Lists, given: Namespace) -> None:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx2
 from openai import OpenAI
@@ -33,10 +34,12 @@ class Server:
 
 
 @contextmanager
-def started(*options: object, key: str = "sesame") -> Iterator[Server]:
+def started(*options: object, key: str = "sesame", source: Path | None = None) -> Iterator[Server]:
     command = [sys.executable, "-m", "wordctc", "serve", "--port", "0", *map(str, options)]
     environment = os.environ | {"WORDCTC_API_KEY": key}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, env=environment, cwd=source
+    ) as process:
         try:
             assert process.stderr
             said = ""

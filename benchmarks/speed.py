@@ -6,12 +6,13 @@ The speech is the utterances of dev-quarter, joined into one file and repeated w
 import itertools
 import random
 import re
+import subprocess
 import sys
 import tempfile
 import time
 import timeit
 import wave
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,9 @@ import onnx
 import onnxruntime
 
 from benchmarks.lists import Lists, read_samples
-from benchmarks.processes import WORDCTC, run
+from benchmarks.processes import WORDCTC, Process, run
+from benchmarks.server_load import ALONE, latencies
+from benchmarks.servers import started
 from benchmarks.systems import MODES, greedy, plain
 from wordctc import audio, load
 from wordctc.corpus.failures import Failures
@@ -35,6 +38,10 @@ from wordctc.training.segments import timed_segments
 from wordctc.vocabulary.row_index import EXACT_UP_TO
 
 QUARTER = Path("data/dev-quarter.jsonl")
+BASELINE = "0fd363c"  # a commit that still transcribed with PyTorch
+CLIP = [Path("examples/clinic.flac").resolve(), "--words", Path("examples/glossary.txt").resolve()]
+MODELS = {"default": [], "TDT": ["--model", "nvidia/parakeet-tdt-0.6b-v3"]}
+STARTS, REQUESTS = 5, 15
 STOCK = f"""
 import sys, torch, transformers
 from pathlib import Path
@@ -43,9 +50,8 @@ from wordctc.corpus.manifest import read_manifest
 recognise = transformers.pipeline(
     "automatic-speech-recognition", "{PARAKEET}", revision="{PINNED[PARAKEET]}", dtype=torch.float32
 )
-path = Path(sys.argv[1])
-for clip in [u.path for u in read_manifest(path)] if path.suffix == ".jsonl" else [path]:
-    print(recognise(audio.read(clip))["text"])
+for utterance in read_manifest(Path(sys.argv[1])):
+    print(recognise(audio.read(utterance.path))["text"])
 """
 MULTIPLICATIONS = 7.2e9  # in the encoder's layers, for a second of speech
 HEADER = "| Seconds | × real time | Peak GB | WER |\n|---|---|---|---|---|"
@@ -66,39 +72,81 @@ class Joined:
                 self.utterances.append(utterance)
 
     def wer(self, heard: str) -> float:
+        heard = re.sub(r"(?m)^.*\t", "", heard)  # a manifest's lines start with their ids
         return word_errors([(" ".join(u.text or "" for u in self.utterances), heard)]).wer
 
     def row(self, name: str, *command: str | Path) -> str:
-        heard, took, gigabytes = run([*command, self.path])
+        return self.cells(name, run([*command, self.path]))
+
+    def cells(self, name: str, process: Process) -> str:
+        heard, took, gigabytes = process
         figures = f"{took:.1f} | {self.seconds / took:.1f} | {gigabytes:.2f}"
         return f"| {name} | {figures} | {self.wer(heard):.2f} |"
 
 
-def start(corpora: Path, folder: Path) -> None:
-    """From start to text, in turns. The first round only brings the weights into memory."""
-    speech = Joined(folder, 5)
+def targets(corpora: Path, folder: Path) -> None:
+    """Each figure that has a target, beside the baseline's. They are measured in turns."""
+    (baseline := folder / BASELINE).mkdir()
+    archive = subprocess.check_output(["git", "archive", BASELINE, "wordctc"])
+    subprocess.run(["tar", "-x", "-C", baseline], input=archive, check=True)
+    sources = baseline, Path.cwd()
+
+    def row(name: str, target: str, figures: Iterable[str]) -> None:
+        print(f"| {name} | {target} | {' | '.join(figures)} |", flush=True)
+
+    print(f"| | Target | {BASELINE} | Now |\n|---|---|---|---|")
+    row("A plain install", "700 MB", ["not measured", f"{_installed_bytes(folder) / 1e6:.0f} MB"])
+    for name, model in MODELS.items():
+        command = *WORDCTC, "transcribe", *CLIP, *model
+        rounds = [[run(command, source)[1:] for source in sources] for _ in range(1 + STARTS)]
+        medians = np.median(rounds[1:], axis=0)  # the first round only fills the caches
+        figures = (f"{seconds:.2f} s, {gigabytes:.1f} GB" for seconds, gigabytes in medians)
+        row(f"Start to text, {name}", f"{medians[0, 0] / 2:.2f} s", figures)
+
+    speech, command = _twenty_minutes(corpora, folder)
+    rates, processes = [_int8_rate(folder)], []
+    for source in sources:
+        processes.append(run(command, source))
+        rates.append(_int8_rate(folder))
+    least = MULTIPLICATIONS * speech.seconds / max(rates)
+    figures = (
+        f"{least / s:.0%} ({s:.1f} s, WER {speech.wer(text):.2f})" for text, s, _ in processes
+    )
+    row(f"Twenty minutes with 10,000 words, of the int8 limit ({least:.1f} s)", "75%", figures)
+
+    with started(source=baseline) as before, started() as now:
+        both = latencies([before, now], Lists(corpora), REQUESTS)
+    for case in list(both[0])[1:]:
+        figures = (f"{medians[case] / medians[ALONE]:.2f}" for medians in both)
+        row(
+            f"A request over its encoder's {1000 * both[0][ALONE]:.0f} ms: {case.lower()}",
+            "1.2",
+            figures,
+        )
+
+
+def stock(corpora: Path, folder: Path) -> None:
+    """The twenty minutes of `targets`, beside the `transformers` pipeline on the same encoder."""
+    speech, ours = _twenty_minutes(corpora, folder)
     print(f"\n| {speech.seconds:.0f} s {HEADER}")
-    for _ in range(4):
-        print(speech.row("`transformers` pipeline", sys.executable, "-c", STOCK))
-        print(speech.row("wordctc", *WORDCTC, "transcribe"), flush=True)
+    theirs = sys.executable, "-c", STOCK, ours[-1]
+    for name, command in (("`transformers` pipeline", theirs), ("wordctc", ours)):
+        print(speech.cells(name, run(command)), flush=True)
 
 
-def limit(corpora: Path, folder: Path) -> None:
-    """Twenty minutes of separate utterances with 10,000 words added, beside the int8 limit."""
-    (folder / "words.txt").write_text("\n".join(Lists(corpora).rare[::20][:10_000]))
+def _twenty_minutes(corpora: Path, folder: Path) -> tuple[Joined, list[str | Path]]:
+    """Separate utterances, and the command that transcribes them with 10,000 words added."""
+    (words := folder / "words.txt").write_text("\n".join(Lists(corpora).rare[::20][:10_000]))
     speech = Joined(folder, 1200)
     write_manifest(manifest := folder / "speech.jsonl", speech.utterances)
-    rates = [_int8_rate(folder)]
-    ours = run([*WORDCTC, "transcribe", "--words", folder / "words.txt", manifest])
-    rates.append(_int8_rate(folder))
-    theirs = run([sys.executable, "-c", STOCK, manifest])
-    least = MULTIPLICATIONS * speech.seconds / max(rates)
-    print(f"\nThe int8 limit is {least:.1f} s, at {max(rates) / 1e9:.0f} billion a second.")
-    print(f"\n| {speech.seconds:.0f} s | Seconds | Share of the limit | Peak GB | WER |")
-    print("|---" * 5 + "|")
-    for name, (text, took, gigabytes) in (("`transformers` pipeline", theirs), ("wordctc", ours)):
-        wer = speech.wer(re.sub(r"(?m)^.*\t", "", text))
-        print(f"| {name} | {took:.1f} | {least / took:.0%} | {gigabytes:.2f} | {wer:.2f} |")
+    return speech, [*WORDCTC, "transcribe", "--words", words, manifest]
+
+
+def _installed_bytes(folder: Path) -> int:
+    """Of a new environment with no extra, with pip itself and all the bytecode."""
+    subprocess.run([sys.executable, "-m", "venv", environment := folder / "plain"], check=True)
+    subprocess.run([environment / "bin/pip", "install", "--quiet", "."], check=True)
+    return int(subprocess.check_output(["du", "-sk", environment]).split()[0]) * 1024
 
 
 def _int8_rate(folder: Path) -> float:
@@ -187,9 +235,9 @@ def times(corpora: Path, folder: Path) -> None:
 
 
 def _seconds(work: Callable[..., object], *arguments: object) -> float:
-    started = time.perf_counter()
+    began = time.perf_counter()
     work(*arguments)
-    return time.perf_counter() - started
+    return time.perf_counter() - began
 
 
 def _bounds(word: Utterance) -> tuple[float, float]:
@@ -206,7 +254,7 @@ def _made_up(rare: list[str], count: int) -> list[str]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, limit, precision, long, lists, times)}
+    parts = {part.__name__: part for part in (targets, stock, precision, long, lists, times)}
     run([*WORDCTC, "transcribe", "examples/sample.flac"])  # warms the caches
     with tempfile.TemporaryDirectory() as scratch:
         for wanted in sys.argv[2:] or parts:
