@@ -138,6 +138,10 @@ def prober_of(said, written, times=()):
     return Prober("call.txt", written, PACE * len(said), encode, times), stretches
 
 
+def found_by(prober, wanted):
+    return sorted({word for each in prober.find(wanted) for word in each.whole} & set(wanted))
+
+
 @pytest.mark.parametrize("delay", [None, 0, 45], ids=["untimed", "cues", "late cues"])
 def test_probing_finds_a_word_a_minute_in_under_a_third_of_the_recording(delay):
     written = prose(6000, 0)
@@ -148,10 +152,10 @@ def test_probing_finds_a_word_a_minute_in_under_a_third_of_the_recording(delay):
     prober, stretches = prober_of(said, written, [(at, at + 12 * PACE) for at in starts])
     found = []
     for sighting in prober.find(wanted):
-        for word in sighting.found:
+        for word in set(wanted).difference(found).intersection(sighting.whole):
+            found.append(word)
             assert truth[word] in sighting.encoded
             assert prober.timeline.start_of(word) == pytest.approx(PACE * truth[word], abs=PACE)
-        found += sighting.found
     assert sorted(found) == wanted
     assert sum(stretches) < PACE * len(said) / 3
 
@@ -167,12 +171,12 @@ def test_probing_refuses_another_recordings_text_without_hearing_it_all():
 def test_probing_finds_a_text_that_is_only_a_part_of_its_recording(first):
     said, wanted = prose(9000, 0), [5, 400, 990]
     prober, _ = prober_of(said, said[first : first + 1000])
-    assert sorted(word for each in prober.find(wanted) for word in each.found) == wanted
+    assert found_by(prober, wanted) == wanted
 
 
 def test_probing_passes_over_text_that_was_never_said():
     said = prose(6000, 0)
     prober, stretches = prober_of(said, [*said[:3000], *prose(2000, 1), *said[3000:]])
     wanted = [100, *range(3010, 4990, 20), 5050, 7000]
-    assert sorted(word for each in prober.find(wanted) for word in each.found) == [100, 5050, 7000]
+    assert found_by(prober, wanted) == [100, 5050, 7000]
     assert sum(stretches) < PACE * len(said) / 3

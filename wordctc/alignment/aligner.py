@@ -40,8 +40,8 @@ class Segment:
 class Aligner:
     """For one recording's written words, which may have digits, symbols and punctuation."""
 
-    def __init__(self, words: Sequence[str]) -> None:
-        self.words = words
+    def __init__(self, words: Sequence[str], most_edits: int = MOST_EDITS) -> None:
+        self.words, self._most_edits = words, most_edits
         self.expected = 0  # the word after the last that was placed
         # Another language keeps its length and matches nothing, so it falls between segments.
         marked = zip(words, in_foreign_sentences(words), strict=True)
@@ -70,7 +70,7 @@ class Aligner:
         """The start and the stop of each stretch of the chain in which the two agree."""
         text, groups = self._index.words, [[anchors[0]]]
         for a, b in pairwise(anchors):
-            if _differ(greedy[a.greedy + 1 : b.greedy], text[a.text + 1 : b.text]):
+            if self._differ(greedy[a.greedy + 1 : b.greedy], text[a.text + 1 : b.text]):
                 groups.append([])
             groups[-1].append(b)
         runs = [(g[0], Anchor(g[-1].greedy + 1, g[-1].text + 1)) for g in groups]
@@ -78,12 +78,14 @@ class Aligner:
         # A name at either end of a chunk is often misheard, and has no anchor beyond it.
         start, stop = runs[0]
         before = text[max(0, start.text - 2 * EDGE_WORDS) : start.text]
-        if (count := _edge(_backwards(greedy[: start.greedy]), _backwards(before))) is not None:
+        if (
+            count := self._edge(_backwards(greedy[: start.greedy]), _backwards(before))
+        ) is not None:
             word_for_word = start.text - near == start.greedy
             runs[0] = Anchor(0, near if word_for_word else start.text - count), stop
         start, stop = runs[-1]
         after = text[stop.text : stop.text + 2 * EDGE_WORDS]
-        if (count := _edge(greedy[stop.greedy :], after)) is not None:
+        if (count := self._edge(greedy[stop.greedy :], after)) is not None:
             runs[-1] = start, Anchor(len(greedy), stop.text + count)
         # Among words that differ, a few that match do so by chance.
         runs = [(a, b) for a, b in runs if b.greedy - a.greedy >= min(len(greedy), FEWEST_WORDS)]
@@ -91,7 +93,7 @@ class Aligner:
 
     def _misheard(self, greedy: Sequence[str], near: int) -> list[tuple[Anchor, Anchor]]:
         """For a chunk of a few words with no anchor, such as a name alone."""
-        count = _edge(greedy, self._index.words[near : near + 2 * EDGE_WORDS])
+        count = self._edge(greedy, self._index.words[near : near + 2 * EDGE_WORDS])
         return [(Anchor(0, near), Anchor(len(greedy), near + count))] if count else []
 
     def _segment(self, chunk: GreedyChunk, start: Anchor, stop: Anchor) -> Segment:
@@ -108,6 +110,23 @@ class Aligner:
         words = range(self._owners[start.text], self._owners[stop.text - 1] + 1)
         return Segment(words, range(start.greedy, stop.greedy), range(*frames), times[0], times[1])
 
+    def _differ(self, greedy: Sequence[str], text: Sequence[str]) -> bool:
+        if len(text) > self._most_edits + 3 * len(greedy):  # the text may be hours long
+            return True
+        a, b = "".join(greedy), "".join(text)
+        return Levenshtein.distance(a, b) > max(
+            self._most_edits, MOST_EDITS_SHARE * max(len(a), len(b))
+        )
+
+    def _edge(self, greedy: Sequence[str], text: Sequence[str]) -> int | None:
+        """How many of the text's first words the greedy ones stand for; None if for others."""
+        if len(greedy) > EDGE_WORDS:
+            return None
+        letters, starts = "".join(greedy), ["".join(text[:count]) for count in range(len(text) + 1)]
+        fits = [LCSseq.similarity(letters, start) - CHANCE_SHARE * len(start) for start in starts]
+        count = fits.index(max(fits))
+        return None if self._differ(greedy, text[:count]) else count
+
 
 def _widened(
     runs: Sequence[tuple[Anchor, Anchor]], greedy: Sequence[str], text: Sequence[str]
@@ -119,23 +138,6 @@ def _widened(
             row, column = row - 1, column - 1
         yield Anchor(row, column), stop
         floor = stop
-
-
-def _differ(greedy: Sequence[str], text: Sequence[str]) -> bool:
-    if len(text) > MOST_EDITS + 3 * len(greedy):  # the text may be hours long
-        return True
-    a, b = "".join(greedy), "".join(text)
-    return Levenshtein.distance(a, b) > max(MOST_EDITS, MOST_EDITS_SHARE * max(len(a), len(b)))
-
-
-def _edge(greedy: Sequence[str], text: Sequence[str]) -> int | None:
-    """How many of the text's first words the greedy ones stand for; None if for something else."""
-    if len(greedy) > EDGE_WORDS:
-        return None
-    letters, starts = "".join(greedy), ["".join(text[:count]) for count in range(len(text) + 1)]
-    fits = [LCSseq.similarity(letters, start) - CHANCE_SHARE * len(start) for start in starts]
-    count = fits.index(max(fits))
-    return None if _differ(greedy, text[:count]) else count
 
 
 def _backwards(words: Sequence[str]) -> list[str]:

@@ -18,17 +18,17 @@ T = TypeVar("T")
 REACH_SECONDS = 4.0  # on either side of a word, which is enough speech to be placed anywhere
 WHOLE_SECONDS = 12.0  # a recording this short is not worth cutting
 EDGE_SECONDS, EDGE_WORDS = 0.5, 2  # so near to where a probe was cut, words may be cut or misplaced
+MOST_EDITS = 20  # of letters in a row: two recognisers may each garble a name in their own way
 MOST_PROBES = 4  # for one word, which may never have been said
 SURVEY_PROBES, SURVEY_STEP_SECONDS = 8, 60.0  # at least so many, and at most so far apart
 
 
 class Sighting(NamedTuple, Generic[T]):
-    """A segment in which some wanted words are first `found`."""
+    """A segment in which some wanted words are first found."""
 
     encoded: T  # its chunk
     segment: Segment
     whole: range  # of its words, those that are surely all there
-    found: list[int]
 
 
 class Prober(Generic[T]):
@@ -45,11 +45,12 @@ class Prober(Generic[T]):
         """Wrong `given` times only cost further probes."""
         self.timeline = Timeline(words, seconds, given)
         self._name, self._words, self._seconds, self._encode = name, words, seconds, encode
-        self._aligner, self._placements, self._is_checked = Aligner(words), list[Placement](), False
+        self._aligner = Aligner(words, MOST_EDITS)
+        self._placements, self._is_checked = list[Placement](), False
         self._waiting: list[int] = []
 
     def find(self, wanted: Iterable[int]) -> Iterator[Sighting[T]]:
-        """Yield each word once, or never if it was not said. Refuse another recording's text."""
+        """Yield a segment for each word that was said. Refuse another recording's text."""
         self._waiting = sorted(set(wanted))
         while self._waiting:
             yield from self._search()
@@ -113,9 +114,9 @@ class Prober(Generic[T]):
                 whole = segment.words[EDGE_WORDS * cut_before : -EDGE_WORDS * cut_after or None]
                 inside = slice(bisect_left(waiting, whole.start), bisect_left(waiting, whole.stop))
                 wholes += [whole] if whole else []
-                if found := waiting[inside]:
+                if waiting[inside]:
                     del waiting[inside]
-                    yield Sighting(encoded, segment, whole, found)
+                    yield Sighting(encoded, segment, whole)
         return wholes
 
     def _mark(self, chunk: GreedyChunk, segment: Segment) -> None:

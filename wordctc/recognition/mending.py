@@ -128,11 +128,15 @@ class _Mender:
         prober = Prober(self.name, self.texts, *speech, self.times)
 
         changes: dict[Replacement, list[Word]] = {}
-        taken, unwritable, refused, unheard = set[int](), set[int](), list[Word](), set(wanted)
+        judged, taken, unwritable, refused = set[int](), set[int](), set[int](), list[Word]()
         for sighting in prober.find(wanted or sample) if wanted or sample else ():
-            unheard.difference_update(sighting.found)
             words = [self._word(place, prober.timeline) for place in sighting.segment.words]
+            # A word is judged only where it is first heard, or a spoil would get several chances.
+            new = set(sighting.whole) - judged
+            judged |= new
             for run, written in _judged(self.decoder, sighting, words, cased):
+                if new.isdisjoint(run):
+                    continue
                 replacement = Replacement(run.start, run.stop, " ".join(w.text for w in written))
                 if written[0].reason:
                     refused += written
@@ -146,7 +150,7 @@ class _Mender:
         for replacement in sorted(changes, reverse=True):
             words[replacement.first : replacement.stop] = changes[replacement]
         left_alone = {
-            "not matching the sound": _stretches(unheard),
+            "not matching the sound": _stretches(wanted - judged),
             "in another language": _stretches(foreign),
             "where an entry would join two cues or speakers": _stretches(unwritable - taken),
         }
@@ -163,7 +167,7 @@ def _judged(
     decoder: Decoder, sighting: Sighting[Frames], words: Sequence[Word], cased: bool
 ) -> Iterator[tuple[range, list[Word]]]:
     """Yield the places of the words that change or nearly do, each with what is written there."""
-    frames, segment, whole, found = sighting
+    frames, segment, whole = sighting
     part = slice(segment.frames.start, segment.frames.stop)
     log_probs, low = np.asarray(frames.log_probs)[part], np.asarray(frames.low)[part]
     posteriors = Posteriors(subwords_of(decoder.backend.encoder), log_probs)
@@ -180,8 +184,7 @@ def _judged(
     for heard, written in changes:
         run = range(places[id(heard[0])], places[id(heard[-1])] + 1)
         is_same = [word.text for word in heard] == [word.text for word in written]
-        # A word is judged only where it is first found, or a spoil would get several chances.
-        if run[0] in whole and run[-1] in whole and set(run) & set(found) and not is_same:
+        if run[0] in whole and run[-1] in whole and not is_same:
             yield run, written
 
 
