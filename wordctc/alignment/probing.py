@@ -9,17 +9,19 @@ from rapidfuzz.distance import Indel
 
 from wordctc.alignment.agreement import Placement, agrees, check_agreement
 from wordctc.alignment.aligner import Aligner, Segment
-from wordctc.alignment.greedy import GreedyChunk
+from wordctc.alignment.greedy import GreedyChunk, GreedyWord
 from wordctc.alignment.timeline import Timeline, Times
 from wordctc.text.spelling import plain_words
 
 T = TypeVar("T")
 
-REACH_SECONDS = 4.0  # on either side of a word, which is enough speech to be placed anywhere
+REACH_SECONDS = 2.0  # on either side of a word, at first
 WHOLE_SECONDS = 12.0  # a recording this short is not worth cutting
 EDGE_SECONDS, EDGE_WORDS = 0.5, 2  # so near to where a probe was cut, words may be cut or misplaced
 MOST_EDITS = 20  # of letters in a row: two recognisers may each garble a name in their own way
-MOST_PROBES = 4  # for one word, which may never have been said
+FEWEST_ANCHORS = 3
+MOST_PROBES = 5  # for one word, which may never have been said
+SURVEY_SECONDS = 8.0  # enough speech to be placed anywhere in the text
 SURVEY_PROBES, SURVEY_STEP_SECONDS = 8, 60.0  # at least so many, and at most so far apart
 
 
@@ -91,7 +93,7 @@ class Prober(Generic[T]):
 
     def _survey(self) -> Iterator[Sighting[T]]:
         """Sample the whole recording, of which the text may be any part, or none."""
-        length, first = 2 * REACH_SECONDS, len(self._placements)
+        length, first = SURVEY_SECONDS, len(self._placements)
         step = np.clip(self._seconds / SURVEY_PROBES, length, SURVEY_STEP_SECONDS)
         for start in np.arange(0, self._seconds, step).tolist():
             yield from self._hear(start, min(self._seconds, start + length))
@@ -106,9 +108,12 @@ class Prober(Generic[T]):
         wholes, waiting = list[range](), self._waiting
         for encoded, chunk in self._encode(start, end):
             segments = self._aligner.place(chunk, None if wholes else self.timeline.word_at(start))
+            if (start, end) != (0, self._seconds):  # a few words fit nearly any place loosely
+                segments = [s for s in segments if len(self._anchors(chunk, s)) >= FEWEST_ANCHORS]
             self._placements.append(Placement(chunk, segments))
             for segment in segments:
-                self._mark(chunk, segment)
+                for place, word in self._anchors(chunk, segment).items():
+                    self.timeline.mark(place, word.start, word.end)
                 cut_before = 0 < start > segment.start - EDGE_SECONDS
                 cut_after = self._seconds > end < segment.end + EDGE_SECONDS
                 whole = segment.words[EDGE_WORDS * cut_before : -EDGE_WORDS * cut_after or None]
@@ -119,11 +124,10 @@ class Prober(Generic[T]):
                     yield Sighting(encoded, segment, whole)
         return wholes
 
-    def _mark(self, chunk: GreedyChunk, segment: Segment) -> None:
-        """The times of the segment's words that the encoder spells in the same way."""
+    def _anchors(self, chunk: GreedyChunk, segment: Segment) -> dict[int, GreedyWord]:
+        """The segment's words that the encoder spells in the same way, by their places."""
         greedy = [chunk.words[place] for place in segment.greedy]
         texts = [self._words[place] for place in segment.words], [word.text for word in greedy]
         keys = (["".join(plain_words(word)) for word in words] for words in texts)
-        for ours, theirs, count in Indel.opcodes(*keys).as_matching_blocks():
-            for place, word in zip(segment.words[ours:][:count], greedy[theirs:], strict=False):
-                self.timeline.mark(place, word.start, word.end)
+        blocks = Indel.opcodes(*keys).as_matching_blocks()
+        return {segment.words[a + i]: greedy[b + i] for a, b, size in blocks for i in range(size)}

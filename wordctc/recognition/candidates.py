@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Levenshtein
 
 from wordctc.text.english import sounds_of
 from wordctc.text.transcript import Transcript, Word
@@ -10,10 +10,7 @@ from wordctc.vocabulary.hypothesis import Hypothesis
 from wordctc.vocabulary.vocabulary import Verdict, Vocabulary
 
 WINDOW_WORDS, OVERLAP_WORDS = 100, 6
-COMMON_ZIPF = 4.5
-# The likeness, in letters and in sound, that an entry needs to the words that are written. On the
-# training clips of Common Voice these keep 96% of the entries that the sound would have accepted.
-LEAST_FOR_COMMON, LEAST_FOR_ORDINARY, LEAST_FOR_RARE = 0.7, 0.6, 0.5
+COMMON_ZIPF, RARE_ZIPF = 4.5, 3.0
 
 
 def candidates(vocabulary: Vocabulary, words: Sequence[str], cased: bool) -> set[int]:
@@ -33,14 +30,15 @@ def candidates(vocabulary: Vocabulary, words: Sequence[str], cased: bool) -> set
 
 
 def _is_open(verdict: Verdict, vocabulary: Vocabulary) -> bool:
+    """The more usual the written words are, the more an entry must resemble them to be heard."""
     match, evidence = verdict.match, verdict.evidence
     if verdict.rule:  # only the phones can tell an acronym from the word that it spells
         return match.has_same_letters and match.text.isupper()
     if vocabulary.boost + match.boost > 0 or match.reading.is_taught:
         return True
     texts = match.spoken, match.run.spoken
-    letters = Indel.normalized_similarity(*(text.replace(" ", "") for text in texts))
-    likeness = (letters + Indel.normalized_similarity(*map(sounds_of, texts))) / 2
-    if evidence.heard_frequency >= COMMON_ZIPF:
-        return likeness >= LEAST_FOR_COMMON
-    return likeness >= (LEAST_FOR_ORDINARY if evidence.heard_ordinary else LEAST_FOR_RARE)
+    ways = [text.replace(" ", "") for text in texts], map(sounds_of, texts)
+    likeness = max(Levenshtein.normalized_similarity(*pair) for pair in ways)
+    if evidence.heard_ordinary:
+        return likeness >= (0.8 if evidence.heard_frequency >= COMMON_ZIPF else 0.7)
+    return likeness >= (0.6 if evidence.heard_frequency >= RARE_ZIPF else 0.45)

@@ -17,6 +17,7 @@ _UNSAID = re.compile(
     rf"|^\s*{_NAME}(?:\s\s+|\t){_STAMP}\s*$"  # a heading, as meeting tools write one
     r"|^\s*[-–—](?=[^\d-])|(?<!\S)>>+"
     rf"|(?<!\S)\[[^\[\]]{{1,60}}\](?!\w)|\({TIME}\)|^\s*\d\d:\d\d:\d\d\S*"  # notes and times
+    r"|^\d+\t\d+\t"  # milliseconds, in Whisper's tables
 )
 
 
