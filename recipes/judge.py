@@ -43,8 +43,8 @@ STEPS = {
     "default": {"judge-voices": 1, "judge-other": 2, SYNTHETIC: 1},
     "no-rescore": {"judge-voices": 2, "judge-other": 4, SYNTHETIC: 3},
     "tdt": {"judge-voices": 1, SYNTHETIC: 2},
-    "whisper": {"judge-voices": 3, SYNTHETIC: 8},
-    "whisper-text": {"judge-voices": 3, SYNTHETIC: 8},
+    "whisper": {"judge-voices": 6, SYNTHETIC: 16},
+    "whisper-text": {"judge-voices": 5, SYNTHETIC: 8},
 }
 # The sources of evidence that each system's cases are shown with, and how much each way counts.
 VIEWS = {
@@ -56,12 +56,12 @@ VIEWS = {
 }
 RECIPE = Recipe(steps=2500, learning_rate=2e-2, weight_decay=0.05, checkpoint_every=10_000)
 WIDTH, BATCH = 48, 1024
-REAL_WEIGHT = 3.0  # synthetic speech has ten times the mistakes to mend
+SPOIL_WEIGHT = 3.0  # beside a trap that only takes the place of another mistake
 # How often such an entry is on a list, beside one that was said.
 TRAP_WEIGHTS = {Kind.SAID: 1.0, Kind.NEAR: 0.3, Kind.PART: 0.3, Kind.PHRASE: 0.5, Kind.ALIKE: 0.5}
 TRAPS = (Kind.NEAR, Kind.PART, Kind.ALIKE)
 RARE_ZIPF = 4.0
-MOST_SPOILED = {False: 0.015, True: 0.035}  # of rare words' traps, in real and in synthetic speech
+MOST_SPOILED = {False: 0.018, True: 0.035}  # of rare words' traps, in real and in synthetic speech
 
 
 class Table(NamedTuple):
@@ -146,7 +146,8 @@ def _weight(case: Case) -> float:
         return POOLS_EVERY * USUAL_LIST / 2 / POOLS[case.kind]
     if case.effect == Effect.MISPLACES or (case.kind in TRAPS and not _is_trap(case)):
         return 0.0
-    return TRAP_WEIGHTS[case.kind]
+    is_spoil = case.effect == Effect.SPOILS and case.kind in TRAPS
+    return TRAP_WEIGHTS[case.kind] * (SPOIL_WEIGHT if is_spoil else 1)
 
 
 @cache
@@ -181,13 +182,7 @@ def tables_of(system: str, name: str, cases: Sequence[Case]) -> Iterator[Table]:
         absent = tuple(f"{source}_" for source in SOURCES if source not in sources)
         evidence = np.array([case.evidence for case in cases], np.float32)
         evidence[:, [field.startswith(absent) for field in Evidence._fields]] = np.nan
-        yield Table(
-            sources,
-            weight * (1 if name == SYNTHETIC else REAL_WEIGHT),
-            name == SYNTHETIC,
-            cases,
-            evidence,
-        )
+        yield Table(sources, weight, name == SYNTHETIC, cases, evidence)
 
 
 def main(corpora: Path, runs: Path) -> None:
