@@ -64,7 +64,7 @@ def test_the_int8_encoder_agrees_with_the_published_one(english):
     with torch.no_grad():
         exact = network.encoder(features[None]).last_hidden_state[0].numpy()
     hidden, _ = english.encoder.encode(samples)
-    assert cosines(hidden, exact).median() > 0.98
+    assert np.median(cosines(hidden, exact)) > 0.98
 
 
 def test_frames_stay_the_same_once_the_weights_are_packed(english, monkeypatch):

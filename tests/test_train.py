@@ -5,6 +5,7 @@ import json
 import shutil
 import struct
 import time
+from dataclasses import asdict
 from types import SimpleNamespace
 
 import pytest
@@ -115,11 +116,10 @@ def test_a_head_key_keeps_the_search_weights_that_it_does_not_name(cli, hummed, 
     keys = f"init={tiny}", "steps=1", "head.decoding.alone.rarity=0.3"
     assert cli("train", hummed / "recipe.yaml", "--output", tmp_path / "m", *keys).status == 0
     before, after = (
-        json.loads((folder / "config.json").read_text())["head"]["decoding"]
-        for folder in (tiny, tmp_path / "m")
+        asdict(ModelFolder(folder).config.head.decoding) for folder in (tiny, tmp_path / "m")
     )
-    assert before["rescored"].items() <= after["rescored"].items()
-    assert (before["alone"] | {"rarity": 0.3}).items() <= after["alone"].items()
+    assert before["rescored"] == after["rescored"]
+    assert before["alone"] | {"rarity": 0.3} == after["alone"]
 
 
 def test_reports_do_not_change_what_is_learned(cli, hummed, tmp_path):

@@ -108,7 +108,7 @@ class Experiment:
         start = self.train("multiview", "multiview", data | {"times": self.data / "words.ctm"})
         for size in vocabularies:
             for layer in layers:
-                settings = data | {"tables.rows": layer, "head.trained_words": size}
+                settings = data | {"head.rows": layer, "head.trained_words": size}
                 settings |= {} if layer == "random" else {"init": start}
                 model = self.train("ctc", f"{layer}-{size}", settings)
                 name = f"BiLSTM, {layer}, {size:,} words"
