@@ -14,6 +14,7 @@ from safetensors.torch import load_file
 from sounds import HUMMED, hum, write_audio
 from tensorboardX.proto.event_pb2 import Event
 
+from wordctc.model.folder import ModelFolder
 from wordctc.settings import build
 from wordctc.training.installed import recipe_file
 from wordctc.training.optimiser import Optimiser
