@@ -7,38 +7,39 @@ It needs faster-whisper and not wordctc, so it may run in a venv of its own. Fir
 
 import json
 import sys
-from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 
 from faster_whisper import WhisperModel
 
-HOTWORDS_EVERY = 3  # clips
+HOTWORDS_EVERY = 6  # clips
 
 
 def main(corpora: Path, runs: Path) -> None:
     model = WhisperModel(str(runs / "whisper-base"), device="cpu", compute_type="int8")
 
-    def hear(
-        name: str, manifest: Path, hotwords: Callable[[dict], list[str]] | None = None
-    ) -> None:
+    def hear(name: str, manifest: Path, hotwords: bool = False) -> None:
+        lines = list(map(json.loads, manifest.read_text(encoding="utf-8").splitlines()))
         with open(runs / f"{name}.jsonl", "a+", encoding="utf-8") as file:
             file.seek(0)
             done = {json.loads(line)["id"] for line in file}
-            lines = manifest.read_text(encoding="utf-8").splitlines()
-            for line in map(json.loads, lines[:: HOTWORDS_EVERY if hotwords else 1]):
-                words = ", ".join(hotwords(line)) if hotwords else None
+            for line in lines[::HOTWORDS_EVERY] if hotwords else lines:
+                # Its prompt has room for 223 tokens, so it is given each clip's own names alone.
+                words = ", ".join(line["names"]) if hotwords else None
                 if line["id"] not in done and words != "":
                     path = str(manifest.parent / line["audio_filepath"])
                     segments, _ = model.transcribe(path, language="en", hotwords=words)
                     text = "".join(segment.text for segment in segments).strip()
                     print(json.dumps({"id": line["id"], "text": text}), file=file, flush=True)
 
-    voices, jargon = corpora / "common-voice/dev.jsonl", corpora / "jargon/pairs.jsonl"
-    hear("voices", voices)
-    hear("jargon", jargon)
-    # Its prompt has room for 223 tokens, so it cannot be given all the names at once.
-    hear("voices-hotwords", voices, lambda line: line["names"])
-    hear("jargon-hotwords", jargon, lambda line: [line["neighbour"]])
+    hear("voices", corpora / "common-voice/dev.jsonl")
+    hear("voices-hotwords", corpora / "common-voice/dev.jsonl", hotwords=True)
+    hear("jargon", corpora / "jargon/pairs.jsonl")
+    if not (path := runs / "dictation.json").exists():
+        audio = str(corpora / "dictation/dictation.opus")
+        segments = list(model.transcribe(audio, language="en", word_timestamps=True)[0])
+        path.with_suffix(".txt").write_text("".join(f"{s.text.strip()}\n" for s in segments))
+        path.write_text(json.dumps(list(map(asdict, segments))))
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ from wordctc.transcript_files.reading import read_transcript
 
 TDT = "nvidia/parakeet-tdt-0.6b-v3"
 MANIFESTS = {"voices": "common-voice/dev.jsonl", "jargon": "jargon/pairs.jsonl"}
+TDT_EVERY = {"voices": 4, "jargon": 1}  # clips
 Texts = dict[str, str]  # by the utterance's id
 
 
@@ -80,12 +81,6 @@ class Bench:
                     if not _has(text, entry):
                         outcomes[outcome].append(_has(self._mended(id, text, [entry]), entry))
             yield f"| {system}, mended | {' | '.join(map(_count, outcomes.values()))} |"
-        plain, spoiled, misled = self._texts("jargon"), [], []
-        for id, text in self._texts("jargon-hotwords").items():
-            word, neighbour = self.records[id]["word"], self.records[id]["neighbour"]
-            if not _has(plain[id], neighbour):
-                (spoiled if _has(plain[id], word) else misled).append(_has(text, neighbour))
-        yield f"| faster-whisper, `hotwords` | {_count(spoiled)} | {_count(misled)} | |"
 
     def time(self) -> Iterator[str]:
         """The processor's time for the dictation, with the model open and no frames cached."""
@@ -128,7 +123,7 @@ class Bench:
                     "id": u.id,
                     "text": " ".join(decoder(c).text for c in cached_chunks(tdt.encoder, u)),
                 }
-                for u in read_manifest(self.corpora / MANIFESTS[name])
+                for u in read_manifest(self.corpora / MANIFESTS[name])[:: TDT_EVERY[name]]
             )
             write_text(path, "".join(json.dumps(line) + "\n" for line in lines))
         yield "TDT", self._texts(f"{name}-tdt")

@@ -28,6 +28,7 @@ NAMES = [entry.text for entry in read_word_list(Path("lexicons/recurring-names.t
 MEANINGLESS = "Xqzvk"
 CLIPS = 3
 DRAWS = 3  # of the clips that teach a wake word: the first three, the next three, and so on
+VOICES_EVERY = 4  # clips of Common Voice
 
 
 def sample_of(model: Recognizer, utterance: Utterance) -> Sample:
@@ -48,7 +49,7 @@ def taught(model: Recognizer, clips: Sequence[object]) -> list[Entry]:
 def wake_words(model: Recognizer, corpora: Path, modes: dict[str, Options]) -> None:
     """A false alarm is a clip of another wake word, or an utterance, in which it is written."""
     clips = {each.name: sorted(each.iterdir()) for each in (corpora / "wake-words").iterdir()}
-    voices = read_samples(model.encoder, corpora / "common-voice/dev.jsonl")
+    voices = read_samples(model.encoder, corpora / "common-voice/dev.jsonl")[::VOICES_EVERY]
     print("| Word | System | Found, % | False in the other words' clips | False in Common Voice |")
     print("|---|---|---|---|---|")
     systems = {mode: ours(model, options) for mode, options in modes.items()}
