@@ -5,7 +5,9 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sounds import hum, write_audio
 
+from wordctc import audio
 from wordctc.recognition.changes import change_lines, unlisted_text
 from wordctc.recognition.readable import Style
 from wordctc.text.readings import readings
@@ -130,3 +132,25 @@ def test_changes_of_two_sides_come_in_order_of_time_with_their_own_context():
     assert change_lines(Transcript(sides=sides)) == (
         "0:00:01.0\tbow\tBo\t[Bo] left\n0:00:05.5\tan\tAnn\task [Ann]\n"
     )
+
+
+def test_um_is_no_filler_in_german():
+    german = said("Ich weiß nicht, ob er um acht Uhr mit der Bahn kommt.")
+    assert Style(fillers=False)(german) == german
+
+
+@pytest.mark.parametrize("live", [[], ["--live"]], ids=["file", "live"])
+def test_transcribe_prints_only_the_changes(cli, tiny, tmp_path, live):
+    (words := tmp_path / "words.txt").write_text("Zorro = fox\n")
+    command = ["transcribe", write_audio(tmp_path / "a.wav", hum("red fox runs")), "--model", tiny]
+    done = cli(*command, "--words", words, "--format", "changes", *live)
+    assert done.out.split("\t")[1:] == ["fox", "Zorro", "red [Zorro] runs\n"]
+    assert cli(*command, "--format", "changes").status == 2
+    assert cli(*command, "--no-fillers", "--language", "de").status == 2
+
+
+@pytest.mark.parametrize("live", [[], ["--live"]], ids=["file", "live"])
+def test_transcribe_writes_digits(cli, english, data, tmp_path, monkeypatch, live):
+    monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_: english)
+    path = write_audio(tmp_path / "a.wav", audio.read(data / "dictation/dictation.opus", 46.5, 6))
+    assert "800 by 600" in cli("transcribe", path, "--numbers", "digits", "--no-fillers", *live).out

@@ -64,18 +64,18 @@ def run(
     if job.model and Path(job.model).exists():
         job = job._replace(model=os.path.abspath(job.model))
     settings = fingerprint(job.work, job.device, *model.files().values())
-    keyed = {_key(settings, line): _absolute(line) for line in lines}
+    keyed = [(_key(settings, line), _absolute(line)) for line in lines]
     with ProgressFile.opened(progress_path(output)) as kept:
-        waiting = {key: line for key, line in keyed.items() if not kept.get(key)}
-        if len(waiting) < len(keyed):
-            log.info("%d of %d lines were done before", len(keyed) - len(waiting), len(keyed))
+        waiting = {key: line for key, line in keyed if not kept.get(key)}
+        if done := sum(key not in waiting for key, _ in keyed):
+            log.info("%d of %d lines were done before", done, len(keyed))
         failed: dict[str, Outcome] = {}
         if waiting:
             with connected(address):
                 for outcomes in _outcomes(job, waiting):
                     kept.add({key: each for key, each in outcomes.items() if not each.failures})
                     failed |= {key: each for key, each in outcomes.items() if each.failures}
-        yield from (kept.get(key) or failed[key] for key in keyed)
+        yield from (kept.get(key) or failed[key] for key, _ in keyed)
 
 
 def progress_path(output: Path) -> Path:
@@ -106,7 +106,7 @@ def connected(address: str) -> Iterator[Any]:
         try:
             yield ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **own)
         except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
-            cause = str(error).strip().splitlines()[-1]  # after a worker's traceback
+            cause = str(error).strip().rpartition("\n")[2]  # after a worker's traceback
             raise InputError(f"Ray at {address}: {cause}") from error
 
 

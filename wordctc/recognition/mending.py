@@ -169,7 +169,7 @@ def _judged(
     """Yield the places of the words that change or nearly do, each with what is written there."""
     frames, segment, whole = sighting
     part = slice(segment.frames.start, segment.frames.stop)
-    log_probs, low = np.asarray(frames.log_probs)[part], np.asarray(frames.low)[part]
+    log_probs, low = frames.log_probs[part], frames.low[part]
     posteriors = Posteriors(subwords_of(decoder.backend.encoder), log_probs)
     phones = Lazy(partial(decoder.phones, low)) if decoder.phones and len(low) else None
     hypothesis = Hypothesis(Transcript(tuple(words)), cased, posteriors=posteriors, phones=phones)
