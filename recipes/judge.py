@@ -56,12 +56,12 @@ VIEWS = {
 }
 RECIPE = Recipe(steps=2500, learning_rate=2e-2, weight_decay=0.05, checkpoint_every=10_000)
 WIDTH, BATCH = 48, 1024
-SPOIL_WEIGHT = 3.0  # beside a trap that only takes the place of another mistake
 # How often such an entry is on a list, beside one that was said.
 TRAP_WEIGHTS = {Kind.SAID: 1.0, Kind.NEAR: 0.3, Kind.PART: 0.3, Kind.PHRASE: 0.5, Kind.ALIKE: 0.5}
 TRAPS = (Kind.NEAR, Kind.PART, Kind.ALIKE)
+HARMS = {Effect.SPOILS: 4.0, Effect.MISLEADS: 2.0}  # of taking a trap, beside missing an entry
 RARE_ZIPF = 4.0
-MOST_SPOILED = {False: 0.018, True: 0.035}  # of rare words' traps, in real and in synthetic speech
+MOST_SPOILED = {False: 0.016, True: 0.035}  # of rare words' traps, in real and in synthetic speech
 
 
 class Table(NamedTuple):
@@ -146,8 +146,7 @@ def _weight(case: Case) -> float:
         return POOLS_EVERY * USUAL_LIST / 2 / POOLS[case.kind]
     if case.effect == Effect.MISPLACES or (case.kind in TRAPS and not _is_trap(case)):
         return 0.0
-    is_spoil = case.effect == Effect.SPOILS and case.kind in TRAPS
-    return TRAP_WEIGHTS[case.kind] * (SPOIL_WEIGHT if is_spoil else 1)
+    return TRAP_WEIGHTS[case.kind] * (HARMS[case.effect] if case.kind in TRAPS else 1)
 
 
 @cache

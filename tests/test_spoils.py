@@ -8,7 +8,11 @@ import re
 import numpy as np
 import pytest
 from sounds import SAMPLE
+from test_published import TDT, published
 
+from benchmarks.lists import read_samples
+from benchmarks.neighbours import jargon_pairs, outcomes, rare_pairs
+from benchmarks.systems import ours
 from wordctc import audio
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.librispeech import read_librispeech
@@ -36,14 +40,37 @@ def words(model, frames, rescore, entries=()):
     return model.decoder(Options(rescore), entries)(frames).text.lower().split()
 
 
-def test_every_known_fault_is_mended(english, data):
-    manifest, wrong = data / "faults/words/cases.jsonl", []
-    cases = map(json.loads, manifest.read_text().splitlines())
-    for case, result in zip(cases, english.transcribe_all(manifest), strict=True):
-        text = f" {result.transcript.text} "
-        held = [phrase for phrase in case["contains"] + case["lacks"] if f" {phrase} " in text]
+@pytest.fixture(scope="module")
+def models(english):
+    return {None: english, TDT: published(TDT)}
+
+
+@pytest.mark.parametrize("kind", ["words", "spoils"])
+def test_every_known_fault_is_mended(models, data, kind):
+    folder, wrong = data / "faults" / kind, []
+    for case in map(json.loads, (folder / "cases.jsonl").read_text().splitlines()):
+        model, clip = models[case.get("model")], folder / case["audio_filepath"]
+        text = model.transcribe(clip, add_words=case.get("add_words", ())).text
+        phrases = case["contains"] + case["lacks"]
+        held = [p for p in phrases if re.search(rf"(?<![\w'-]){re.escape(p)}(?![\w'-])", text)]
         wrong += [text] * (held != case["contains"])
     assert wrong == []
+
+
+@pytest.mark.parametrize("name", [None, TDT])
+def test_jargon_is_seldom_spoiled_and_mostly_rescued(models, data, name):
+    samples = read_samples(models[name].encoder, data / "jargon/pairs.jsonl")
+    found = outcomes(ours(models[name], Options()), jargon_pairs(data, samples))
+    assert len(found.spoiled) > 50 and len(found.rescued) > 50
+    assert np.mean(found.spoiled) <= 0.05
+    assert np.mean(found.rescued) >= 0.7
+
+
+def test_real_rare_words_are_seldom_spoiled(english, data):
+    samples = read_samples(english.encoder, data / "common-voice/dev.jsonl")[::3]
+    spoiled = outcomes(ours(english, Options()), rare_pairs(data, samples)).spoiled
+    assert len(spoiled) > 200
+    assert np.mean(spoiled) <= 0.02
 
 
 @pytest.mark.parametrize(("rescore", "most"), [(True, 0.03), (False, 0.06)])
