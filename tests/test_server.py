@@ -23,6 +23,7 @@ from websockets.sync.client import connect
 import wordctc
 from benchmarks.servers import started
 from wordctc import audio
+from wordctc.recognition.decoder import Decoder
 from wordctc.recognizers.word_head.backend import WordHead
 from wordctc.server.app import build_app
 from wordctc.server.limits import Limits
@@ -448,18 +449,18 @@ def test_a_failure_in_decoding_is_the_servers_own(inside, monkeypatch, error):
 
 
 def test_a_language_steers_a_model_that_has_a_choice(inside, monkeypatch):
-    (model, client), decode = inside, wordctc.Recognizer.decode
+    (_, client), decode = inside, Decoder.__call__
 
     def answer(language):
         fields = {"language": language, "response_format": "verbose_json"}
         return client.post(ROUTE, files={"file": FOX}, data=fields).json()
 
     def telling(*arguments, language, **others):
-        return replace(decode(model, *arguments, **others), language=language.code or "es")
+        return replace(decode(*arguments, **others), language=language.code or "es")
 
     assert answer("xx")["text"] == "fox sings"
     monkeypatch.setattr(wordctc.Recognizer, "languages", ("es", "pt"))
-    monkeypatch.setattr(model, "decode", telling)
+    monkeypatch.setattr(Decoder, "__call__", telling)
     assert [answer(tag)["language"] for tag in ("pt-BR", "auto", "")] == ["pt", "es", "es"]
     assert answer("xx")["error"]["param"] == "language"
 
