@@ -35,13 +35,14 @@ from wordctc.training.recipe import Recipe
 from wordctc.vocabulary.evidence import SOURCES, Evidence
 from wordctc.vocabulary.hypothesis import Hypothesis
 from wordctc.vocabulary.judge import JUDGE, USUAL_LIST, Judge, inputs_of
+from wordctc.vocabulary.vocabulary import HOPELESS_NATS
 
 TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-base"
 SYNTHETIC = "jargon"
 # For each system, the step between the utterances that it hears of each manifest.
 STEPS = {
-    "default": {"judge-voices": 1, "judge-other": 2, SYNTHETIC: 1},
-    "no-rescore": {"judge-voices": 2, "judge-other": 4, SYNTHETIC: 3},
+    "default": {"judge-voices": 1, "judge-other": 3, SYNTHETIC: 1},
+    "no-rescore": {"judge-voices": 2, "judge-other": 6, SYNTHETIC: 3},
     "tdt": {"judge-voices": 1, SYNTHETIC: 2},
     "whisper": {"judge-voices": 6, SYNTHETIC: 16},
     "whisper-text": {"judge-voices": 5, SYNTHETIC: 8},
@@ -76,8 +77,10 @@ class Table(NamedTuple):
     def best_odds(self, judge: Judge, wanted: Callable[[Case], bool]) -> np.ndarray:
         """For each lone entry that has a wanted case, the log odds of its best."""
         best: dict[tuple[int, str], float] = {}
-        for case, odds in zip(self.cases, judge.log_odds(self.evidence, 1), strict=True):
+        all_odds = judge.log_odds(self.evidence, 1)
+        for case, row, odds in zip(self.cases, self.evidence, all_odds, strict=True):
             if wanted(case):
+                odds = odds if Evidence(*row).ceiling > 0 else HOPELESS_NATS
                 key = case.utterance, case.entry.removesuffix("s").removesuffix("'")
                 best[key] = max(odds, best.get(key, -math.inf))
         return np.array(list(best.values()))

@@ -19,7 +19,7 @@ from wordctc.text.spelling import UNKNOWN
 from wordctc.vocabulary.ctc_graphs import ANYTHING, Alignment, Graph, Replacement
 from wordctc.vocabulary.hypothesis import Hypothesis, Rewording
 from wordctc.vocabulary.lexicon import Lexicon
-from wordctc.vocabulary.pronouncing import letter_phones, pronounce, said_as
+from wordctc.vocabulary.pronouncing import letter_phones, non_rhotic_too, pronounce, said_as
 from wordctc.vocabulary.spotting import Match, Run
 from wordctc.vocabulary.written import WrittenText
 
@@ -28,6 +28,7 @@ ABSENT = math.nan
 SUBWORD_FLOOR_NATS, PHONE_FLOOR_NATS = -16.0, -9.0
 SLACK_STEPS = 16  # by which an entry may overrun the heard words: about 0.4 s of phones
 ENDING_NATS = 3.0
+LONG_LETTERS = 8
 FOREIGN_ZIPF = 4.0  # for a word in lower case that the English lexicon cannot speak for
 
 
@@ -65,7 +66,21 @@ class Evidence(NamedTuple):
     @property
     def is_far(self) -> bool:
         """Whether everyday words were heard, which share little with the entry, as most do."""
-        return self.distance > 0.5 and self.heard_frequency >= 4.5 and not self.shared_letters
+        sounds_near = self.head_gain > -0.1
+        is_unlike = self.distance > 0.5 and not (self.shared_letters or sounds_near)
+        return is_unlike and self.heard_frequency >= 4.5
+
+    @property
+    def ceiling(self) -> float:
+        """The most nats by which it may pass the judge's threshold.
+
+        A glossary is full of long words that differ in one sound, so a known word gives way to a
+        long entry only if some layer or decoder prefers that.
+        """
+        is_known = self.heard_frequency > 0 and self.heard_words == 1
+        if not (is_known and self.entry_letters >= LONG_LETTERS and self.sound_edits):
+            return math.inf
+        return max((g for source, g in self.gains.items() if source != "head"), default=math.inf)
 
     @property
     def nats(self) -> float:
@@ -170,7 +185,8 @@ class Scorer:
         assert self.hypothesis.phones
         probabilities = np.exp(np.maximum(self.hypothesis.phones(), PHONE_FLOOR_NATS), dtype=float)
         words = pronounce([term.spoken for term in self.text.terms])
-        return Alignment(probabilities, 0, words, SLACK_STEPS)
+        # Only the heard words get the benefit of an accent, so that it never brings an entry in.
+        return Alignment(probabilities, 0, list(map(non_rhotic_too, words)), SLACK_STEPS)
 
     def _pronunciations(self, matches: Sequence[Match]) -> list[list[Graph]]:
         ways = list(map(self.readings, matches))

@@ -42,6 +42,14 @@ def said_as(phones: Iterable[str]) -> Graph:
     return Graph.path([COLUMNS[phone.rstrip("012")] for phone in phones])
 
 
+def non_rhotic_too(graph: Graph) -> Graph:
+    """With the plain vowel that many accents have for "er", in which "hyper" is "hypo"."""
+    plain = graph.units == COLUMNS["ER"]
+    sources, targets, units, weights = (np.append(column, column[plain]) for column in graph[1:])
+    units[len(plain) :] = COLUMNS["AH"]
+    return Graph(graph.last, sources, targets, units, weights)
+
+
 def letter_phones(letters: str) -> Phones:
     """Those of the letters' names."""
     return [phone for name in spelt_out(letters).split() for phone in likeliest([name])[0][-1]]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from rapidfuzz.distance import Indel
+
 from wordctc.text.dictionary import homophones
 from wordctc.text.english import is_mixed_case, is_ordinary, is_short_name
 from wordctc.text.numbers import ROMAN, continues_number, numbers_in
@@ -43,7 +45,8 @@ def changes_a_letter(match: Match, scorer: Scorer) -> bool:
     others = _INITIALS.sub(" ", match.reading.text).lower().split()
     written = re.findall(r"[^\W\d]+", scorer.text.heard(*match.run[:2]))
     said = "".join(_letters(w, scorer.hypothesis.cased) for w in written if w.lower() not in others)
-    return len(said) >= max(1, len(typed) - 1) and typed not in said
+    only_lacks_one = 1 < len(said) < len(typed) and Indel.distance(said, typed) == 1  # "i o", ISO
+    return len(said) >= max(1, len(typed) - 1) and typed not in said and not only_lacks_one
 
 
 def takes_an_ordinary_word(match: Match, scorer: Scorer) -> bool:
@@ -52,6 +55,10 @@ def takes_an_ordinary_word(match: Match, scorer: Scorer) -> bool:
     heard, cased = text.heard(first, stop), scorer.hypothesis.cased
     if match.text == heard:
         return False
+    forms = match.reading.entry.sounds_like
+    if is_ordinary(spoken) and spoken not in forms and any(map(is_ordinary, forms)):
+        # The recogniser knows "color" too, and would have written it in place of "collar".
+        return not match.has_same_letters or bool(match.ending)
     if match.reading.insisted:  # on "win", which says nothing of "wins"
         return bool(match.ending) and is_ordinary(spoken)
     if match.reading.respells:  # "Colonel" has no more right to "kernel" than "Kernel" would

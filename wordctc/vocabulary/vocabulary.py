@@ -98,7 +98,8 @@ class Vocabulary:
         weighed = scorer.weigh(list(compress(open_matches, hopeful)))
         all_odds = judge.log_odds(list(weighed.values()), len(self)).tolist()
         for (match, evidence), odds in zip(weighed.items(), all_odds, strict=True):
-            margin = odds + self.boost + match.boost - judge.threshold(list(evidence.gains))
+            margin = min(odds - judge.threshold(list(evidence.gains)), evidence.ceiling)
+            margin += self.boost + match.boost
             verdicts.append(Verdict(match, evidence, 0.5 + 0.5 * math.tanh(odds / 2), margin))
         # An entry that is forbidden in some place may not get there by another reading.
         forbidden = {(v.match.text, v.match.run): v.rule for v in verdicts if v.rule}

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
+from statistics import fmean
 from typing import NamedTuple
 
 from wordctc.errors import InputError
@@ -18,8 +19,9 @@ from wordctc.vocabulary.lexicon import Lexicon
 
 UNREADABLE = "?"
 # The mean frequency of English speech is about the first, and that of other languages' words in
-# English far below the second. One word of the first is assumed, so that a lone rare one passes.
-LIKELY_ZIPF, ENGLISH_ZIPF = 6.0, 4.6
+# English far below the second. One word of the first is assumed, so that a lone rare one passes,
+# and none counts as less than the third, so that a technical term is no sign of another language.
+LIKELY_ZIPF, ENGLISH_ZIPF, LEAST_ZIPF = 6.0, 4.9, 3.5
 
 _LETTER = r"[\w\u0300-\u036f]"  # with the accents that were not composed
 _TERM = re.compile(
@@ -64,9 +66,9 @@ class WrittenText:
 
     def is_english(self, lexicon: Lexicon) -> bool:
         """By how common its words in lower case are in English. A misheard one proves nothing."""
-        lower = (t.spoken for t in self.terms if self.text[t.start : t.stop].islower())
+        lower = (t.spoken for i, t in enumerate(self.terms) if self.is_lower_case(i, i + 1))
         zipfs = [LIKELY_ZIPF, *filter(None, map(lexicon.zipf_of, lower))]
-        return sum(zipfs) / len(zipfs) >= ENGLISH_ZIPF
+        return fmean(max(zipf, LEAST_ZIPF) for zipf in zipfs) >= ENGLISH_ZIPF
 
     def word_at(self, character: int) -> int:
         return bisect_right(self.starts, character) - 1
