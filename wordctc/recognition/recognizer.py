@@ -30,6 +30,7 @@ from wordctc.recognition import pipeline
 from wordctc.recognition.clips import Clip, read_clips
 from wordctc.recognition.decoder import Decoder
 from wordctc.recognition.inputs import gather
+from wordctc.recognition.mending import mend
 from wordctc.recognition.streaming import Session
 from wordctc.recognition.teaching import taught_entry
 from wordctc.recognition.writers import Result
@@ -41,7 +42,7 @@ from wordctc.recognizers.word_head.ngram import NgramModel
 from wordctc.runtime.concurrency import Lazy
 from wordctc.settings import require
 from wordctc.text.languages import Language
-from wordctc.text.transcript import Transcript
+from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 from wordctc.vocabulary.phone_model import PhoneModel, phone_layer_for
 
@@ -172,6 +173,18 @@ class Recognizer:
             failures.add(pipeline.failure_message(utterance, error))
 
         return pipeline.run(self.encoder, jobs(), note)
+
+    def mend(
+        self,
+        source: AnyPath | bytes | BinaryIO | ArrayLike,
+        transcript: str | Transcript | Iterable[Word],
+        sample_rate: int | None = None,
+        *,
+        add_words: Lines = (),
+        boost: float | None = None,
+    ) -> Transcript:
+        """Any recogniser's transcript of a recording, with the added words put right."""
+        return mend(self.decoder(Options(boost=boost), add_words), source, transcript, sample_rate)
 
     def stream(
         self,
