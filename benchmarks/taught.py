@@ -20,7 +20,7 @@ from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.metrics.wer import align
 from wordctc.recognition.recognizer import Options
-from wordctc.text.spelling import words_of
+from wordctc.text.spelling import plain_words, words_of
 from wordctc.text.wordlist import Entry, read_word_list
 from wordctc.training.alignment import word_frames
 
@@ -63,7 +63,9 @@ def wake_words(model: Recognizer, corpora: Path, modes: dict[str, Options]) -> N
                 hear = partial(model.transcribe, add_words=entries, rescore=modes[mode].rescore)
                 rest = [clip for clip in own if clip not in draw]
                 said = systems[mode]([Request(sample, (), tuple(entries)) for sample in voices])
-                found = round(100 * _with_entry(map(hear, rest)) / len(rest))
+                name = [w for entry in entries for w in plain_words(entry.text)] or [None]
+                hits = sum(set(name) <= set(plain_words(hear(clip).text)) for clip in rest)
+                found = round(100 * hits / len(rest))
                 figures.append((found, _with_entry(map(hear, others)), _with_entry(said)))
             cells = (", ".join(map(str, column)) for column in zip(*figures, strict=True))
             print(f"| {word} | {mode}, {how} | {' | '.join(cells)} |", flush=True)
@@ -124,7 +126,7 @@ def _stretch(model: Recognizer, sample: Sample, name: str) -> tuple[Path, float,
 if __name__ == "__main__":
     name = sys.argv[2] if sys.argv[2:] else "default"
     recognizer = remembering(load(None if name == "default" else name))
-    has_head = recognizer.encoder.subwords is not None
-    wake_words(recognizer, Path(sys.argv[1]), MODES if has_head else {"wordctc": Options()})
-    if has_head and sys.argv[3:] != ["wake-words"]:
+    in_full = recognizer.encoder.subwords is not None and sys.argv[3:] != ["wake-words"]
+    wake_words(recognizer, Path(sys.argv[1]), MODES if in_full else {"wordctc": Options()})
+    if in_full:
         recurring_names(recognizer, {mode: ours(recognizer, each) for mode, each in MODES.items()})

@@ -74,7 +74,7 @@ class Prober(Generic[T]):
             if later and any(whole.stop <= target for whole in wholes):  # its place was heard
                 del waiting[: bisect_left(waiting, min(later))]
                 return None
-            reach *= 2 if attempt or not wholes else 1
+            reach *= 1.5 if wholes else 2
         if self._is_checked:
             del waiting[: max(1, bisect_left(waiting, self.timeline.word_at(end)))]
         else:

@@ -20,12 +20,15 @@ def candidates(vocabulary: Vocabulary, words: Sequence[str], cased: bool) -> set
         window = words[first : first + WINDOW_WORDS + OVERLAP_WORDS]
         untimed = Transcript(tuple(Word(word, 0, 0, 1) for word in window))
         scorer = vocabulary.scorer(Hypothesis(untimed, cased))
-        for verdict in vocabulary.verdicts(scorer):
-            edit = scorer.text.edit(*verdict.match.run[:2], verdict.match.text)
-            if edit.text != scorer.text.text[edit.start : edit.stop] and _is_open(
-                verdict, vocabulary
-            ):
-                places.update(first + place for place in scorer.text.words_under(edit))
+        text, verdicts = scorer.text, vocabulary.verdicts(scorer)
+        listed = {v.match.run for v in verdicts if v.match.is_exact and v.is_accepted}
+        for verdict in verdicts:
+            match = verdict.match
+            edit = text.edit(*match.run[:2], match.text)
+            is_taken = match.run in listed and not match.is_exact  # by another entry, to the letter
+            is_there = edit.text == text.text[edit.start : edit.stop]
+            if not (is_taken or is_there) and _is_open(verdict, vocabulary):
+                places.update(first + place for place in text.words_under(edit))
     return places
 
 
