@@ -60,9 +60,10 @@ WIDTH, BATCH = 48, 1024
 # How often such an entry is on a list, beside one that was said.
 TRAP_WEIGHTS = {Kind.SAID: 1.0, Kind.NEAR: 0.3, Kind.PART: 0.3, Kind.PHRASE: 0.5, Kind.ALIKE: 0.5}
 TRAPS = (Kind.NEAR, Kind.PART, Kind.ALIKE)
-HARMS = {Effect.SPOILS: 4.0, Effect.MISLEADS: 2.0}  # of taking a trap, beside missing an entry
+HARMS = {Effect.SPOILS: 2.0, Effect.MISLEADS: 1.5}  # of taking a trap, beside missing an entry
 RARE_ZIPF = 4.0
 MOST_SPOILED = {False: 0.016, True: 0.035}  # of rare words' traps, in real and in synthetic speech
+MOST_MISLED = 0.23
 
 
 class Table(NamedTuple):
@@ -90,6 +91,10 @@ def spoils(case: Case) -> bool:
     """Whether it is a trap that sounds different, in place of a rare word that was heard right."""
     is_rare = case.evidence.heard_frequency < RARE_ZIPF and " " not in case.heard
     return case.effect == Effect.SPOILS and _is_trap(case) and is_rare
+
+
+def misleads(case: Case) -> bool:
+    return case.effect == Effect.MISLEADS and _is_trap(case)
 
 
 def _is_trap(case: Case) -> bool:
@@ -125,14 +130,15 @@ class Task:
         return (losses * self.weights[batch] / self.drawn[batch]).mean()
 
     def judge(self) -> Judge:
-        """With the lowest thresholds at which no more than `MOST_SPOILED` of the traps spoil."""
+        """With the lowest thresholds at which few enough of the traps spoil or mislead."""
         judge = Judge({k: v.numpy() for k, v in self.module.state_dict().items()}, {})
         thresholds: dict[str, float] = {}
         for sources, synthetic in {(t.sources, t.is_synthetic) for t in self.tables if t.sources}:
-            alike = (t for t in self.tables if (t.sources, t.is_synthetic) == (sources, synthetic))
-            odds = np.concatenate([table.best_odds(judge, spoils) for table in alike])
-            needed = round(float(np.quantile(odds, 1 - MOST_SPOILED[synthetic])), 2)
-            thresholds[sources] = max(needed, thresholds.get(sources, -math.inf))
+            alike = [t for t in self.tables if (t.sources, t.is_synthetic) == (sources, synthetic)]
+            for harm, most in ((spoils, MOST_SPOILED[synthetic]), (misleads, MOST_MISLED)):
+                odds = np.concatenate([table.best_odds(judge, harm) for table in alike])
+                needed = round(float(np.quantile(odds, 1 - most)), 2)
+                thresholds[sources] = max(needed, thresholds.get(sources, -math.inf))
         return replace(judge, thresholds=dict(sorted(thresholds.items())))
 
     def report(self) -> str:

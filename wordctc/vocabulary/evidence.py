@@ -29,6 +29,7 @@ SUBWORD_FLOOR_NATS, PHONE_FLOOR_NATS = -16.0, -9.0
 SLACK_STEPS = 16  # by which an entry may overrun the heard words: about 0.4 s of phones
 ENDING_NATS = 3.0
 LONG_LETTERS = 8
+DISSENT = 0.25  # the weight of a source that is against a long entry, beside one that is for it
 FOREIGN_ZIPF = 4.0  # for a word in lower case that the English lexicon cannot speak for
 
 
@@ -77,10 +78,11 @@ class Evidence(NamedTuple):
         A glossary is full of long words that differ in one sound, so a known word gives way to a
         long entry only if some layer or decoder prefers that.
         """
+        gains = [gain for source, gain in self.gains.items() if source != "head"]
         is_known = self.heard_frequency > 0 and self.heard_words == 1
-        if not (is_known and self.entry_letters >= LONG_LETTERS and self.sound_edits):
+        if not (gains and is_known and self.entry_letters >= LONG_LETTERS and self.sound_edits):
             return math.inf
-        return max((g for source, g in self.gains.items() if source != "head"), default=math.inf)
+        return max(gains) + DISSENT * min(0, *gains)
 
     @property
     def nats(self) -> float:
