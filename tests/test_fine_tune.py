@@ -80,7 +80,7 @@ def test_a_fine_tuned_model_hears_better_and_is_an_ordinary_one(
     assert [model.encoder.subwords.greedy(each.log_probs) for each in frames] == HUMMED
     torch.testing.assert_close(*(each.head.row_tables().rows.weights for each in (model, before)))
 
-    model.add_words(["JAY"])
+    model.add_words(["JAY :0"])
     model.save(tmp_path / "added")
     assert (
         wordctc.load(tmp_path / "added").transcribe(hum(HUMMED[1]), HIGHER).text == "blue JAY sings"

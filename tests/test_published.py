@@ -111,7 +111,7 @@ def test_a_faint_sound_before_the_speech_gives_no_words_and_a_lone_word_stays(mo
 
 
 def test_a_benchmark_decodes_the_chunks_that_transcribing_does(model, tmp_path):
-    speech = np.pad(audio.read(CLINIC), 3200)
+    speech = np.pad(np.concatenate([audio.read(p) for p in (CLINIC, SAMPLE, CLINIC)]), 3200)
     write_audio(path := tmp_path / "turns.wav", np.concatenate([speech, speech / 30]))
     chunks, decoder = cached_chunks(model.encoder, Utterance("", path)), model.decoder(Options())
     assert len(chunks) == 2
@@ -164,7 +164,6 @@ def test_what_needs_the_word_head_is_refused_in_one_line(ctc, cli, tmp_path, hum
         assert (outcome.status != 0, outcome.out, outcome.err.count("\n")) == (True, "", 1)
         assert "needs a wordctc model" in outcome.err
     for call in (
-        lambda: wordctc.load(saved).teach("Siobhan", [SAMPLE]),
         lambda: wordctc.load_embedder(saved),
         lambda: wordctc.build_index([SAMPLE], tmp_path / "index", model=saved),
     ):
@@ -203,4 +202,4 @@ def test_the_stored_folder_of_a_published_recogniser_opens():
     assert [entry.line() for entry in model.head.added] == ["Nguyễn = win :2"]
     assert model.encoder_config.source == WHISPER
     with pytest.raises(wordctc.InputError, match="is a published recogniser"):
-        model.teach("Siobhan", [SAMPLE])
+        model.transcribe(SAMPLE, beam=4)

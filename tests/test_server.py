@@ -156,10 +156,10 @@ def test_the_one_model_is_listed(server):
 
 
 def test_words_come_in_any_of_four_fields(transcribe, server):
-    assert transcribe(extra_body={"hotwords": "foX, sinGs"}).text == "foX sinGs"
+    assert transcribe(extra_body={"hotwords": "Zorro, foX"}).text == "foX sings"
     assert transcribe(keywords=["FOX :1"]).text == "FOX sings"
     assert transcribe(prompt="Tell me what foX does.").text == "foX sings"
-    listed = transcribe(prompt="foX", extra_body={"words": "# names\r\nsinGs\r\n北京"})
+    listed = transcribe(prompt="foX", extra_body={"words": "# names\r\nsinGs :0\r\n北京"})
     assert (listed.text, list(listed.refused_words)) == ("foX sinGs", ["北京"])
     sheet = "\ufeffword;boost\r\nFOX;1\r\n".encode()
     assert (

@@ -49,7 +49,7 @@ def _in_precision(frames: Frames, dtype: type[Any]) -> Frames:
 
 
 def cached_chunks(encoder: Encoder, utterance: Utterance) -> list[Frames]:
-    """The same frames, in the chunks that transcribing would decode one by one."""
+    """The same frames, in the chunks of transcribing, but with no earlier speech as context."""
     frames = cached_frames(encoder, utterance)
     return [
         frames[(frames.times >= chunk.times[0]) & (frames.times <= chunk.times[-1])]

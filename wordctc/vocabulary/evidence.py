@@ -82,7 +82,8 @@ class Evidence(NamedTuple):
         is_known = self.heard_frequency > 0 and self.heard_words == 1
         if not (gains and is_known and self.entry_letters >= LONG_LETTERS and self.sound_edits):
             return math.inf
-        return max(gains) + DISSENT * min(0, *gains)
+        *others, best = sorted(gains)
+        return best + DISSENT * min([0, *others])
 
     @property
     def nats(self) -> float:

@@ -113,9 +113,9 @@ def spot(
 
 
 def _swallows(match: Match) -> bool:
-    """Whether the reading was heard whole, and the run has another word, if only an "s"."""
-    spoken, heard = match.reading.spoken, match.run.spoken
-    return spoken != heard and f" {spoken} " in f" {heard} "
+    """Whether the entry was heard whole, and the run has another word, if only an "s"."""
+    heard, ways = match.run.spoken, (match.reading.spoken, match.reading.text.lower())
+    return heard not in ways and any(f" {way} " in f" {heard} " for way in ways)
 
 
 def _runs(text: WrittenText, longest: int) -> list[Run]:

@@ -17,8 +17,8 @@ from wordctc.vocabulary.tables import RowTables
 from wordctc.vocabulary.written import Edit, WrittenText, in_place_of
 
 HOPELESS_NATS = -7.0  # at a glance; no hearing of the sound would make up for it
-# A refusal is a close call if the entry had this probability, or nearly the heard spelling.
-CLOSE_PROBABILITY, CLOSE_DISTANCE = 0.05, 0.15
+# A refusal is a close call if the entry had this probability, or is long and nearly the heard word.
+CLOSE_PROBABILITY, CLOSE_DISTANCE, CLOSE_LETTERS = 0.05, 0.2, 7
 
 
 class Verdict(NamedTuple):
@@ -146,7 +146,8 @@ def _close_calls(
         match, edit = verdict.match, _edit(text, verdict)
         spoken = match.spoken.replace(" ", "")
         distance = verdict.evidence.distance * verdict.evidence.entry_letters / len(spoken)
-        if verdict.probability < CLOSE_PROBABILITY and distance > CLOSE_DISTANCE:
+        is_alike = not distance or (distance <= CLOSE_DISTANCE and len(spoken) >= CLOSE_LETTERS)
+        if verdict.probability < CLOSE_PROBABILITY and not is_alike:
             continue
         beside = [other.match for other in shown if other.match.run.overlaps(match.run)]
         is_there = edit.text == text.text[edit.start : edit.stop]
