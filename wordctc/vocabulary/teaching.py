@@ -76,13 +76,16 @@ def taught(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
     heard, insisted = spellings[nearest], entry.boost is not None and entry.boost >= 0
     # With no vector of its sound, nothing would tell the word from those that were heard.
     is_same = cosines[nearest] >= SAME_COSINE or takes[nearest].phones is not None
-    if is_same and _is_common(heard.split(), rows) and not insisted:
+    is_everyday = is_same and _is_common(heard.split(), rows)
+    if is_everyday and not insisted:
         raise InputError(
             f"{takes[nearest].name}: it sounds like the everyday {heard!r}, which would be written "
             f"{entry.text} wherever it is said; if that is what you want, teach '{entry.text} :0'"
         )
     offset = (round(value, 4) for value in (row - spelt[nearest]).tolist())
-    forms = tuple(dict.fromkeys([*entry.sounds_like, *_forms(takes, heard, rows)]))[:MAX_FORMS]
+    # The judge would keep an everyday word, whatever its sound, but a form always takes its place.
+    own = [heard] if is_everyday else _forms(takes, heard, rows)
+    forms = tuple(dict.fromkeys([*entry.sounds_like, *own]))[:MAX_FORMS]
     return replace(entry, sounds_like=forms, sound=Sound(heard, tuple(offset)))
 
 
