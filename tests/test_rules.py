@@ -7,6 +7,8 @@ import string
 import pytest
 
 from wordctc import Transcript, Word, WordCTC
+from wordctc.text.dictionary import homophones
+from wordctc.text.english import is_ordinary
 from wordctc.text.numbers import ROMAN, cardinal, ordinal
 from wordctc.vocabulary.hypothesis import Hypothesis
 
@@ -78,6 +80,7 @@ def test_a_spoken_letter_never_changes(apply):
         ("add it to my to do list", "to-do", "add it to my to-do list"),
         ("book a follow up", "follow-up", "book a follow-up"),
         ("i left my glove", "GloVe", None),
+        ("patch the kernel", "Colonel", None),
         ("I gave it to Sam.", "SAM", None),
         ("i gave it to sam", "SAM", None),
         ("wipe it with a rag", "RAG", None),
@@ -95,6 +98,13 @@ def test_a_spoken_letter_never_changes(apply):
 )
 def test_case_and_symbols(apply, text, entry, written):
     assert apply(text, entry).text == (written or text)
+
+
+def test_no_name_takes_the_ordinary_word_that_it_sounds_like(apply):
+    words = filter(is_ordinary, WordCTC.load().lexicon.words[:5000])
+    pairs = [(word, other) for word in words for other in homophones(word) if other.isalpha()]
+    for word, name in random.Random(0).sample(pairs, 100):
+        assert apply(f"it is {word} now", name.title()).text == f"it is {word} now"
 
 
 def test_a_close_call_names_the_rule_that_decided(apply):

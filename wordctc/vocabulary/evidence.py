@@ -19,7 +19,13 @@ from wordctc.text.spelling import UNKNOWN
 from wordctc.vocabulary.ctc_graphs import ANYTHING, Alignment, Graph, Replacement
 from wordctc.vocabulary.hypothesis import Hypothesis, Rewording
 from wordctc.vocabulary.lexicon import Lexicon
-from wordctc.vocabulary.pronouncing import letter_phones, non_rhotic_too, pronounce, said_as
+from wordctc.vocabulary.pronouncing import (
+    letter_phones,
+    non_rhotic_too,
+    pronounce,
+    said_as,
+    sound_the_same,
+)
 from wordctc.vocabulary.spotting import Match, Run
 from wordctc.vocabulary.written import WrittenText
 
@@ -72,15 +78,20 @@ class Evidence(NamedTuple):
         return is_unlike and self.heard_frequency >= 4.5
 
     @property
+    def has_a_known_rival(self) -> bool:
+        """Whether the entry is long, and one known word that sounds different was heard."""
+        is_known = self.heard_frequency > 0 and self.heard_words == 1
+        return is_known and self.entry_letters >= LONG_LETTERS and self.sound_edits > 0
+
+    @property
     def ceiling(self) -> float:
         """The most nats by which it may pass the judge's threshold.
 
         A glossary is full of long words that differ in one sound, so a known word gives way to a
-        long entry only if some layer or decoder prefers that.
+        long entry only if the sound prefers that.
         """
         gains = [gain for source, gain in self.gains.items() if source != "head"]
-        is_known = self.heard_frequency > 0 and self.heard_words == 1
-        if not (gains and is_known and self.entry_letters >= LONG_LETTERS and self.sound_edits):
+        if not (gains and self.has_a_known_rival):
             return math.inf
         *others, best = sorted(gains)
         return best + DISSENT * min([0, *others])
@@ -137,6 +148,9 @@ class Scorer:
         Of a reading's matches with one run, only that with the likeliest ending is kept.
         """
         evidence = list(map(self.at_a_glance, matches))
+        for i, (match, known) in enumerate(zip(matches, evidence, strict=True)):
+            if known.has_a_known_rival and sound_the_same(*map(" ".join, match.differing)):
+                evidence[i] = known._replace(sound_edits=0)
         scores: dict[str, Sequence[tuple[float, float]]] = {}
         if matches and (posteriors := self.hypothesis.posteriors):
             ways = [[_splits(posteriors.subwords, t) for t in self.readings(m)] for m in matches]

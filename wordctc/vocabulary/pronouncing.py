@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -61,6 +62,16 @@ def likeliest(words: Sequence[str]) -> list[list[Phones]]:
     best = (slots.argmax(axis=1) for slots in guess(unknown))
     guessed = {w: [PHONES[i - 1] for i in ids if i] for w, ids in zip(unknown, best, strict=True)}
     return [[*pronunciations(word)] or [guessed[word]] for word in words]
+
+
+@lru_cache(maxsize=KEPT_WORDS)
+def sound_the_same(one: str, other: str) -> bool:
+    """Whether two words share a likeliest pronunciation, if "ih" and "uh" count as one."""
+    if (one + other).strip(ENGLISH) or " " in one + other:
+        return False
+    both = likeliest([one, other])
+    ours, theirs = ({" ".join(way).replace("IH", "AH") for way in ways} for ways in both)
+    return not ours.isdisjoint(theirs)
 
 
 def guess(words: Sequence[str]) -> list[Floats]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from rapidfuzz.distance import Indel
 
 from wordctc.text.dictionary import homophones
-from wordctc.text.english import is_mixed_case, is_ordinary, is_short_name
+from wordctc.text.english import is_mixed_case, is_ordinary, is_short_name, sounds_of
 from wordctc.text.numbers import ROMAN, continues_number, numbers_in
 from wordctc.text.readings import MAX_INITIALS
 from wordctc.vocabulary.evidence import Scorer
@@ -61,10 +61,10 @@ def takes_an_ordinary_word(match: Match, scorer: Scorer) -> bool:
         return not match.has_same_letters or bool(match.ending)
     if match.reading.insisted:  # on "win", which says nothing of "wins"
         return bool(match.ending) and is_ordinary(spoken)
-    if match.reading.respells:  # "Colonel" has no more right to "kernel" than "Kernel" would
-        return is_ordinary(spoken)
-    if not match.has_same_letters:
-        return False
+    if match.reading.respells or not match.has_same_letters:
+        # No sound tells Knight from "night", or Colonel from "kernel".
+        is_name = not match.text.islower() and not (cased and text.has_name(first, stop, [spoken]))
+        return is_name and is_ordinary(spoken.removesuffix("'s")) and _is_a_homophone(match)
     if " " not in spoken and match.text.lower() == spoken != match.text:
         acronym = match.reading.text.isupper()
         is_plain = not is_mixed_case(match.reading.text)  # "lens" is no plural of "Len"
@@ -105,6 +105,12 @@ RULES: dict[str, Callable[[Match, Scorer], bool]] = {
 def broken_rule(match: Match, scorer: Scorer) -> str | None:
     """The name of the first rule that forbids the match."""
     return next((name for name, breaks in RULES.items() if breaks(match, scorer)), None)
+
+
+def _is_a_homophone(match: Match) -> bool:
+    one, other = (text.removesuffix("'s") for text in (match.spoken, match.run.spoken))
+    is_respelt = bool(match.reading.respells)
+    return is_respelt or one in homophones(other) or sounds_of(one) == sounds_of(other)
 
 
 def _numbers_heard(match: Match) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from rapidfuzz.distance import Indel, Levenshtein
 
 from wordctc.nn.forward import Floats
+from wordctc.text.dictionary import homophones
 from wordctc.text.english import ENDINGS, PREFIXES, is_ordinary, likely_endings, takes_ending
 from wordctc.vocabulary.compiled import CompiledWords
 from wordctc.vocabulary.entry_readings import Reading
@@ -114,7 +115,8 @@ def spot(
 
 def _swallows(match: Match) -> bool:
     """Whether the entry was heard whole, and the run has another word, if only an "s"."""
-    heard, ways = match.run.spoken, (match.reading.spoken, match.reading.text.lower())
+    spoken, heard = match.reading.spoken, match.run.spoken
+    ways = spoken, match.reading.text.lower(), *homophones(spoken)
     return heard not in ways and any(f" {way} " in f" {heard} " for way in ways)
 
 
