@@ -108,9 +108,10 @@ def broken_rule(match: Match, scorer: Scorer) -> str | None:
 
 
 def _is_a_homophone(match: Match) -> bool:
-    one, other = (text.removesuffix("'s") for text in (match.spoken, match.run.spoken))
-    is_respelt = bool(match.reading.respells)
-    return is_respelt or one in homophones(other) or sounds_of(one) == sounds_of(other)
+    heard, ways = match.run.spoken.removesuffix("'s"), (match.spoken, match.reading.spoken)
+    return bool(match.reading.respells) or any(
+        way in homophones(heard) or sounds_of(way) == sounds_of(heard) for way in ways
+    )
 
 
 def _numbers_heard(match: Match) -> list[str]:
