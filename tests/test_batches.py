@@ -90,7 +90,7 @@ def test_an_unforeseen_failure_costs_only_its_input(tiny, hummed, tmp_path, monk
     if stage == "reading":
         fail(audio, "stream", lambda path: path == long)
     elif stage == "decoding":
-        fail(model, "decode", lambda frames: len(frames) > 500)
+        fail(model.head, "embed_chunk", lambda inputs: len(inputs) > 500)
     else:
         fail(model.encoder, "encode", lambda samples: len(samples) > 80_000)
     if stage == "batching":

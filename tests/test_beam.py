@@ -29,7 +29,7 @@ def random_lattice(seed, frames):
 
     def arc(t):
         stop = min(frames, t + draw.choice([1, 1, 1, 2, 3]))
-        return Arc(draw.choice(WORDS), t, stop, draw.uniform(-4, 1), draw.random() < 0.3)
+        return Arc(draw.choice(WORDS), t, stop, draw.uniform(-4, 1))
 
     blank = [draw.uniform(-4, 0) if draw.random() < 0.8 else -math.inf for _ in range(frames)]
     return Lattice(blank, [[arc(t) for _ in range(draw.randint(0, 4))] for t in range(frames)])

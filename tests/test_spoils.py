@@ -17,9 +17,11 @@ from wordctc import audio
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.librispeech import read_librispeech
 from wordctc.corpus.manifest import read_manifest
-from wordctc.encoders.frame_cache import cached_frames
+from wordctc.corpus.utterance import Utterance
+from wordctc.encoders.frame_cache import cached_chunks, cached_frames
 from wordctc.metrics.wer import align, split_errors
 from wordctc.recognition.recognizer import Options
+from wordctc.text.spelling import plain_words
 
 BOTH_MODES = pytest.mark.parametrize("rescore", [True, False])
 
@@ -64,6 +66,20 @@ def test_jargon_is_seldom_spoiled_and_mostly_rescued(models, data, name):
     assert len(found.spoiled) > 50 and len(found.rescued) > 50
     assert np.mean(found.spoiled) <= 0.05
     assert np.mean(found.rescued) >= 0.7
+
+
+def test_a_real_glossary_changes_no_right_word(english, data):
+    folder = data / "dictation"
+    said = plain_words((folder / "dictation.txt").read_text())
+    glossary = english.compile_words((folder / "glossary.txt").read_text().splitlines())
+    chunks = cached_chunks(english.encoder, Utterance("", folder / "dictation.opus"))
+    before, after = (
+        align(said, plain_words(" ".join(decoder(chunk).text for chunk in chunks)))
+        for decoder in (english.decoder(Options()), english.decoder(Options(), glossary))
+    )
+    rights = ([ours == theirs for ours, theirs in steps if ours] for steps in (before, after))
+    changes = [(word, now) for word, was, now in zip(said, *rights, strict=True) if was != now]
+    assert changes and [word for word, is_right in changes if not is_right] == []
 
 
 def test_real_rare_words_are_seldom_spoiled(english, data):

@@ -15,6 +15,15 @@ from wordctc.training.recipe import Recipe
 STORED = STORED_MODEL.parent
 
 
+def test_a_model_with_its_own_phone_layer_opens_whole(tmp_path):
+    model = wordctc.load(STORED / "model-5")
+    assert model.transcribe(hum("blue jay"), 16_000).text == "blue jay"
+    assert list(model.head.added) == list(wordctc.load(STORED_MODEL).head.added)
+    model.save(tmp_path / "again")
+    layer = (STORED / "model-5/phones.safetensors").read_bytes()
+    assert wordctc.load(tmp_path / "again").phones.content == layer
+
+
 def test_the_stored_index_opens(tmp_path):
     index = wordctc.Index(shutil.copytree(STORED / "index-1", tmp_path / "index"))
     assert {hit.id for hit in index.search_text("fox", top=2)} == {"u0", "u2"}
