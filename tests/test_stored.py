@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 import torch
-from sounds import STORED_MODEL, hum, write_audio
+from sounds import HUMMED, STORED_MODEL, hum, write_audio
 
 import wordctc
 from wordctc.search.store import Store
@@ -17,7 +17,7 @@ STORED = STORED_MODEL.parent
 
 def test_a_model_with_its_own_phone_layer_opens_whole(tmp_path):
     model = wordctc.load(STORED / "model-5")
-    assert model.transcribe(hum("blue jay"), 16_000).text == "blue jay"
+    assert model.transcribe(hum(HUMMED[1]), 16_000).text == HUMMED[1]
     assert list(model.head.added) == list(wordctc.load(STORED_MODEL).head.added)
     model.save(tmp_path / "again")
     layer = (STORED / "model-5/phones.safetensors").read_bytes()
