@@ -35,11 +35,10 @@ PARTS = {
     "tdt": "jargon glossary rare",
     "nemo-1": "jargon",
     "nemo-2": "jargon",
-    "nemo-4": "jargon",
-    "whisper": "jargon rare",
+    "whisper": "rare",
     "wav2vec2": "jargon",
 }
-RARE_EVERY = {"tdt": 2, "whisper": 4, "pyctcdecode": 4}  # utterances, for the slow systems
+RARE_EVERY = {"tdt": 4, "whisper": 10, "pyctcdecode": 4}  # utterances, for the slow systems
 KINDS = ("near", "part", "ending", "half")
 KNOWN_BOOST = 6.0  # for a user who knows that the word is there
 
