@@ -8,6 +8,7 @@ import logging
 import math
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -69,6 +70,7 @@ MOST_MISLED = 0.23
 class Table(NamedTuple):
     """The cases of one system and manifest, with some sources of evidence."""
 
+    system: str
     sources: str
     weight: float
     is_synthetic: bool
@@ -133,8 +135,10 @@ class Task:
         """With the lowest thresholds at which few enough of the traps spoil or mislead."""
         judge = Judge({k: v.numpy() for k, v in self.module.state_dict().items()}, {})
         thresholds: dict[str, float] = {}
-        for sources, synthetic in {(t.sources, t.is_synthetic) for t in self.tables if t.sources}:
-            alike = [t for t in self.tables if (t.sources, t.is_synthetic) == (sources, synthetic)]
+        groups = defaultdict(list)  # by system, or one with many cases would outvote the others
+        for table in filter(lambda table: table.sources, self.tables):
+            groups[table.system, table.sources, table.is_synthetic].append(table)
+        for (_, sources, synthetic), alike in groups.items():
             for harm, most in ((spoils, MOST_SPOILED[synthetic]), (misleads, MOST_MISLED)):
                 odds = np.concatenate([table.best_odds(judge, harm) for table in alike])
                 needed = round(float(np.quantile(odds, 1 - most)), 2)
@@ -190,7 +194,7 @@ def tables_of(system: str, name: str, cases: Sequence[Case]) -> Iterator[Table]:
         absent = tuple(f"{source}_" for source in SOURCES if source not in sources)
         evidence = np.array([case.evidence for case in cases], np.float32)
         evidence[:, [field.startswith(absent) for field in Evidence._fields]] = np.nan
-        yield Table(sources, weight, name == SYNTHETIC, cases, evidence)
+        yield Table(system, sources, weight, name == SYNTHETIC, cases, evidence)
 
 
 def main(corpora: Path, runs: Path) -> None:

@@ -26,11 +26,15 @@ from wordctc.text.spelling import plain_words
 BOTH_MODES = pytest.mark.parametrize("rescore", [True, False])
 
 
+def part_of_dev_clean(english, data, every):
+    """Some utterances by their ids, each with its words and frames."""
+    utterances = read_librispeech(data / "LibriSpeech/dev-clean", Failures())[::every]
+    return {u.id: (u.text.lower().split(), cached_frames(english.encoder, u)) for u in utterances}
+
+
 @pytest.fixture(scope="module")
 def speech(english, data):
-    """Every eighth utterance of dev-quarter, with its words and frames."""
-    utterances = read_librispeech(data / "LibriSpeech/dev-clean", Failures())[::32]
-    return {u.id: (u.text.lower().split(), cached_frames(english.encoder, u)) for u in utterances}
+    return part_of_dev_clean(english, data, 32)
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +95,7 @@ def test_real_rare_words_are_seldom_spoiled(english, data):
 
 @pytest.mark.parametrize(("rescore", "most"), [(True, 0.03), (False, 0.06)])
 def test_traps_seldom_spoil(english, data, speech, rescore, most):
+    speech = speech | part_of_dev_clean(english, data, 80)
     with open(data / "words/traps.tsv") as file:
         traps = [trap for trap in csv.DictReader(file, delimiter="\t") if trap["id"] in speech]
     spoilt = []

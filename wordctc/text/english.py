@@ -32,6 +32,7 @@ _SOUNDS = [
         r"ch|[cq]": "k",
         r"x": "ks",
         r"(?<=[aeiouy][^aeiouy])e(?=s?$)|(?<=[^aeiouy]{2})e$": "",
+        r"ae(?=[^aeiouy])": "e",  # as in anaemia
         r"ee|ea|ie|ey$|y": "i",
         r"oo|ew|ue|ou(?!r)": "u",
         r"a[iy]|ei": "a",

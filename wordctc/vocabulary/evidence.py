@@ -131,7 +131,7 @@ class Scorer:
             heard_frequency=frequency,
             heard_ordinary=ordinary,
             heard_words=len(heard),
-            entry_letters=len(letters),
+            entry_letters=len(letters.replace("'", "")),
             shared_letters=len(match.spoken.replace(" ", "")) - len(letters),
             distance=Levenshtein.normalized_distance(letters, "".join(heard)),
             extra_letters=len(letters) - len("".join(heard)),
