@@ -35,7 +35,7 @@ from wordctc.training import loop
 from wordctc.training.recipe import Recipe
 from wordctc.vocabulary.evidence import SOURCES, Evidence
 from wordctc.vocabulary.hypothesis import Hypothesis
-from wordctc.vocabulary.judge import JUDGE, USUAL_LIST, Judge, inputs_of
+from wordctc.vocabulary.judge import JUDGE, SPOIL_WEIGHT, USUAL_LIST, Judge, inputs_of
 from wordctc.vocabulary.vocabulary import HOPELESS_NATS
 
 TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-base"
@@ -61,7 +61,7 @@ WIDTH, BATCH = 48, 1024
 # How often such an entry is on a list, beside one that was said.
 TRAP_WEIGHTS = {Kind.SAID: 1.0, Kind.NEAR: 0.3, Kind.PART: 0.3, Kind.PHRASE: 0.5, Kind.ALIKE: 0.5}
 TRAPS = (Kind.NEAR, Kind.PART, Kind.ALIKE)
-HARMS = {Effect.SPOILS: 2.0, Effect.MISLEADS: 1.5}  # of taking a trap, beside missing an entry
+HARMS = {Effect.SPOILS: SPOIL_WEIGHT, Effect.MISLEADS: 1.5}  # of a trap that is taken
 RARE_ZIPF = 4.0
 MOST_SPOILED = {False: 0.016, True: 0.035}  # of rare words' traps, in real and in synthetic speech
 MOST_MISLED = 0.23

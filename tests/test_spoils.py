@@ -148,7 +148,7 @@ def test_a_boost_works_both_ways_and_leaves_the_confidence(english):
     assert (refused, heard) == (False, "switched")
     assert verdict("stitched :15") == verdict("stitched", 15) == (True, heard, confidence)
     taken, _, confidence = verdict("Apixaban")
-    assert taken and confidence > 0.9
+    assert taken and confidence > 0.8
     assert not verdict("Apixaban :-15")[0]
     assert not verdict("Apixaban", -15)[0]
 

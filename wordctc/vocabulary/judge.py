@@ -16,6 +16,7 @@ from wordctc.vocabulary.phone_model import WEIGHTS
 
 JUDGE = WEIGHTS / "judge.safetensors"  # written by `recipes/judge.py`
 USUAL_LIST = 1000  # entries: the length for which the network gives its odds against a distractor
+SPOIL_WEIGHT = 2.0  # in training, beside an entry that is missed
 # Each input is clipped to a range, beyond which it says nothing new.
 RANGES = {
     "heard_frequency": (0, 7),
@@ -49,6 +50,11 @@ def inputs_of(evidence: ArrayLike) -> Floats:
     scaled -= 2 * (_HIGH + _LOW) / (_HIGH - _LOW)
     flags = np.column_stack([~np.isnan(gains), values[:, _FREQUENCY] > 0])
     return np.nan_to_num(np.hstack([scaled, gains, flags], dtype=np.float32))
+
+
+def probability_of(log_odds: float) -> float:
+    """That the entry was said, without the caution that training builds into the odds."""
+    return 0.5 + 0.5 * math.tanh((log_odds + math.log(SPOIL_WEIGHT)) / 2)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import CompiledWords
 from wordctc.vocabulary.evidence import Evidence, Scorer
 from wordctc.vocabulary.hypothesis import Hypothesis
-from wordctc.vocabulary.judge import shipped_judge
+from wordctc.vocabulary.judge import probability_of, shipped_judge
 from wordctc.vocabulary.rules import broken_rule
 from wordctc.vocabulary.spotting import Match, spot
 from wordctc.vocabulary.tables import RowTables
@@ -100,7 +100,7 @@ class Vocabulary:
         for (match, evidence), odds in zip(weighed.items(), all_odds, strict=True):
             margin = min(odds - judge.threshold(list(evidence.gains)), evidence.ceiling)
             margin += self.boost + match.boost
-            verdicts.append(Verdict(match, evidence, 0.5 + 0.5 * math.tanh(odds / 2), margin))
+            verdicts.append(Verdict(match, evidence, probability_of(odds), margin))
         # An entry that is forbidden in some place may not get there by another reading.
         forbidden = {(v.match.text, v.match.run): v.rule for v in verdicts if v.rule}
         return [v._replace(rule=forbidden.get((v.match.text, v.match.run))) for v in verdicts]
