@@ -18,7 +18,7 @@ from wordctc.vocabulary.written import Edit, WrittenText, in_place_of
 
 HOPELESS_NATS = -7.0  # at a glance; no hearing of the sound would make up for it
 # A refusal is a close call if the entry had this probability, or is long and nearly the heard word.
-CLOSE_PROBABILITY, CLOSE_DISTANCE, CLOSE_LETTERS = 0.05, 0.2, 7
+CLOSE_PROBABILITY, CLOSE_DISTANCE, CLOSE_LETTERS = 0.1, 0.2, 7
 
 
 class Verdict(NamedTuple):
@@ -107,7 +107,7 @@ class Vocabulary:
 
     def _is_hopeful(self, match: Match, glance: Evidence, log_odds: float) -> bool:
         """Whether a match is worth listening to. Few are, on a long list."""
-        boost = self.boost + match.boost
+        boost = max(0.0, self.boost + match.boost)  # what a boost holds back is still a close call
         if glance.is_far and not (boost > 0 or match.reading.is_taught):
             return False
         return log_odds + boost > HOPELESS_NATS or glance.distance <= CLOSE_DISTANCE
