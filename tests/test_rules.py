@@ -17,13 +17,13 @@ NUMERALS = {value: numeral.upper() for numeral, value in ROMAN.items()}
 
 @pytest.fixture(scope="module")
 def apply():
-    """A recogniser whose decoder likes any other words as well as its own, or so many nats less."""
+    """A recogniser whose decoder likes any other words as well as its own."""
     head = WordCTC.load()
 
-    def run(text, *entries, boost=None, nats=0.0):
+    def run(text, *entries, boost=None):
         words = tuple(Word(word, i, i + 1, 0.5) for i, word in enumerate(text.split()))
         hypothesis = Hypothesis(
-            Transcript(words), not text.islower(), force=lambda all: [(-nats, -2.0)] * len(all)
+            Transcript(words), not text.islower(), force=lambda others: [(0.0, -2.0)] * len(others)
         )
         return head.vocabulary(entries, boost).apply(hypothesis)
 
@@ -111,4 +111,4 @@ def test_a_close_call_names_the_rule_that_decided(apply):
     (refused,) = apply("It is a phase III trial.", "phase II").refused
     assert (refused.text, refused.heard) == ("phase II", "phase III")
     assert refused.reason == "a number never changes"
-    assert apply("The weather is lovely.", "leather jacket", "lively", nats=20).refused == ()
+    assert apply("The weather is lovely.", "leather jacket", "lively").refused == ()

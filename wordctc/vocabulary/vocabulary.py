@@ -147,7 +147,9 @@ def _close_calls(
         spoken = match.spoken.replace(" ", "")
         distance = verdict.evidence.distance * verdict.evidence.entry_letters / len(spoken)
         is_alike = not distance or (distance <= CLOSE_DISTANCE and len(spoken) >= CLOSE_LETTERS)
-        if verdict.probability < CLOSE_PROBABILITY and not is_alike:
+        # Many entries come near some ordinary word, and a reader has nothing to check there.
+        least = 0.5 if verdict.evidence.heard_ordinary else CLOSE_PROBABILITY
+        if verdict.probability < least and not is_alike:
             continue
         beside = [other.match for other in shown if other.match.run.overlaps(match.run)]
         is_there = edit.text == text.text[edit.start : edit.stop]
