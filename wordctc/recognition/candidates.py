@@ -26,8 +26,7 @@ def candidates(vocabulary: Vocabulary, words: Sequence[str], cased: bool) -> set
             match = verdict.match
             edit = text.edit(*match.run[:2], match.text)
             is_taken = match.run in listed and not match.is_exact  # by another entry, to the letter
-            is_there = edit.text == text.text[edit.start : edit.stop]
-            if not (is_taken or is_there) and _is_open(verdict, vocabulary):
+            if not (is_taken or text.is_unchanged_by(edit)) and _is_open(verdict, vocabulary):
                 places.update(first + place for place in text.words_under(edit))
     return places
 

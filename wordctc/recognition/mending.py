@@ -29,7 +29,7 @@ from wordctc.text.transcript import Transcript, Word
 from wordctc.transcript_files.editing import Replacement, TranscriptFile
 from wordctc.transcript_files.plain import read_plain
 from wordctc.vocabulary.hypothesis import Hypothesis, Posteriors
-from wordctc.vocabulary.written import WrittenText, in_place_of
+from wordctc.vocabulary.written import WrittenText
 
 log = logging.getLogger(__name__)
 
@@ -177,9 +177,7 @@ def _judged(
     edits = decoder.vocabulary.edits(hypothesis)
     text = WrittenText(words, decoder.vocabulary.rows.alphabet)
     changes = text.changes([edit for edit in edits if not edit.reason])
-    for edit in (edit for edit in edits if edit.reason):
-        (word,) = in_place_of(heard := text.heard_under(edit), [edit.text], edit.probability)
-        changes.append((heard, [replace(word, reason=edit.reason)]))
+    changes += [(text.heard_under(edit), [text.refused(edit)]) for edit in edits if edit.reason]
     places = dict(zip(map(id, words), segment.words, strict=True))
     for heard, written in changes:
         run = range(places[id(heard[0])], places[id(heard[-1])] + 1)

@@ -14,7 +14,7 @@ from wordctc.vocabulary.judge import probability_of, shipped_judge
 from wordctc.vocabulary.rules import broken_rule
 from wordctc.vocabulary.spotting import Match, spot
 from wordctc.vocabulary.tables import RowTables
-from wordctc.vocabulary.written import Edit, WrittenText, in_place_of
+from wordctc.vocabulary.written import Edit, WrittenText
 
 HOPELESS_NATS = -7.0  # at a glance; no hearing of the sound would make up for it
 # A refusal is a close call if the entry had this probability, or is long and nearly the heard word.
@@ -67,12 +67,7 @@ class Vocabulary:
             return transcript
         text = WrittenText(transcript.words, self.rows.alphabet)
         changes = text.changes([edit for edit in edits if not edit.reason])
-        refused = tuple(
-            replace(word, reason=edit.reason)
-            for edit in edits
-            if edit.reason
-            for word in in_place_of(text.heard_under(edit), [edit.text], edit.probability)
-        )
+        refused = tuple(text.refused(edit) for edit in edits if edit.reason)
         nbest = tuple(replace(t, words=_changed(t.words, changes)) for t in transcript.nbest)
         words = _changed(transcript.words, changes)
         return replace(transcript, words=words, nbest=nbest, refused=refused)
@@ -152,8 +147,7 @@ def _close_calls(
         if verdict.probability < least and not is_alike:
             continue
         beside = [other.match for other in shown if other.match.run.overlaps(match.run)]
-        is_there = edit.text == text.text[edit.start : edit.stop]
-        if not is_there and not any(
+        if not text.is_unchanged_by(edit) and not any(
             other.reading.entry is match.reading.entry or match.reading.text in other.text
             for other in beside
         ):

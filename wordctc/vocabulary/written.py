@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from statistics import fmean
@@ -129,6 +130,14 @@ class WrittenText:
 
     def heard_under(self, edit: Edit) -> Sequence[Word]:
         return [self.words[number] for number in self.words_under(edit)]
+
+    def is_unchanged_by(self, edit: Edit) -> bool:
+        return edit.text == self.text[edit.start : edit.stop]
+
+    def refused(self, edit: Edit) -> Word:
+        """A close call, as the word that was not written."""
+        (word,) = in_place_of(self.heard_under(edit), [edit.text], edit.probability)
+        return replace(word, reason=edit.reason)
 
     def rewritten(self, edits: Sequence[Edit]) -> str:
         """The whole words that some edits touch, after them. The edits are in order."""
