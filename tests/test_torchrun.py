@@ -10,15 +10,27 @@ from safetensors.torch import load_file
 from small_encoders import save_parakeet, small_model
 
 
-@pytest.fixture
-def torchrun(monkeypatch):
-    """Start `wordctc` as two processes that meet on this machine's loopback.
+# Clipping would scale a sum of gradients and their mean to the same length.
+UNCLIPPED = "clip_norm=1e9"
 
-    They and this process have one thread each. Another number of threads rounds sums differently,
-    and training in int8 magnifies that.
+
+@pytest.fixture(autouse=True)
+def _same_rounding(monkeypatch):
+    """For the processes that a test starts. This one has its libraries set up, so it takes no part.
+
+    PyTorch, NumPy and ONNX Runtime each round by their own number of threads, and MKL also by where
+    an array lies in memory. With those fixed, a batch has the same gradient in any process, and the
+    sum of two is the same in either order.
     """
+    for library in ("OMP", "MKL", "OPENBLAS"):
+        monkeypatch.setenv(f"{library}_NUM_THREADS", "1")
+    monkeypatch.setenv("MKL_CBWR", "COMPATIBLE")
+
+
+@pytest.fixture
+def torchrun():
+    """Start `wordctc` as two processes that meet on this machine's loopback."""
     started = []
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
 
     def start(*arguments):
         meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
@@ -30,21 +42,26 @@ def torchrun(monkeypatch):
         )
         return started[-1]
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
     yield start
-    torch.set_num_threads(threads)
     for process in started:
         process.terminate()
         process.wait()
 
 
+def finished(process):
+    """What it said, once it has ended well."""
+    said = process.communicate()[1]
+    assert process.returncode == 0, said
+    return said
+
+
 def test_two_processes_resume_after_a_kill_with_the_gradients_of_one(
-    cli, torchrun, hummed, tmp_path
+    spawn, torchrun, hummed, tmp_path
 ):
     def arguments(name):
         settings = "head.rows=random", "batches_per_step=2", "batch_size=2", "checkpoint_every=2"
-        return "train", hummed / "recipe.yaml", "--output", tmp_path / name, "steps=60", *settings
+        recipe = hummed / "recipe.yaml", "steps=60", UNCLIPPED, *settings
+        return "train", *recipe, "--output", tmp_path / name
 
     launcher = torchrun(*arguments("two"))
     while not (tmp_path / "two/checkpoint.safetensors").exists():
@@ -55,25 +72,22 @@ def test_two_processes_resume_after_a_kill_with_the_gradients_of_one(
     launcher.communicate()
     assert launcher.returncode != 0
 
-    launcher = torchrun(*arguments("two"))
-    assert "resuming after step" in launcher.communicate()[1]
-    assert launcher.returncode == 0
-    cli(*arguments("one"))
+    assert "resuming after step" in finished(torchrun(*arguments("two")))
+    finished(spawn(*arguments("one")))
     # A checkpoint holds Adam's running means of the gradients, as well as the weights.
     two, one = (load_file(tmp_path / name / "checkpoint.safetensors") for name in ("two", "one"))
     torch.testing.assert_close(two, one, atol=1e-3, rtol=1e-3)
 
 
-def test_two_processes_fine_tune_with_the_gradients_of_one(cli, torchrun, hummed, tmp_path):
+def test_two_processes_fine_tune_with_the_gradients_of_one(spawn, torchrun, hummed, tmp_path):
     start = small_model(hummed, tmp_path, save_parakeet)
 
     def arguments(name):
         keys = f"init={start}", f"train={hummed / 'train.jsonl'}", "layers=2", "batch_seconds=2"
-        return "train", "fine-tune", "--output", tmp_path / name, *keys, "bfloat16=false"
+        float32 = "bfloat16=false", "int8=false"  # either turns a last bit into a whole step
+        return "train", "fine-tune", "--output", tmp_path / name, *keys, *float32, UNCLIPPED
 
-    launcher = torchrun(*arguments("two"))
-    said = launcher.communicate()[1]
-    assert (launcher.returncode, said.count("WER was")) == (0, 1), said
-    cli(*arguments("one"))
+    assert finished(torchrun(*arguments("two"))).count("WER was") == 1
+    finished(spawn(*arguments("one")))
     two, one = (load_file(tmp_path / name / "checkpoint.safetensors") for name in ("two", "one"))
     torch.testing.assert_close(two, one, atol=1e-4, rtol=1e-3)
