@@ -9,7 +9,6 @@ import torch
 from safetensors.torch import load_file
 from small_encoders import save_parakeet, small_model
 
-
 # Clipping would scale a sum of gradients and their mean to the same length.
 UNCLIPPED = "clip_norm=1e9"
 
