@@ -150,14 +150,14 @@ def throughput(server: Server, lists: Lists, given: Namespace) -> None:
 
 def _with_lists(lists: Lists) -> list[Clip]:
     """Each with its rare words in capitals, to show any that stray, and 100 distractors."""
-    utterances, chance = read_manifest(MANIFEST), random.Random(0)
-    chance.shuffle(utterances)
+    utterances, rng = read_manifest(MANIFEST), random.Random(0)
+    rng.shuffle(utterances)
     return [
         Clip(
             each.path,
             Recording.describe(each.path).seconds,
             [word.upper() for word in words_of(each.text or "") if word not in lists.common]
-            + chance.sample(lists.rare, 100),
+            + rng.sample(lists.rare, 100),
         )
         for each in utterances
     ]

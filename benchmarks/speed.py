@@ -71,17 +71,17 @@ class Joined:
                 self.seconds = file.tell() / audio.SAMPLE_RATE
                 self.utterances.append(utterance)
 
-    def wer(self, heard: str) -> float:
-        heard = re.sub(r"(?m)^.*\t", "", heard)  # a manifest's lines start with their ids
-        return word_errors([(" ".join(u.text or "" for u in self.utterances), heard)]).wer
+    def wer(self, printed: str) -> float:
+        text = re.sub(r"(?m)^.*\t", "", printed)  # a manifest's lines start with their ids
+        return word_errors([(" ".join(u.text or "" for u in self.utterances), text)]).wer
 
     def row(self, name: str, *command: str | Path) -> str:
         return self.cells(name, run([*command, self.path]))
 
     def cells(self, name: str, process: Process) -> str:
-        heard, took, gigabytes = process
+        printed, took, gigabytes = process
         figures = f"{took:.1f} | {self.seconds / took:.1f} | {gigabytes:.2f}"
-        return f"| {name} | {figures} | {self.wer(heard):.2f} |"
+        return f"| {name} | {figures} | {self.wer(printed):.2f} |"
 
 
 def targets(corpora: Path, folder: Path) -> None:
@@ -177,9 +177,9 @@ def precision(corpora: Path, folder: Path) -> None:
     print("\n| WER | The encoder, greedy | wordctc | `--no-rescore` |\n|---|---|---|---|")
     for name, encoder in (("int8", model.encoder), ("float32", published)):
         samples = read_samples(encoder, manifest)
-        heard = [[greedy(model, sample.frames) for sample in samples]]
-        heard += [plain(model, samples, options) for options in MODES.values()]
-        print(f"| {name} |", *(f"{speech.wer(' '.join(texts)):.2f} |" for texts in heard))
+        columns = [[greedy(model, sample.frames) for sample in samples]]
+        columns += [plain(model, samples, options) for options in MODES.values()]
+        print(f"| {name} |", *(f"{speech.wer(' '.join(texts)):.2f} |" for texts in columns))
 
 
 def long(corpora: Path, folder: Path) -> None:
@@ -223,10 +223,10 @@ def times(corpora: Path, folder: Path) -> None:
     """The errors of the words' starts and ends, against the Montreal Forced Aligner's."""
     model, errors = load(), []
     samples, decoder = read_samples(model.encoder, QUARTER), model.decoder(Options())
-    heard = {s.utterance: decoder(s.frames).words for s in samples}
+    written = {s.utterance: decoder(s.frames).words for s in samples}
     table = corpora / "word-times/dev-clean.csv"
-    for utterance, said in timed_segments(list(heard), table, Failures()):
-        same = [(w.start, w.end) for w in heard[utterance] if w.text == (said.text or "").lower()]
+    for utterance, said in timed_segments(list(written), table, Failures()):
+        same = [(w.start, w.end) for w in written[utterance] if w.text == (said.text or "").lower()]
         errors += sorted((np.abs(np.subtract(pair, _bounds(said))) for pair in same), key=sum)[:1]
     start, end = 1000 * np.median(errors, axis=0)
     print(

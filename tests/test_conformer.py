@@ -47,7 +47,7 @@ def test_any_parakeet_gives_the_published_networks_frames(
     kind, sizes, seconds, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
-    encoder = Parakeet(save(tmp_path, kind, **sizes), fine=kind == "TDT")
+    encoder = Parakeet(save(tmp_path, kind, **sizes), precise=kind == "TDT")
     monkeypatch.setenv("WORDCTC_CACHE", str(tmp_path / "cache"))
     samples = audio.read(SAMPLE)
     (hidden, log_probs, low), [(theirs, their_log_probs, their_low)] = (
@@ -68,20 +68,22 @@ def test_a_parakeet_that_the_graph_would_get_wrong_is_refused(tmp_path):
         Parakeet(str(tmp_path))
 
 
-def product(x, weight, fine, folder):
+def product(x, weight, precise, folder):
     with open(folder / "weights", "wb") as file:
-        graph = Graph(file, fine)
+        graph = Graph(file, precise)
         y = graph.linear("x", weight, np.zeros(len(weight), np.float32))
     graph.save(folder / "graph", {"x": onnx.TensorProto.FLOAT}, {"y": y})
     return InferenceSession(folder / "graph").run(None, {"x": x})[0]
 
 
-def test_a_fine_graph_rounds_less_where_some_channels_are_large(tmp_path):
+def test_a_precise_graph_rounds_less_where_some_channels_are_large(tmp_path):
     torch.manual_seed(0)
     x, weight = torch.randn(20, 256).numpy(), torch.randn(64, 256).numpy()
     x[:, ::100] *= 30
-    coarse, fine = (np.linalg.norm(product(x, weight, f, tmp_path) - x @ weight.T) for f in (0, 1))
-    assert fine < 0.6 * coarse
+    coarse, precise = (
+        np.linalg.norm(product(x, weight, f, tmp_path) - x @ weight.T) for f in (0, 1)
+    )
+    assert precise < 0.6 * coarse
 
 
 def test_weights_in_safe_pairs_cannot_overflow_this_cpus_products(tmp_path):

@@ -20,7 +20,7 @@ INPUTS = {"features": onnx.TensorProto.FLOAT, "distances": onnx.TensorProto.INT6
 NORMS_PER_BLOCK = 5  # of which the first takes the block's input
 
 
-def write_graph(source: Path, folder: Path, fine: bool = False) -> None:
+def write_graph(source: Path, folder: Path, precise: bool = False) -> None:
     """Turn a Hugging Face Parakeet folder into `folder`/encoder.onnx and its weights.
 
     Inputs: `features` (1, 1, time, mels), and `distances` (2T − 1,), which runs from T − 1 down
@@ -28,7 +28,7 @@ def write_graph(source: Path, folder: Path, fine: bool = False) -> None:
     """
     folder.mkdir()
     with open(folder / WEIGHTS, "wb") as file:
-        graph, weights = Graph(file, fine), ConformerWeights(source)
+        graph, weights = Graph(file, precise), ConformerWeights(source)
         conformer = _Conformer(graph, weights)
         x = conformer.subsampling("features", "encoder.subsampling")
         outputs = conformer.top(x, len(weights.blocks))

@@ -16,6 +16,7 @@ from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.errors import InputError
 from wordctc.runtime.cache import cache_folder
 from wordctc.runtime.hub import locate
+from wordctc.runtime.session import SharedSession, session_options
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Graphs:
     source: str
     revision: str | None
     updates: LowRankUpdates | None
-    fine: bool
+    precise: bool
 
     @property
     def folder(self) -> Path:
@@ -46,10 +47,15 @@ class Graphs:
 
     def session(self, packed: bool, tap: Tap | None, threads: int) -> Any:
         """ONNX Runtime's, for the encoder with its updates."""
-        import onnxruntime
-
         options = session_options(threads)
         options.add_session_config_entry("session.disable_prepacking", "0" if packed else "1")
+        session = self._opened(tap, options)
+        # In a short recording, the second chunk may be the longest, and need every core.
+        return SharedSession(session) if packed and threads > 1 else session
+
+    def _opened(self, tap: Tap | None, options: Any) -> Any:
+        import onnxruntime
+
         try:
             return onnxruntime.InferenceSession(self._graph(tap), options)
         except InputError:
@@ -98,7 +104,7 @@ class Graphs:
         log.info("preparing the encoder for this machine, once")
         building = folder.with_suffix(".partial")
         shutil.rmtree(building, ignore_errors=True)  # what a killed process left
-        write_graph(source, building, self.fine)
+        write_graph(source, building, self.precise)
         building.rename(folder)
 
     def _write_tuned(self, path: Path) -> None:
@@ -139,15 +145,3 @@ def _is_whole(graph: Path) -> bool:
         )
     except (DecodeError, FileNotFoundError):
         return False
-
-
-def session_options(threads: int) -> Any:
-    """ONNX Runtime's, for inputs of ever new lengths."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.enable_mem_pattern = False  # it plans by input shape, and no two are alike
-    # A thread that spins as it waits would take a core from the other chunk, or from the search.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return options

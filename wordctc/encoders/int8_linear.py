@@ -12,8 +12,8 @@ import torch
 from onnx import helper
 from torch import Tensor
 
-from wordctc.encoders.graph_cache import session_options
 from wordctc.runtime.graph import in_seven_bits, model_of
+from wordctc.runtime.session import session_options
 
 # Each row is divided by its peak, so that one loud frame does not coarsen the rest.
 _NODES = (

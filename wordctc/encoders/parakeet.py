@@ -47,7 +47,7 @@ class Parakeet:
     """An `Encoder` that loads its weights on first use, so cached frames never wait for them.
 
     A transducer's encoder has no CTC layer, so it has no `subwords` and its scores no columns.
-    A `fine` one keeps closer to the published network, by rounding less and cutting audio loosely.
+    A `precise` one keeps closer to the published network, by less rounding and looser cutting.
     That is for published decoders: word heads have learned on the other frames.
     """
 
@@ -59,10 +59,10 @@ class Parakeet:
         revision: str | None = None,
         device: str = "cpu",
         updates: LowRankUpdates | None = None,
-        fine: bool = False,
+        precise: bool = False,
     ) -> None:
         self.source, self.revision, self.device = source, revision, device
-        self.cutting = LOOSE if fine else CLOSE
+        self.cutting = LOOSE if precise else CLOSE
         self.batch_size = 1 if device == "cpu" else GPU_BATCH
         config = read_settings(source, revision)
         kind, sizes = config["model_type"], config["encoder_config"]
@@ -83,8 +83,8 @@ class Parakeet:
         self._low = Tap(max(1, 2 * self.depth // 3), stops=False)
         self._inner_dim: int = sizes["intermediate_size"]
         key = weights_key(source, revision, device.partition(":")[0], GRAPH_VERSION)
-        self.name = f"parakeet-{key}{'-fine' * fine}"
-        self._graphs = Graphs(self.name, source, revision, updates, fine)
+        self.name = f"parakeet-{key}{'-fine' * precise}"
+        self._graphs = Graphs(self.name, source, revision, updates, precise)
         if updates:
             updates.check_fit(self.shapes(updates.config.layers), source)
             self.name += f"-{updates.key}"

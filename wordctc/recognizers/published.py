@@ -16,7 +16,7 @@ Opener = Callable[[str, str | None, str], Backend]  # from a source, its revisio
 
 
 def _tdt(source: str, revision: str | None, device: str) -> Backend:
-    encoder = Parakeet(source, revision, device, fine=True)
+    encoder = Parakeet(source, revision, device, precise=True)
     decoder = partial(Transducer, source, revision)
     return Autoregressive(encoder, read_tokenizer(source, revision), decoder, lead=0.05)
 

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -37,7 +37,10 @@ def in_order(items: Iterable[Any], running: int) -> Iterator[Any]:
 
     for item in items:
         waiting.append(item)
-        while waiting and (not is_pending(waiting[0]) or sum(map(is_pending, waiting)) >= running):
+        # For any, since a long one in front must not keep the other workers from new items.
+        if len(pending := list(filter(is_pending, waiting))) >= running:
+            wait(pending, return_when=FIRST_COMPLETED)
+        while waiting and not is_pending(waiting[0]):
             yield take()
     while waiting:
         yield take()

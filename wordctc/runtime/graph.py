@@ -34,9 +34,9 @@ class Graph:
     A value is its name in the graph. Arrays, numbers and lists of integers become constants.
     """
 
-    def __init__(self, weights: BinaryIO, fine: bool = False) -> None:
-        """A `fine` graph has less than half the rounding error, for a few percent more time."""
-        self.weights, self.fine = weights, fine
+    def __init__(self, weights: BinaryIO, precise: bool = False) -> None:
+        """A `precise` graph has less than half the rounding error, for a few percent more time."""
+        self.weights, self.precise = weights, precise
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -82,14 +82,14 @@ class Graph:
         """(T, size), with each group of channels rotated so that none stands out (Ashkboos et al.
         2024). A few large ones would take up most of the 256 levels.
         """
-        if not self.fine:
+        if not self.precise:
             return x
         rotation = _hadamard(size)
         groups = self("MatMul", self("Reshape", x, [-1, len(rotation)]), rotation)
         return self("Reshape", groups, [-1, size])
 
     def _product(self, x: str, weight: Floats, bias: Floats | str = ABSENT) -> str:
-        if self.fine:  # the same rotation of the weights undoes that of `x`
+        if self.precise:  # the same rotation of the weights undoes that of `x`
             rotation = _hadamard(weight.shape[1])
             rounded = in_safe_pairs(
                 (weight.reshape(-1, len(rotation)) @ rotation).reshape(weight.shape)

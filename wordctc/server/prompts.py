@@ -20,7 +20,7 @@ FUNCTION_ZIPF = 6.0  # "the", "is" and "about" are commoner
 COMMON_ZIPF = 4.5  # as "hello" is
 RARE_ZIPF = 3.3  # twice in a million words
 
-# Neither 1,000 nor Node.js nor Dr. Okafor is cut.
+# Neither 1,000 nor Node.js nor Dr. Okafor is split.
 _BREAKS = re.compile(r'[\n\r\t;|()\[\]"“”，、。—]|(?<!\d),|,(?!\d)|(?<=\w{3})\.\s|(?<=[!?:…])\s')
 _SYNTAX = re.compile(r" = | :[-+]?\d")  # of a word list
 _EDGES = ".!?:…'‘’*`-–•= "
@@ -72,7 +72,7 @@ def _without_keys(prompt: str) -> str:
         return prompt
     try:
         return "\n".join(_texts_in(json.loads(prompt)))
-    except (ValueError, RecursionError):  # cut short, or as Python prints it
+    except (ValueError, RecursionError):  # truncated, or as Python prints it
         return re.sub("[{}]", "\n", _KEY.sub("\n", prompt))
 
 

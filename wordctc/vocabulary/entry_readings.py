@@ -44,8 +44,8 @@ def readings_of(entry: Entry, lexicon: Lexicon, alphabet: str) -> list[Reading]:
     boosted = entry.boost is not None and entry.boost >= 0
     found = []
     if entry.sound:
-        (heard,) = hinted(entry.sound.heard, alphabet)
-        found.append(Reading(heard, entry, entry.text, insisted=True, is_taught=True))
+        (spoken,) = hinted(entry.sound.heard, alphabet)
+        found.append(Reading(spoken, entry, entry.text, insisted=True, is_taught=True))
     asked = {spoken for form in entry.sounds_like for spoken in hinted(form, alphabet)}
     try:
         spelt = readings(entry, alphabet)

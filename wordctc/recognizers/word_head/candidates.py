@@ -37,18 +37,18 @@ class Candidate:
 
     @staticmethod
     def of(text: str, cosine: float, tables: RowTables) -> "Candidate":
-        """One or more words, whose row has this cosine with what was heard."""
+        """One or more words, whose row has this cosine with the speech."""
         zipfs = [tables.lexicon.zipf_of(word) for word in text.split()]
         rarity = sum(9 - zipf for zipf in zipfs)
         return Candidate(text, tables.scale * cosine, cosine, rarity, listed=all(zipfs))
 
     def score(self, weights: Weights) -> float:
-        heard = weights.head * self.head + weights.subword * self.subword
-        return heard - weights.rarity * self.rarity - (0.0 if self.listed else weights.unlisted)
+        acoustic = weights.head * self.head + weights.subword * self.subword
+        return acoustic - weights.rarity * self.rarity - (0.0 if self.listed else weights.unlisted)
 
 
 def settle_starts(output: ChunkOutput, rescorer: Rescorer | None) -> ChunkOutput:
-    """With each word's chance of starting at a single frame."""
+    """With each word's probability of starting at a single frame."""
     chances = np.exp(-np.logaddexp(0, -output.start_logits, dtype=float))
     if rescorer:  # the head may start twice on a held piece, which would give "tri trivialities"
         allowed, held = rescorer.openings()
@@ -65,7 +65,7 @@ def _logits(chances: Doubles, least: float) -> Floats:
 
 
 def _gathered(chances: Doubles, follows: NDArray[np.bool_]) -> Doubles:
-    """(T,): each frame that `follows` gives its chance to the one before it."""
+    """(T,): each frame that `follows` gives its probability to the one before it."""
     values = chances.tolist()
     for t in reversed(np.flatnonzero(follows).tolist()):
         values[t - 1], values[t] = 1 - (1 - values[t - 1]) * (1 - values[t]), 0.0
@@ -194,7 +194,7 @@ def split_phrases(
 def build_lattice(
     output: ChunkOutput, found: dict[int, list[Candidate]], weights: Weights
 ) -> Lattice:
-    """A frame's best candidate takes the whole chance of a start, so doubt never deletes a word."""
+    """A frame's best candidate takes the whole start probability, so doubt never deletes a word."""
     logits = output.start_logits
     start = (-np.logaddexp(0, -logits)).tolist()
     arcs: list[list[Arc]] = [[] for _ in start]

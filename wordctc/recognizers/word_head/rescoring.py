@@ -52,17 +52,19 @@ class Rescorer:
         return float(costs.mean()) if len(costs) else 0.0
 
     def openings(self) -> tuple[Doubles, NDArray[np.bool_]]:
-        """For each of the head's frames (T,): the chance that a word opens there, and whether the
-        frame only holds the piece that opened one.
+        """For each of the head's frames (T,): the probability that a word opens there, and whether
+        the frame only holds the piece that opened one.
         """
         opening = np.exp(self.log_probs[:, self.subwords.openers], dtype=float)
         # Only the best piece counts, or many faint ones would make a word out of noise.
         likeliest, otherwise = opening.max(axis=1, initial=0), 1 - opening.sum(axis=1)
-        chances = likeliest / (likeliest + otherwise.clip(min=1e-6))
+        probabilitys = likeliest / (likeliest + otherwise.clip(min=1e-6))
         opens = np.isin(self.best, self.subwords.openers)
-        columns = np.stack([chances, opens, opens & (np.diff(self.best, prepend=-1) != 0)], axis=1)
-        chance, is_open, is_new = np.maximum.reduceat(columns, self.edges[:-1]).T
-        return chance, is_open > is_new
+        columns = np.stack(
+            [probabilitys, opens, opens & (np.diff(self.best, prepend=-1) != 0)], axis=1
+        )
+        probability, is_open, is_new = np.maximum.reduceat(columns, self.edges[:-1]).T
+        return probability, is_open > is_new
 
     def own_spelling(self, start: int, stop: int) -> str:
         """What the subword layer alone would write here."""
