@@ -17,7 +17,7 @@ from wordctc.text.numbers import ROMAN, numbers_in
 from wordctc.text.spelling import UNKNOWN
 from wordctc.vocabulary.tables import RowTable, RowTables
 
-LEAST_CHANCE = 0.1  # of a start; at other frames there is only the blank
+LEAST_PROBABILITY = 0.1  # of a start; at other frames there is only the blank
 WITHIN_NATS = 7.0  # of the best row; no prior or second opinion makes up for more
 SO_FAR = Weights(head=0.5, rarity=1.0, unlisted=2.0)  # a rough score, before rescoring
 BEHIND_NATS = 2.0
@@ -49,24 +49,24 @@ class Candidate:
 
 def settle_starts(output: ChunkOutput, rescorer: Rescorer | None) -> ChunkOutput:
     """With each word's probability of starting at a single frame."""
-    chances = np.exp(-np.logaddexp(0, -output.start_logits, dtype=float))
+    probabilities = np.exp(-np.logaddexp(0, -output.start_logits, dtype=float))
     if rescorer:  # the head may start twice on a held piece, which would give "tri trivialities"
         allowed, held = rescorer.openings()
-        chances = np.minimum(_gathered(chances, held), _gathered(allowed, held))
+        probabilities = np.minimum(_gathered(probabilities, held), _gathered(allowed, held))
     # A start that is spread over two frames would lose to the blank at both.
-    doubtful = (chances > LEAST_CHANCE) & (chances <= 0.5)
-    chances = _gathered(chances, np.append(False, doubtful[1:] & doubtful[:-1]))
-    return output._replace(start_logits=_logits(chances, 1e-9))
+    doubtful = (probabilities > LEAST_PROBABILITY) & (probabilities <= 0.5)
+    probabilities = _gathered(probabilities, np.append(False, doubtful[1:] & doubtful[:-1]))
+    return output._replace(start_logits=_logits(probabilities, 1e-9))
 
 
-def _logits(chances: Doubles, least: float) -> Floats:
-    chances = chances.clip(least, 1 - least)
-    return np.log(chances / (1 - chances)).astype(np.float32)
+def _logits(probabilities: Doubles, least: float) -> Floats:
+    probabilities = probabilities.clip(least, 1 - least)
+    return np.log(probabilities / (1 - probabilities)).astype(np.float32)
 
 
-def _gathered(chances: Doubles, follows: NDArray[np.bool_]) -> Doubles:
+def _gathered(probabilities: Doubles, follows: NDArray[np.bool_]) -> Doubles:
     """(T,): each frame that `follows` gives its probability to the one before it."""
-    values = chances.tolist()
+    values = probabilities.tolist()
     for t in reversed(np.flatnonzero(follows).tolist()):
         values[t - 1], values[t] = 1 - (1 - values[t - 1]) * (1 - values[t]), 0.0
     return np.array(values)
@@ -76,7 +76,7 @@ def find_candidates(
     output: ChunkOutput, tables: RowTables, rescorer: Rescorer | None, endings: bool
 ) -> dict[int, list[Candidate]]:
     """The candidates by frame."""
-    frames = np.flatnonzero(sigmoid(output.start_logits) > LEAST_CHANCE).tolist()
+    frames = np.flatnonzero(sigmoid(output.start_logits) > LEAST_PROBABILITY).tolist()
     vectors = output.word_vectors()
     found: dict[int, list[Candidate]] = {t: [] for t in frames}
     for t, nearest in zip(frames, tables.candidates(vectors[frames]), strict=True):

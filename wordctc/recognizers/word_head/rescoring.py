@@ -58,11 +58,9 @@ class Rescorer:
         opening = np.exp(self.log_probs[:, self.subwords.openers], dtype=float)
         # Only the best piece counts, or many faint ones would make a word out of noise.
         likeliest, otherwise = opening.max(axis=1, initial=0), 1 - opening.sum(axis=1)
-        probabilitys = likeliest / (likeliest + otherwise.clip(min=1e-6))
+        shares = likeliest / (likeliest + otherwise.clip(min=1e-6))
         opens = np.isin(self.best, self.subwords.openers)
-        columns = np.stack(
-            [probabilitys, opens, opens & (np.diff(self.best, prepend=-1) != 0)], axis=1
-        )
+        columns = np.stack([shares, opens, opens & (np.diff(self.best, prepend=-1) != 0)], axis=1)
         probability, is_open, is_new = np.maximum.reduceat(columns, self.edges[:-1]).T
         return probability, is_open > is_new
 
