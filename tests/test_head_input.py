@@ -17,6 +17,7 @@ from wordctc.nn.forward import log_softmax, normalize
 from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.recognizers.word_head.candidates import find_candidates
 from wordctc.recognizers.word_head.rescoring import Rescorer
+from wordctc.vocabulary.compiled import CompiledWords
 
 SUBWORDS = Subwords(["<blank>", "▁is", "▁a", "s"], blank=0)
 ENCODER = SimpleNamespace(subwords=SUBWORDS, dim=3)
@@ -75,3 +76,13 @@ def test_the_search_finds_what_an_exhaustive_one_does(vocabulary):
     best = index.ids[(queries @ index.rows.T).argmax(axis=1)]
     found = [words[i] in each for i, each in zip(best, vocabulary.candidates(queries), strict=True)]
     assert sum(found) >= 0.98 * len(found)
+
+
+def test_a_list_gets_the_same_rows_where_the_lexicon_has_some_already(vocabulary):
+    vocabulary.prepare()
+    words = ["zzyzxia", "stroller", "apixaban five", vocabulary.lexicon.words[-1], "okafor"]
+    (block,) = CompiledWords(vocabulary.lexicon, vocabulary.alphabet).plus(words).blocks
+    spoken = [same[0].spoken for same in block.readings.values()]
+    assert 0 < sum(word in vocabulary.lexicon.ids for word in spoken) < len(spoken)
+    rows = vocabulary.added_table(block).row_index.rows
+    np.testing.assert_allclose(rows, vocabulary.embed(spoken), atol=1e-5)

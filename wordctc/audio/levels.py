@@ -119,8 +119,9 @@ def syllables(ticks: Samples) -> tuple[NDArray[np.intp], Floats]:
 
 
 def _has_pitch(ticks: Samples) -> Marks:
+    decimated = ticks.reshape(-1, DECIMATION).T.copy().mean(axis=0)  # short rows would be slow
     # The first harmonics are the most regular. Below them is rumble, which is like itself anyway.
-    slow = np.convolve(ticks.reshape(-1, DECIMATION).mean(axis=1), BAND_PASS, mode="same")
+    slow = np.convolve(decimated, BAND_PASS, mode="same")
     size = TICK // DECIMATION
     windows = sliding_window_view(np.pad(slow, (0, PERIODS.stop)), size)
     energies = np.einsum("ns,ns->n", windows, windows)

@@ -28,7 +28,9 @@ def is_steady(ticks: Samples) -> bool:
     padded = np.pad(ticks.ravel(), (WINDOW - TICK) // 2)
     spectra = np.fft.rfft(sliding_window_view(padded, WINDOW)[::TICK] * np.hanning(WINDOW))
     power = np.square(np.abs(spectra))  # (ticks, frequencies)
-    background = np.maximum(np.median(power.T.copy(), axis=1), 1e-7 * power.max())
+    ranked = np.sort(power.T.copy())  # which is faster than `median`
+    median = (ranked[:, (len(power) - 1) // 2] + ranked[:, len(power) // 2]) / 2
+    background = np.maximum(median, 1e-7 * power.max())
     # Summed over time, the harmonics of a voice stand out even from a louder hiss.
     padded_power = np.pad(power, ((SMEAR_TICKS // 2,) * 2, (0, 0)))
     lasting = sliding_window_view(padded_power, SMEAR_TICKS, axis=0).sum(axis=2)

@@ -12,6 +12,8 @@ Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Weights = Mapping[str, Floats]
 
+LARGEST_EXPONENT = 80.0  # that float32 holds with room to spare
+
 
 def as_floats(values: Any) -> Floats:
     """An array, or a PyTorch tensor of any precision on any device."""
@@ -35,7 +37,7 @@ def layer_norm(x: Floats, weights: Weights, name: str) -> Floats:
 
 
 def sigmoid(x: Floats) -> Floats:
-    return np.asarray(0.5 + 0.5 * np.tanh(x / 2), x.dtype)
+    return 1 / (1 + np.exp(np.minimum(-x, LARGEST_EXPONENT)))
 
 
 def log_softmax(x: Floats) -> Floats:

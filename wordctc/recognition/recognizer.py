@@ -45,6 +45,7 @@ from wordctc.text.languages import Language
 from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 from wordctc.vocabulary.phone_model import PhoneModel, phone_layer_for
+from wordctc.vocabulary.row_index import EXACT_UP_TO
 
 log = logging.getLogger(__name__)
 
@@ -223,7 +224,9 @@ class Recognizer:
 
         Its idle threads spin, and would slow the encoder's own.
         """
-        self.compile_words(self.head.added)  # first, since a long list's rows do gain from threads
+        # Only the index of a very long list gains from them.
+        with threadpool_limits(None if len(self.head.added) > EXACT_UP_TO else 1, "blas"):
+            self.compile_words(self.head.added)
         return threadpool_limits(1, "blas")
 
     def files(self) -> dict[str, bytes]:

@@ -21,6 +21,10 @@ class Lazy(Generic[T]):
                 self._made.append(self._make())
             return self._made[0]
 
+    @property
+    def is_made(self) -> bool:
+        return bool(self._made)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Lazy, (self._make,)  # a copy, as for another process, makes its own
 

@@ -14,8 +14,14 @@ from wordctc.text.spelling import UNKNOWN, normalise
 
 EVERYDAY_WORDS = 2_000
 UNKNOWN_ZIPF = 7.0  # all the words without a row, together
-# Reading a run of such lines at a time takes half as long as reading each.
-_EQUALLY_FREQUENT = re.compile(r"^[^\t]*(\t.*\n)(?:[^\t]*\1)*", re.MULTILINE)
+# Reading a run of such lines at a time takes little over half as long as reading each.
+_EQUALLY_FREQUENT = re.compile(
+    r"""
+    ^ [^\t]* (?P<ending> \t .* \n )  # a word, and the rest of its line: the frequency
+    (?: [^\t]* (?P=ending) )*        # each next word whose line ends the same
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,8 @@ class Lexicon:
         try:
             words, zipf = list[str](), list[float]()
             for run in _EQUALLY_FREQUENT.finditer(text := gzip.decompress(content).decode()):
-                words += (same := run[0].split(run[1])[:-1])
-                zipf += [float(run[1])] * len(same)
+                words += (same := run[0].split(run["ending"])[:-1])
+                zipf += [float(run["ending"])] * len(same)
             if not len(words) == text.count("\n") == text.count("\t"):
                 raise ValueError("a line has no tab, or more than one")
             return Lexicon(words, zipf)

@@ -1,6 +1,7 @@
 """The rows nearest to a vector, without a score for every row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,6 +42,13 @@ class RowIndex:
         cell[:ALWAYS_READ] = cells
         ids = cell.argsort(kind="stable")
         return RowIndex(rows[ids], ids, centres, cell[ids].searchsorted(np.arange(cells + 2)))
+
+    @cached_property
+    def places(self) -> Ints:
+        """(n,): where each row of the list that was given is in `rows`."""
+        places = np.empty_like(self.ids)
+        places[self.ids] = np.arange(len(places))
+        return places
 
     def search(self, queries: Floats, k: int, probes: int = PROBES) -> tuple[Floats, Ints]:
         """The cosines (queries, k) and ids (queries, k) of the nearest rows, best first."""

@@ -143,6 +143,17 @@ class RowTables:
         table = self._table([reading.spoken for reading in spoken], offsets, self.private_lists)
         return table._replace(words=[reading.key for reading in spoken])
 
+    def _recalled(self, words: Sequence[str]) -> Floats:
+        """As `embed`, but copying the rows that `table` has, which are often half of a list's."""
+        known, index = self.table()
+        ids = (self.lexicon.ids.get(word, len(known)) for word in words)
+        found = {n: i for n, i in enumerate(ids) if i < len(known) and known[i] == words[n]}
+        new = [n for n in range(len(words)) if n not in found]
+        rows = np.empty((len(words), self.rows.dim), np.float32)
+        rows[list(found)] = index.rows[index.places[list(found.values())]]
+        rows[new] = self.embed([words[n] for n in new])
+        return rows
+
     def _table(
         self,
         words: Sequence[str],
@@ -150,7 +161,7 @@ class RowTables:
         private: bool = False,
     ) -> RowTable:
         def build() -> RowIndex:
-            rows = self.embed(words)
+            rows = self._recalled(words) if self.table.is_made else self.embed(words)
             for i, offset in offsets.items():
                 rows[i] = normalize(rows[i] + offset)
             return RowIndex.build(rows)
