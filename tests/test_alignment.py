@@ -20,6 +20,7 @@ COMMON = [word for word in LEXICON.words[:5000] if word.isalpha()]
 WEIGHTS = [10 ** LEXICON.zipf_of(word) for word in COMMON]
 LETTER = "nous avons reçu votre lettre hier soir mais personne ne peut répondre aujourd'hui"
 FRENCH = LETTER.split()
+PHRASE = "perhaps nobody should consult those ancient papers"
 PACE = 0.4  # seconds a word
 
 
@@ -180,3 +181,11 @@ def test_probing_passes_over_text_that_was_never_said():
     wanted = [100, *range(3010, 4990, 20), 5050, 7000]
     assert found_by(prober, wanted) == [100, 5050, 7000]
     assert sum(stretches) < PACE * len(said) / 3
+
+
+def test_a_phrase_that_unwritten_speech_shares_with_a_later_page_skips_no_text():
+    written, aside = prose(6000, 0), prose(150, 1)
+    written[5500:5507] = aside[3:10] = PHRASE.split()
+    prober, _ = prober_of([*written[:2000], *aside, *written[2000:]], written)
+    found = found_by(prober, [1900, 1990, 2003, 2500, 4000, 5900])  # 2003 leads it into the aside
+    assert set(found) >= {1900, 1990, 2500, 4000, 5900}

@@ -20,6 +20,8 @@ WHOLE_SECONDS = 12.0  # a recording this short is not worth cutting
 EDGE_SECONDS, EDGE_WORDS = 0.5, 2  # so near to where a probe was cut, words may be cut or misplaced
 MOST_EDITS = 20  # of letters in a row: two recognisers may each garble a name in their own way
 FEWEST_ANCHORS = 3
+# Speech that the text lacks may share a phrase with any page of it, so a far place needs more.
+FAR_WORDS, FEWEST_FAR_ANCHORS = 100, 8
 MOST_PROBES = 5  # for one word, which may never have been said
 SURVEY_SECONDS = 8.0  # enough speech to be placed anywhere in the text
 SURVEY_PROBES, SURVEY_STEP_SECONDS = 8, 60.0  # at least so many, and at most so far apart
@@ -108,8 +110,8 @@ class Prober(Generic[T]):
         wholes, waiting = list[range](), self._waiting
         for encoded, chunk in self._encode(start, end):
             segments = self._aligner.place(chunk, None if wholes else self.timeline.word_at(start))
-            if (start, end) != (0, self._seconds):  # a few words fit nearly any place loosely
-                segments = [s for s in segments if len(self._anchors(chunk, s)) >= FEWEST_ANCHORS]
+            if (start, end) != (0, self._seconds):
+                segments = [segment for segment in segments if self._is_sure(chunk, segment)]
             self._placements.append(Placement(chunk, segments))
             for segment in segments:
                 for place, word in self._anchors(chunk, segment).items():
@@ -123,6 +125,12 @@ class Prober(Generic[T]):
                     del waiting[inside]
                     yield Sighting(encoded, segment, whole)
         return wholes
+
+    def _is_sure(self, chunk: GreedyChunk, segment: Segment) -> bool:
+        """A few words fit nearly any place loosely."""
+        is_far = abs(segment.words.start - self.timeline.word_at(segment.start)) > FAR_WORDS
+        fewest = FEWEST_FAR_ANCHORS if is_far else FEWEST_ANCHORS
+        return len(self._anchors(chunk, segment)) >= fewest
 
     def _anchors(self, chunk: GreedyChunk, segment: Segment) -> dict[int, GreedyWord]:
         """The segment's words that the encoder spells in the same way, by their places."""
