@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from wordctc.audio import Samples
 from wordctc.encoders.encoding import encode_speech
 from wordctc.encoders.protocol import Encoder, Frames
-from wordctc.encoders.subwords import WORD_START, Subwords
+from wordctc.encoders.subwords import Subwords
 from wordctc.errors import UsageError
+from wordctc.nn.forward import Doubles, Floats
 
 
 class GreedyWord(NamedTuple):
@@ -33,23 +31,13 @@ class GreedyChunk(NamedTuple):
 
 
 def greedy_chunk(
-    subwords: Subwords, log_probs: ArrayLike, times: ArrayLike, frame_seconds: float
+    subwords: Subwords, log_probs: Floats, times: Doubles, frame_seconds: float
 ) -> GreedyChunk:
     """From a chunk's scores (T, subwords) and the start of each frame (T,), in seconds."""
-    best, starts = np.asarray(log_probs).argmax(axis=1).tolist(), np.asarray(times).tolist()
-    words: list[GreedyWord] = []
-    for frame, column in enumerate(best):
-        piece, end = subwords.pieces[column], starts[frame] + frame_seconds
-        if column == subwords.blank or piece not in subwords.ids:
-            continue
-        letters = "" if frame and column == best[frame - 1] else piece
-        if letters.startswith(WORD_START) or not words:
-            words.append(GreedyWord("", frame, frame, starts[frame], end))
-        text, first, _, start, _ = words[-1]
-        text += letters.removeprefix(WORD_START)
-        words[-1] = GreedyWord(text, first, frame + 1, start, end)
-    spelt = [word for word in words if word.text]
-    return GreedyChunk(spelt, len(best), starts[0], starts[-1] + frame_seconds)
+    starts, ends = times.tolist(), (times + frame_seconds).tolist()
+    spans = ((w.text, int(w.start), int(w.end)) for w in subwords.greedy_words(log_probs))
+    words = [GreedyWord(text, a, b, starts[a], ends[b - 1]) for text, a, b in spans]
+    return GreedyChunk(words, len(starts), starts[0], ends[-1])
 
 
 def encode_greedily(
@@ -58,7 +46,7 @@ def encode_greedily(
     """Yield each chunk's frames with its greedy words, whose times count from `offset` seconds."""
     subwords = subwords_of(encoder)
     for frames in filter(len, encode_speech(encoder, blocks)):
-        times = np.asarray(frames.times) + offset
+        times = frames.times + offset
         yield frames, greedy_chunk(subwords, frames.log_probs, times, encoder.frame_seconds)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from wordctc.cli.options import AsJson, Device
 from wordctc.corpus.failures import Failures
 from wordctc.errors import InputError, UsageError
 from wordctc.files import replacing
@@ -20,7 +21,6 @@ app = typer.Typer(help="Turn spoken and written words into vectors.", no_args_is
 Segments = Annotated[Path, Argument(metavar="MANIFEST", help="One word's segment a line.")]
 Array = Annotated[Path, Option(metavar="X.npy", help="Gets one unit vector for each line.")]
 Model = Annotated[Path | None, Option(metavar="DIR", help="A recogniser or an embedder.")]
-Device = Annotated[str, Option(metavar="D", help="Where the encoder runs: cpu or cuda.")]
 Seen = Annotated[
     list[Path] | None,
     Option(metavar="MANIFEST", help="The training speech, whose words are seen. May be repeated."),
@@ -102,7 +102,7 @@ def evaluate(
         Option(metavar="SOURCE", help="Score DTW instead, on mfcc, filterbank or an encoder."),
     ] = None,
     seen: Seen = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
     device: Device = "cpu",
 ) -> None:
     """Measure word discrimination: average precision, and correlation with edit distance.

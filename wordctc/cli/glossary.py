@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 from wordctc.cli.console import check_output, results
-from wordctc.cli.vocab import Model, summarise
+from wordctc.cli.options import Device, Model, Output
+from wordctc.cli.vocab import summarise
 from wordctc.corpus.failures import Failures
 from wordctc.errors import InputError
 from wordctc.text.wordlist import Entry, read_word_list
@@ -22,8 +23,6 @@ log = logging.getLogger(__name__)
 app = Typer()
 
 Manifest = Annotated[Path, Argument(metavar="MANIFEST", help="Recordings with their right text.")]
-Output = Annotated[Path | None, Option(metavar="FILE", help="Write the results here.")]
-Device = Annotated[str, Option(metavar="D", help="cpu, cuda or cuda:1.")]
 
 
 @app.command()

@@ -8,14 +8,13 @@ import typer
 from typer import Argument, Exit, Option
 
 from wordctc.cli.console import results
-from wordctc.cli.embed import Device
+from wordctc.cli.options import AsJson, Device, Inputs, Output
 from wordctc.corpus.failures import Failures
 from wordctc.files import one_cell
 from wordctc.settings import require
 
 app = typer.Typer(help="Learn keywords from speech paired with photos.", no_args_is_help=True)
 
-Output = Annotated[Path | None, Option(metavar="FILE", help="Write the results here.")]
 
 LEAST_LABEL = 0.002  # a missing label counts as 0, and most would be less than this
 
@@ -46,7 +45,7 @@ def tag(
 
 @app.command()
 def predict(
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Audio, folders or manifests.")],
+    inputs: Inputs,
     model: Annotated[Path, Option(metavar="DIR", help="From a `task: keywords` recipe.")],
     threshold: Annotated[
         float | None, Option(metavar="X", min=0, max=1, help="The least score; 0.4 by default.")
@@ -90,7 +89,7 @@ def predict(
 def score(
     scores: Annotated[Path, Argument(metavar="SCORES", help="From `predict --scores`.")],
     labels: Annotated[Path, Argument(metavar="LABELS", help="The folder of judgements.")],
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Measure semantic retrieval against people's judgements.
 

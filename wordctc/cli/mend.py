@@ -8,10 +8,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from wordctc.cli.console import check_output
-from wordctc.cli.glossary import Device, Output
-from wordctc.cli.outcomes import Ray, check_ray, write_outcomes
-from wordctc.cli.transcribe import Boost, Explain, Track, Words
-from wordctc.cli.vocab import Model, summarise
+from wordctc.cli.options import Boost, Device, Explain, Model, Output, Ray, Track, Words
+from wordctc.cli.outcomes import check_ray, write_outcomes
+from wordctc.cli.vocab import summarise
 from wordctc.settings import require
 
 Format = StrEnum("Format", "same changes")

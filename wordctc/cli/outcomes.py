@@ -3,9 +3,9 @@
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Exit, Option
+from typer import Exit
 
 from wordctc.cli.console import results
 from wordctc.corpus.failures import Failures
@@ -13,10 +13,6 @@ from wordctc.settings import require
 
 if TYPE_CHECKING:
     from wordctc.recognition.lines import Outcome
-
-Ray = Annotated[
-    str | None, Option(metavar="ADDRESS|local", help="Share a manifest among a cluster's workers.")
-]
 
 
 def check_ray(inputs: Iterable[str], output: Path | None) -> None:

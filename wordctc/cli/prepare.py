@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from wordctc.cli.console import check_output
+from wordctc.cli.options import Device
 from wordctc.corpus.failures import Failures
 from wordctc.errors import InputError, UsageError
 
@@ -111,7 +112,7 @@ def long(
     transcript: Annotated[
         Path | None, Option(metavar="FILE", help="One recording's transcript, if not beside it.")
     ] = None,
-    device: Annotated[str, Option(metavar="D", help="cpu, cuda or cuda:1.")] = "cpu",
+    device: Device = "cpu",
 ) -> None:
     """From long recordings with untimed transcripts: a file, a folder or a manifest."""
     from wordctc.alignment.cutting import cut_recordings, write_disagreements

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from wordctc.cli.options import AsJson
 from wordctc.corpus.failures import Failures
 from wordctc.errors import UsageError
 
@@ -41,7 +42,7 @@ def score(
     alignments: Annotated[
         bool, Option("--alignments", help="Show each utterance's alignment too.")
     ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Count the word errors of hypotheses against references.
 

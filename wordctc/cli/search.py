@@ -10,7 +10,8 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from wordctc.cli.console import results
-from wordctc.cli.embed import Device, Model
+from wordctc.cli.embed import Model
+from wordctc.cli.options import Device, Inputs
 from wordctc.files import one_cell
 from wordctc.settings import require
 
@@ -25,7 +26,7 @@ SHOWN_EXAMPLES = 3
 
 
 def index(
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Audio, folders or manifests.")],
+    inputs: Inputs,
     output: Annotated[Path, Option(metavar="DIR", help="The index to make, or to add to.")],
     model: Model = None,
     device: Device = "cpu",

@@ -8,7 +8,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from wordctc.cli.vocab import Model, summarise
+from wordctc.cli.options import Device, Model
+from wordctc.cli.vocab import summarise
 from wordctc.errors import InputError, UsageError
 from wordctc.server.limits import VOSK_RATE, Limits
 from wordctc.settings import require
@@ -48,7 +49,7 @@ def serve(
     max_stall_seconds: Annotated[
         float, Option(metavar="X", help="Before a silent client is dropped.")
     ] = Limits.stall_seconds,
-    device: Annotated[str, Option(metavar="D", help="cpu, cuda or cuda:1.")] = "cpu",
+    device: Device = "cpu",
 ) -> None:
     """Serve OpenAI's transcription API, and vosk-server's WebSocket for live audio.
 

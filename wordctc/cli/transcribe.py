@@ -5,29 +5,21 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from wordctc.cli.console import check_output, printer, results
-from wordctc.cli.outcomes import Ray, check_ray, write_outcomes
-from wordctc.cli.vocab import Model, summarise
+from wordctc.cli.options import Boost, Device, Explain, Inputs, Model, Output, Ray, Track, Words
+from wordctc.cli.outcomes import check_ray, write_outcomes
+from wordctc.cli.vocab import summarise
 from wordctc.settings import require
 
 Format = StrEnum("Format", "txt jsonl ctm srt vtt changes")
 Channels = StrEnum("Channels", "mix split")
 Numbers = StrEnum("Numbers", "spoken digits")
 
-Words = Annotated[Path | None, Option(metavar="FILE", help="A list of words to add.")]
-Boost = Annotated[
-    float | None, Option(metavar="X", help="Nats for every added word: 0 by default.")
-]
-Explain = Annotated[
-    bool, Option("--explain", help="Show each added word that was written or nearly was.")
-]
-Track = Annotated[int | None, Option(metavar="N", min=0, help="The audio track to read, from 0.")]
-
 
 def transcribe(
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Audio, folders or manifests.")],
+    inputs: Inputs,
     words: Words = None,
     boost: Boost = None,
     explain: Explain = False,
@@ -47,8 +39,8 @@ def transcribe(
     no_fillers: Annotated[bool, Option("--no-fillers", help='Leave out "uh" and "um".')] = False,
     channels: Annotated[Channels, Option(case_sensitive=False)] = Channels.mix,
     track: Track = None,
-    output: Annotated[Path | None, Option(metavar="FILE", help="Write the results here.")] = None,
-    device: Annotated[str, Option(metavar="D", help="cpu, cuda or cuda:1.")] = "cpu",
+    output: Output = None,
+    device: Device = "cpu",
     live: Annotated[bool, Option("--live", help="Give the words as they are said.")] = False,
     rate: Annotated[
         int | None, Option(metavar="HZ", help="With --live: the input is raw 16-bit mono PCM.")

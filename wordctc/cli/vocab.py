@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from wordctc.cli.options import Model
 from wordctc.errors import InputError
 from wordctc.settings import require
 from wordctc.text.spelling import normalise
@@ -24,7 +25,6 @@ NOTICES_AT_MOST = 20
 
 app = Typer(help="Add, remove and look up words.", no_args_is_help=True)
 
-Model = Annotated[str | None, Option(metavar="DIR|HUB_ID", help="By default, wordctc's English.")]
 Start = Annotated[
     str | None,
     Option(metavar="DIR|HUB_ID", help="By default, the model in --output, or wordctc's English."),

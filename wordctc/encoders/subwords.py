@@ -1,5 +1,6 @@
 """The units of an encoder's own CTC layer, and the ways that a spelling splits into them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ from itertools import groupby
 from tokenizers import Tokenizer
 
 from wordctc.nn.forward import Floats
+from wordctc.text.transcript import Word
 
 WORD_START = "▁"
 
@@ -61,6 +63,26 @@ class Subwords:
         """The words that the best piece of each frame (T, pieces) makes."""
         best = log_probs.argmax(axis=1).tolist() if len(log_probs) else []
         return self.spell(column for column, _ in groupby(best))
+
+    def greedy_words(self, log_probs: Floats, as_written: bool = False) -> list[Word]:
+        """The same one by one, and `as_written` in the model's own case. Times count frames.
+
+        A word's confidence is the probability of its pieces, each at its surest frame.
+        """
+        texts, nats = (as_written and self.written) or self.pieces, log_probs.max(axis=1)
+        words, stop = list[list[tuple[str, int, int, float]]](), 0
+        for column, held in groupby(log_probs.argmax(axis=1).tolist()):
+            start, stop = stop, stop + len(list(held))
+            if column != self.blank and self.pieces[column] in self.ids:
+                if texts[column].startswith(WORD_START) or not words:
+                    words.append([])
+                letters = texts[column].removeprefix(WORD_START)
+                words[-1].append((letters, start, stop, float(nats[start:stop].max())))
+        return [
+            Word("".join(letters), starts[0], stops[-1], math.exp(sum(scores)))
+            for letters, starts, stops, scores in (zip(*pieces, strict=True) for pieces in words)
+            if any(letters)
+        ]
 
     def spell(self, ids: Iterable[int]) -> str:
         """The words that these pieces make."""

@@ -7,11 +7,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import NamedTuple
 
 from wordctc.corpus.utterance import Utterance
-from wordctc.glossary.mistakes import mistakes
 from wordctc.glossary.terms import LONGEST_NAME, is_everyday, is_readable, is_term
+from wordctc.metrics.wer import align
 from wordctc.recognition.writers import Result
 from wordctc.text.english import ENDINGS, is_ordinary
 from wordctc.text.spelling import plain_words
@@ -94,7 +95,7 @@ def _missed_terms(results: Iterable[Result]) -> Iterator[tuple[str, str | None]]
     for result in results:
         reference, typed = _reference(result.utterance.text or "")
         hypothesis = plain_words(result.transcript.text)
-        for said, written in mistakes(reference, hypothesis):
+        for said, written in _mistakes(reference, hypothesis):
             words = [typed[place] for place in said]
             form = " ".join(hypothesis[written.start : written.stop])
             clear = 0 < len(written) <= LONGEST_NAME
@@ -162,14 +163,14 @@ def _judged(
         reference, was_wrong = plain_words(result.utterance.text or ""), before[result.id]
         pairs = [(part, w.added) for w in result.transcript.words for part in plain_words(w.text)]
         blamed = [owners[part] if added else set[str]() for part, added in pairs]
-        found = mistakes(reference, [part for part, _ in pairs])
+        found = _mistakes(reference, [part for part, _ in pairs])
         for said, written in found:
             if spoiled := len(set(said) - was_wrong):
                 # An entry that swallowed its neighbour is itself right, and so lies just outside.
                 inside = set[str]().union(*blamed[written.start : written.stop])
                 beside = set[str]().union(*blamed[max(0, written.start - 1) : written.stop + 1])
                 trial.spoiled.update(dict.fromkeys(inside or beside, spoiled))
-        for place in was_wrong - {place for mistake in found for place in mistake.said}:
+        for place in was_wrong - {place for said, _ in found for place in said}:
             trial.mended.update(owners[reference[place]])
     return trial
 
@@ -177,7 +178,19 @@ def _judged(
 def _wrong(result: Result) -> set[int]:
     """The places of the reference's words that were missed."""
     texts = plain_words(result.utterance.text or ""), plain_words(result.transcript.text)
-    return {place for mistake in mistakes(*texts) for place in mistake.said}
+    return {place for said, _ in _mistakes(*texts) for place in said}
+
+
+def _mistakes(reference: Sequence[str], hypothesis: Sequence[str]) -> list[tuple[range, range]]:
+    """Each run of wrong words, as its places on the two sides. Either may be empty."""
+    found, said, written = [], range(0), range(0)
+    for right, run in groupby(align(reference, hypothesis), lambda step: step[0] == step[1]):
+        steps = list(run)
+        said = range(said.stop, said.stop + sum(word is not None for word, _ in steps))
+        written = range(written.stop, written.stop + sum(word is not None for _, word in steps))
+        if not right:
+            found.append((said, written))
+    return found
 
 
 def _key(text: str) -> str:

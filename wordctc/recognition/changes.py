@@ -21,7 +21,8 @@ class Change(NamedTuple):
 def changes(words: Sequence[Word]) -> list[Change]:
     """In order. The words of one phrase share what was heard, and their probability."""
     found, first = [], 0
-    for (added, heard, *_), run in groupby(words, lambda w: (w.added, w.heard, w.confidence)):
+    runs = groupby(words, lambda word: (word.added, word.heard, word.confidence, word.channel))
+    for (added, heard, *_), run in runs:
         stop = first + len(list(run))
         if added:
             found.append(Change(first, stop, heard or ""))

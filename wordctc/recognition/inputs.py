@@ -1,4 +1,4 @@
-"""What the command line names (audio files, folders and manifests) as utterances."""
+"""What a caller gives to transcribe: audio files, folders, manifests or samples."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wordctc import audio
 from wordctc.audio.containers import holds_audio
 from wordctc.audio.sources import STANDARD_INPUT
 from wordctc.corpus.audio_files import SUFFIXES
@@ -17,6 +18,7 @@ from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError, in_one_line
 from wordctc.files import AnyPath
+from wordctc.settings import require
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +44,17 @@ def gather(inputs: AnyPath | Iterable[AnyPath | Utterance], failures: Failures) 
         except Exception as error:
             failures.add(in_one_line(path, error))
     return _told_apart(utterances)
+
+
+def sound_of(
+    source: object, sample_rate: int | None, split: bool = False
+) -> audio.Source | list[audio.Samples]:
+    """A file's path or content; or for an array, the samples of its mix or of each channel."""
+    if file := audio.source_of(source):
+        require(not sample_rate, "sample_rate is for arrays; a file says its own")
+        return file
+    require(bool(sample_rate), "an array of samples needs sample_rate=")
+    return audio.from_array(source, sample_rate or 0, split)
 
 
 def is_audio_file(name: str) -> bool:

@@ -23,6 +23,7 @@ from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.files import AnyPath
 from wordctc.recognition.candidates import candidates
 from wordctc.recognition.decoder import Decoder
+from wordctc.recognition.inputs import sound_of
 from wordctc.runtime.concurrency import Lazy
 from wordctc.settings import require
 from wordctc.text.transcript import Transcript, Word
@@ -81,14 +82,11 @@ def mend(
     sample_rate: int | None = None,
 ) -> Transcript:
     """What `Recognizer.mend` does. Untimed words that were not heard get estimated times."""
-    encoder, sound = decoder.backend.encoder, audio.source_of(source)
-    require(not (sound and sample_rate), "sample_rate is for arrays; a file says its own")
-    require(bool(sound or sample_rate), "an array of samples needs sample_rate=")
-    if sound:
-        speech = Speech.of(encoder, Utterance("", Path()), sound)
+    encoder, sound = decoder.backend.encoder, sound_of(source, sample_rate)
+    if isinstance(sound, list):
+        name, speech = "the samples", Speech.of_samples(encoder, sound[0])
     else:
-        speech = Speech.of_samples(encoder, audio.from_array(source, sample_rate or 0)[0])
-    name = str(sound or "the samples")
+        name, speech = str(sound), Speech.of(encoder, Utterance("", Path()), sound)
     if isinstance(transcript, str):
         mended = mend_file(decoder, speech, read_plain(transcript), name)
     else:

@@ -27,12 +27,11 @@ from wordctc.model.folder import save_model
 from wordctc.model.head import Head
 from wordctc.model.subword_layer import Layered, StoredLayer
 from wordctc.recognition import pipeline
-from wordctc.recognition.clips import Clip, read_clips
 from wordctc.recognition.decoder import Decoder
-from wordctc.recognition.inputs import gather
+from wordctc.recognition.inputs import gather, sound_of
 from wordctc.recognition.mending import mend
 from wordctc.recognition.streaming import Session
-from wordctc.recognition.teaching import taught_entry
+from wordctc.recognition.teaching import Clip, taught_entry
 from wordctc.recognition.writers import Result
 from wordctc.recognizers.backend import Backend, Channels
 from wordctc.recognizers.backend import Options as Options
@@ -93,8 +92,7 @@ class Recognizer:
         A clip is anything that `transcribe` takes, or `(path, start, end)` for a stretch of a
         longer recording, in seconds.
         """
-        takes = read_clips(clips, sample_rate)
-        return self.add_words([taught_entry(self.decoder(Options()), text, takes)])
+        return self.add_words([taught_entry(self.decoder(Options()), text, clips, sample_rate)])
 
     def remove_words(self, words: Lines) -> list[str]:
         """Take added words out again, and return those that were there."""
@@ -126,14 +124,14 @@ class Recognizer:
         several.
         """
         options = Options(rescore, boost, beam, lm, channels, language)
-        sound = audio.source_of(source)
-        require(not (sound and sample_rate), "sample_rate is for arrays; a file says its own")
-        require(bool(sound or sample_rate), "an array of samples needs sample_rate=")
-        require(bool(sound) or track is None, "track is for files; an array has none")
-        utterance = Utterance("", Path(), track=track)
-        job = self._job(utterance, self.decoder(options, add_words), options)
-        samples = sound or audio.from_array(source, sample_rate or 0, channels == "split")
-        (result,) = pipeline.run(self.encoder, [replace(job, source=samples)], _only_if_partly_read)
+        sound = sound_of(source, sample_rate, channels == "split")
+        require(
+            track is None or not isinstance(sound, list), "track is for files; an array has none"
+        )
+        job = self._job(
+            Utterance("", Path(), track=track), self.decoder(options, add_words), options
+        )
+        (result,) = pipeline.run(self.encoder, [replace(job, source=sound)], _only_if_partly_read)
         return result.transcript
 
     def transcribe_all(

@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import asdict, dataclass
-from itertools import groupby
 from typing import Any
 
 from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.utterance import Utterance
 from wordctc.files import one_cell
-from wordctc.recognition.changes import change_lines
+from wordctc.recognition.changes import change_lines, changes
 from wordctc.recognition.subtitles import to_srt, to_vtt
 from wordctc.recognition.turns import channel_letter, turns
 from wordctc.settings import require
@@ -45,10 +44,9 @@ class Result:
 
     def explanations(self) -> list[str]:
         """A line for each entry that was written, and for each close call, in order of time."""
-        added = (word for word in self.transcript.words if word.added)
-        entries = [list(g) for _, g in groupby(added, lambda w: (w.heard, w.confidence, w.channel))]
-        verdicts = [("wrote", words) for words in entries]
-        verdicts += [("refused", [word]) for word in self.transcript.refused]
+        written = self.transcript.words
+        verdicts = [("wrote", written[first:stop]) for first, stop, _ in changes(written)]
+        verdicts += [("refused", (word,)) for word in self.transcript.refused]
         lines = []
         for verb, words in sorted(verdicts, key=lambda verdict: verdict[1][0].start):
             first, entry = words[0], " ".join(word.text for word in words)
