@@ -27,14 +27,14 @@ QUERY_RANKS = slice(1_000, 41_000, 200)  # in the lexicon
 def simulate(folder: Path) -> None:
     head, random = WordCTC.load(), np.random.default_rng(0)
     torch.manual_seed(0)
-    index, chances = head.row_tables().table().row_index, 10 ** np.array(head.lexicon.zipf)
+    index, weights = head.row_tables().table().row_index, 10 ** np.array(head.lexicon.zipf)
     rows = torch.from_numpy(index.rows[index.ids.argsort()])
     starts = torch.arange(WORDS_AN_HOUR).double() * 3600 / WORDS_AN_HOUR
     times = torch.stack([starts, starts + 0.3], dim=1)
     open_or_create(folder, None)
     store = Store(folder)
     for hour in range(len(store.contents.shards), HOURS):
-        said = random.choice(len(rows), WORDS_AN_HOUR, p=chances / chances.sum())
+        said = random.choice(len(rows), WORDS_AN_HOUR, p=weights / weights.sum())
         words = [head.lexicon.words[i] for i in said]
         spread = torch.empty(len(said), 1).uniform_(*NOISE)
         vectors = rows[said] + spread * normalize(torch.randn(len(said), rows.shape[1]))

@@ -46,11 +46,11 @@ class Lists:
         self, samples: Sequence[Sample], distractors: int
     ) -> Iterator[tuple[Sequence[Sample], list[str]]]:
         """Utterances with their distractors. A draw serves one utterance for each 100 words."""
-        size, chance = max(1, distractors // 100), random.Random(distractors)
+        size, rng = max(1, distractors // 100), random.Random(distractors)
         for first in range(0, len(samples), size):
             group = samples[first : first + size]
             said = {word for sample in group for word in sample.words}
-            drawn = chance.sample(self.rare, distractors + len(said))
+            drawn = rng.sample(self.rare, distractors + len(said))
             yield group, [word for word in drawn if word not in said][:distractors]
 
     def each(self, samples: Sequence[Sample], distractors: int) -> list[list[str]]:

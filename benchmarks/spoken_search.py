@@ -19,7 +19,7 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.features import Features
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.recognition.recognizer import Options
-from wordctc.search.detection import HEADER, Judge, transcript_search
+from wordctc.search.detection import HEADER, GroundTruth, transcript_search
 from wordctc.search.index import open_or_create
 from wordctc.text.spelling import words_of
 from wordctc.text.wordlist import read_word_list
@@ -50,21 +50,23 @@ def query_words(indexed: Sequence[Utterance]) -> list[str]:
     return sorted(word for word, count in counts.items() if is_long(word) and 3 <= count <= 10)
 
 
-def searching(folder: Path, model: Recognizer, judge: Judge, spoken: Sequence[Utterance]) -> None:
-    index, words = Index(folder), query_words(judge.utterances)
+def searching(
+    folder: Path, model: Recognizer, truth: GroundTruth, spoken: Sequence[Utterance]
+) -> None:
+    index, words = Index(folder), query_words(truth.utterances)
     decoder = model.decoder(Options())
-    frames = ((u.id, cached_frames(model.encoder, u)) for u in judge.utterances)
+    frames = ((u.id, cached_frames(model.encoder, u)) for u in truth.utterances)
     transcript = transcript_search({id: decoder(f).text for id, f in frames})
     clips = [(u.text or "", u.read()) for u in spoken if u.text in words]
     print(f"{len(words)} words; {len(clips)} clips of {len(dict(clips))} of them\n\n{HEADER}")
-    for name, asked in (("words", words), ("names", [n for n in NAMES if judge.holding(n)])):
+    for name, asked in (("words", words), ("names", [n for n in NAMES if truth.holding(n)])):
         if pairs := [(word, word) for word in asked]:
-            print(judge.row(f"{name}: the index, by text", judge.by_text(index), pairs))
-            print(judge.row(f"{name}: the transcript", transcript, pairs), flush=True)
-    hashed = judge.by_text(Index(folder, "lsh"))
-    print(judge.row("words: by text, hashed", hashed, [(word, word) for word in words]))
-    print(judge.row("words: the index, by example", judge.by_example(index), clips), flush=True)
-    print(judge.row("words: DTW on MFCCs", judge.by_warping(Features("mfcc")), clips), flush=True)
+            print(truth.row(f"{name}: the index, by text", truth.by_text(index), pairs))
+            print(truth.row(f"{name}: the transcript", transcript, pairs), flush=True)
+    hashed = truth.by_text(Index(folder, "lsh"))
+    print(truth.row("words: by text, hashed", hashed, [(word, word) for word in words]))
+    print(truth.row("words: the index, by example", truth.by_example(index), clips), flush=True)
+    print(truth.row("words: DTW on MFCCs", truth.by_warping(Features("mfcc")), clips), flush=True)
 
 
 def discovering(clusters: Sequence[Cluster], said: Sequence[tuple[Utterance, Utterance]]) -> str:
@@ -115,7 +117,7 @@ def main(corpora: Path, runs: Path, name: str = "dev-clean") -> None:
     ]
     said = list(aligned_segments(indexed, model.encoder, Failures()))
     print(discovering(index.discover(), said), flush=True)
-    searching(folder, model, Judge(indexed), spoken)
+    searching(folder, model, GroundTruth(indexed), spoken)
     print(f"\n{indexing_time(indexed[:TIMED_UTTERANCES])}")
 
 

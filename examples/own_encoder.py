@@ -29,13 +29,13 @@ class Encoder(nn.Module):
 
 def main(manifest, output, steps="1000"):
     torch.manual_seed(0)
-    corpus, chance = read_corpus(manifest), random.Random(0)
+    corpus, rng = read_corpus(manifest), random.Random(0)
     encoder, words = Encoder(), sorted({word for _, text in corpus for word in text.split()})
     head = wordctc.WordCTC(input_dim=128, words=words, pretrained=True)
 
     optimiser = torch.optim.AdamW([*encoder.parameters(), *head.parameters()], lr=1e-3)
     for _ in range(int(steps)):
-        recordings, texts = zip(*chance.choices(corpus, k=8), strict=True)
+        recordings, texts = zip(*rng.choices(corpus, k=8), strict=True)
         optimiser.zero_grad()
         head.loss(*encoder(recordings), texts).backward()
         optimiser.step()

@@ -72,7 +72,7 @@ def english(folder: Path) -> Lexicon:
 
 def _is_a_slip(word: str, counted: Mapping[str, float]) -> bool:
     """Whether it is a far more frequent word mistyped, or two without their space."""
-    cuts = [(word[:i], word[i:]) for i in range(len(word) + 1)]
+    splits = [(word[:i], word[i:]) for i in range(len(word) + 1)]
 
     def outweighs(other: str, ratio: float = SLIP_RATIO) -> bool:
         return counted.get(other, 0) > ratio * counted[word]
@@ -80,15 +80,15 @@ def _is_a_slip(word: str, counted: Mapping[str, float]) -> bool:
     joined = any(
         all(
             len(part) > 1 and outweighs(part, SLIP_RATIO / 10 if len(part) > 3 else SLIP_RATIO**1.5)
-            for part in cut
+            for part in split
         )
-        for cut in cuts
+        for split in splits
     )
-    return joined or any(map(outweighs, _one_edit_away(cuts)))
+    return joined or any(map(outweighs, _one_edit_away(splits)))
 
 
-def _one_edit_away(cuts: list[tuple[str, str]]) -> Iterator[str]:
-    for left, right in cuts:
+def _one_edit_away(splits: list[tuple[str, str]]) -> Iterator[str]:
+    for left, right in splits:
         yield left + right[1:]
         yield left + right[1::-1] + right[2:]
         for letter in ascii_lowercase + "'":

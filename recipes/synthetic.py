@@ -34,9 +34,9 @@ def rare_words(lexicon: Lexicon) -> list[str]:
 
 def sentences(words: Sequence[str], count: int = SENTENCES) -> list[str]:
     """Five of the words each, between little words that give the voice its rhythm."""
-    chance = random.Random(0)
+    rng = random.Random(0)
     return [
-        " ".join(f"{chance.choice(LINKS if i else LEADS)} {chance.choice(words)}" for i in range(5))
+        " ".join(f"{rng.choice(LINKS if i else LEADS)} {rng.choice(words)}" for i in range(5))
         for _ in range(count)
     ]
 

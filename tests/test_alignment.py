@@ -152,10 +152,10 @@ def test_probing_finds_a_word_a_minute_in_under_a_third_of_the_recording(delay):
     starts = [PACE * truth[w - w % 12] + delay for w in range(6000) if delay is not None]
     prober, stretches = prober_of(said, written, [(at, at + 12 * PACE) for at in starts])
     found = []
-    for sighting in prober.find(wanted):
-        for word in set(wanted).difference(found).intersection(sighting.whole):
+    for located in prober.find(wanted):
+        for word in set(wanted).difference(found).intersection(located.whole):
             found.append(word)
-            assert truth[word] in sighting.encoded
+            assert truth[word] in located.encoded
             assert prober.timeline.start_of(word) == pytest.approx(PACE * truth[word], abs=PACE)
     assert sorted(found) == wanted
     assert sum(stretches) < PACE * len(said) / 3

@@ -10,7 +10,7 @@ from wordctc.corpus.ctm import CtmWord, read_ctm
 from wordctc.corpus.fields import read_table
 from wordctc.corpus.manifest import read_manifest, write_manifest
 from wordctc.corpus.stm import Segment, first_choice, read_stm
-from wordctc.corpus.transcripts import TranscriptFile
+from wordctc.corpus.transcripts import ScoredFile
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
 from wordctc.metrics.glm import Glm
@@ -139,7 +139,7 @@ def test_the_first_choice_of_a_reference():
 @given(table=st.dictionaries(names, texts, max_size=3))
 def test_transcripts_read_back(folder, name, line, table):
     path = write(folder / name, "\n".join(line.format(*row) for row in table.items()))
-    assert TranscriptFile(path).texts() == table
+    assert ScoredFile(path).texts() == table
 
 
 PIECES = [*'(){}[]"/,;\t\n*_', " ", " a", " 1", " -2", " nan", "=>", ";;\n", '{"id":', "null", "é"]
@@ -149,7 +149,7 @@ PIECES = [*'(){}[]"/,;\t\n*_', " ", " a", " 1", " -2", " nan", "=>", ";;\n", '{"
 def test_any_text_is_read_or_refused_by_name(folder, text, name):
     path = write(folder / name, text)
     readers = [read_manifest, read_ctm, read_stm, read_table, Glm.read]
-    for read in [*readers, lambda path: TranscriptFile(path).texts()]:
+    for read in [*readers, lambda path: ScoredFile(path).texts()]:
         try:
             read(path)
         except InputError as error:

@@ -12,7 +12,7 @@ from wordctc import audio
 from wordctc.corpus.manifest import read_manifest
 from wordctc.encoders.config import EncoderConfig
 from wordctc.training import long_lines
-from wordctc.training.speech import Speech
+from wordctc.training.speech import Splits
 
 CLINIC = "The doctor prescribed tirzepatide for her diabetes."
 UNSAID = '"Nobody ever said these 12 words," which the typist copied from somewhere else.'
@@ -71,7 +71,7 @@ def test_training_cuts_its_long_lines_alone(talk, english, tmp_path, monkeypatch
     lines.append({"id": "short", "audio_filepath": str(SAMPLE), "text": texts["wrong"]})
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, lines)))
     with caplog.at_level(logging.INFO):
-        speech = Speech.read([str(tmp_path / "a.jsonl")], (), 0)
+        speech = Splits.read([str(tmp_path / "a.jsonl")], (), 0)
     assert [example.text for example in speech.train] == [first, CLINIC, texts["wrong"]]
     assert "extra text at" in caplog.text
     assert "left out 1 utterance(s) that cannot be aligned: wrong: only" in caplog.text

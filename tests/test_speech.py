@@ -9,7 +9,7 @@ from sounds import SAMPLE
 
 from wordctc.encoders.subwords import Subwords
 from wordctc.text.spelling import ENGLISH
-from wordctc.training.speech import Speech
+from wordctc.training.speech import Splits
 from wordctc.training.spoken_forms import as_said, ways_to_say
 
 LETTERS = Subwords(["<blank>", "▁", *ENGLISH], blank=0)
@@ -39,7 +39,7 @@ def heard_as(manifest, tmp_path):
     """Speech from pairs of a text and what is heard, with the same lines for dev."""
 
     def read(*pairs):
-        speech = Speech.read(manifest([{"text": text} for text, _ in pairs]), (), 0)
+        speech = Splits.read(manifest([{"text": text} for text, _ in pairs]), (), 0)
         scores = dict(zip(speech.train, (spoken(heard) for _, heard in pairs), strict=True))
         return speech.as_said(
             ENGLISH, tmp_path, LETTERS, lambda some: [(e, scores[e]) for e in some]
@@ -98,7 +98,7 @@ def test_a_line_that_does_not_match_is_named_and_one_heard_badly_is_not(heard_as
 
 def test_whole_speakers_are_held_out_from_the_noisy_speech_too(manifest, caplog):
     lines = [{"speaker": "host"}] * 100 + [{"speaker": f"s{i % 25}"} for i in range(100)]
-    speech = Speech.read(manifest(lines), (), 0.1, noisy=manifest(lines, "noisy"))
+    speech = Splits.read(manifest(lines), (), 0.1, noisy=manifest(lines, "noisy"))
     trained, held = ({e.utterance.speaker for e in part} for part in (speech.train, speech.dev))
     assert (len(speech.dev), len(speech.train), trained & held) == (20, 360, set())
     assert not [record for record in caplog.records if record.levelno > logging.INFO]
@@ -108,7 +108,7 @@ def test_whole_speakers_are_held_out_from_the_noisy_speech_too(manifest, caplog)
     "line", [lambda i: {"speaker": "me"}, lambda i: {"audio_filepath": f"call{i % 10}.wav"}]
 )
 def test_without_speakers_other_lines_are_held_out_with_a_notice(manifest, caplog, line):
-    speech = Speech.read(manifest(map(line, range(100))), (), 0.1)
+    speech = Splits.read(manifest(map(line, range(100))), (), 0.1)
     assert (len(speech.dev), len(speech.train), set(speech.dev) & set(speech.train)) == (
         10,
         90,
@@ -128,10 +128,10 @@ def test_without_speakers_other_lines_are_held_out_with_a_notice(manifest, caplo
     ],
 )
 def test_a_dev_that_overlaps_train_gets_a_notice(manifest, caplog, dev, notice):
-    Speech.read(manifest([{"speaker": "ann", "channel": 0}] * 100), manifest([dev], "dev"), 0.1)
+    Splits.read(manifest([{"speaker": "ann", "channel": 0}] * 100), manifest([dev], "dev"), 0.1)
     assert notice in caplog.text if notice else not caplog.text
 
 
 def test_little_speech_gets_a_notice(manifest, caplog):
-    Speech.read(manifest([{}] * 3), (), 0.1)
+    Splits.read(manifest([{}] * 3), (), 0.1)
     assert "only 0.5 minutes" in caplog.text and "lines that are trained on" in caplog.text

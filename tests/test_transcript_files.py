@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordctc.corpus.transcripts import TranscriptFile as ScoredFile
+from wordctc.corpus.transcripts import ScoredFile
 from wordctc.errors import InputError
 from wordctc.transcript_files.editing import Replacement
 from wordctc.transcript_files.reading import parse_transcript, read_transcript
@@ -128,7 +128,7 @@ def test_every_copy_in_json_stays_in_step():
 def test_words_have_their_own_times_or_else_their_cues():
     assert [(w.start, w.end) for w in parsed("a.srt").words[6:8]] == [(1, 4), (4, 66.5)]
     assert [(w.start, w.end) for w in parsed("whisperx.json").words[6:8]] == [(3, 3.4), (4, 4.4)]
-    assert parsed("a.jsonl").cues() == {0: range(7), 1: range(7, 12)}
+    assert [word.cue for word in parsed("a.jsonl").words] == [0] * 7 + [1] * 5
 
 
 HOSTILE = [

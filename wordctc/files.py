@@ -13,6 +13,7 @@ from pathlib import Path
 from wordctc.errors import InputError
 
 AnyPath = str | os.PathLike[str]
+NumberedLine = tuple[int, str]  # from 1
 
 MAX_LINE_CHARACTERS = 10_000_000  # room for the transcript of a day, or a line's million words
 
@@ -25,12 +26,12 @@ _DOCUMENTS = {
 }
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: Path) -> Iterator[NumberedLine]:
     """Yield the stripped, non-empty lines of a UTF-8 file with their numbers, from 1."""
     return ((number, line.strip()) for number, line in whole_lines(path))
 
 
-def whole_lines(path: Path, content: bytes | None = None) -> Iterator[tuple[int, str]]:
+def whole_lines(path: Path, content: bytes | None = None) -> Iterator[NumberedLine]:
     """The same with the white space at their ends. If `content` is given, `path` only names it."""
     try:
         with open(path, "rb") if content is None else io.BytesIO(content) as raw:

@@ -24,11 +24,11 @@ WORDS_A_MINUTE = (160, 200)
 
 def speak(text: str, path: Path) -> str:
     """Write a WAV file unless it exists, and return its voice, which its name decides."""
-    chance = random.Random(path.name)
-    voice = f"{chance.choice(ACCENTS)}+{chance.choice(VARIANTS)}"
+    rng = random.Random(path.name)
+    voice = f"{rng.choice(ACCENTS)}+{rng.choice(VARIANTS)}"
     if not path.exists():
         with replacing(path) as scratch:
-            options = ["-v", voice, "-s", str(chance.randint(*WORDS_A_MINUTE)), "-w", scratch]
+            options = ["-v", voice, "-s", str(rng.randint(*WORDS_A_MINUTE)), "-w", scratch]
             subprocess.run(["espeak-ng", *options, "--stdin"], input=text.encode(), check=True)
     return voice
 

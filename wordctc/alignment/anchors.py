@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
+
+from wordctc.nn.forward import Doubles, Ints
 
 LEAST_SIMILARITY = 0.75  # of two spellings of one word
 MOST_LETTERS = 6  # an anchor earns its letters up to this, since short words match by chance
@@ -50,7 +51,7 @@ class AnchorIndex:
         rewards = letters[rows] * similarity[rows, found]
         return _best_chain(rows, columns[found], rewards, len(greedy), expected)
 
-    def _columns(self, greedy: Sequence[str], expected: int) -> NDArray[np.int64]:
+    def _columns(self, greedy: Sequence[str], expected: int) -> Ints:
         votes = Counter[int]()
         for row, trigram in _trigrams(greedy):
             if len(places := self._places.get(trigram, ())) <= MOST_REPEATS:
@@ -62,9 +63,9 @@ class AnchorIndex:
 
 
 def _best_chain(
-    rows: NDArray[np.int64],
-    columns: NDArray[np.int64],
-    rewards: NDArray[np.float64],
+    rows: Ints,
+    columns: Ints,
+    rewards: Doubles,
     length: int,
     expected: int,
 ) -> list[Anchor]:
@@ -89,7 +90,7 @@ def _best_chain(
     return chain[::-1]
 
 
-def _cost(skipped: NDArray[np.int64]) -> NDArray[np.float64]:
+def _cost(skipped: Ints) -> Doubles:
     return np.minimum(GAP_COST * (skipped > 0) + SKIP_COST * skipped, JUMP_COST)
 
 

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Cuts:
+class Segmentation:
     """What became of one recording."""
 
     recording: Transcribed
@@ -39,7 +39,7 @@ class Cuts:
         )
 
 
-def cut_recording(encoder: Encoder, recording: Transcribed) -> Cuts:
+def cut_recording(encoder: Encoder, recording: Transcribed) -> Segmentation:
     """Into utterances of up to 30 s, with their text as it is written."""
     whole, words = recording
     aligner = Aligner(words)
@@ -56,12 +56,12 @@ def cut_recording(encoder: Encoder, recording: Transcribed) -> Cuts:
         for _, segments in placements
         for segment in segments
     ]
-    return Cuts(recording, utterances, disagreements(words, placements))
+    return Segmentation(recording, utterances, disagreements(words, placements))
 
 
 def cut_recordings(
     encoder: Encoder, recordings: Sequence[Transcribed], failures: Failures
-) -> list[Cuts]:
+) -> list[Segmentation]:
     """One that cannot be read, or whose transcript is another's, is named and left out."""
     done = []
     for recording in recordings:
@@ -71,7 +71,7 @@ def cut_recordings(
     return done
 
 
-def write_disagreements(path: Path, cuts: Sequence[Cuts]) -> None:
+def write_disagreements(path: Path, cuts: Sequence[Segmentation]) -> None:
     """A table with a row for each, in which a person can find what to correct."""
     with replacing(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, delimiter="\t", lineterminator="\n")

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Indel
 from wordctc.alignment.agreement import Placement, agrees, check_agreement
 from wordctc.alignment.aligner import Aligner, Segment
 from wordctc.alignment.greedy import GreedyChunk, GreedyWord
-from wordctc.alignment.timeline import Timeline, Times
+from wordctc.alignment.timeline import Times, WordTimeline
 from wordctc.text.spelling import plain_words
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ SURVEY_SECONDS = 8.0  # enough speech to be placed anywhere in the text
 SURVEY_PROBES, SURVEY_STEP_SECONDS = 8, 60.0  # at least so many, and at most so far apart
 
 
-class Sighting(NamedTuple, Generic[T]):
+class Located(NamedTuple, Generic[T]):
     """A segment in which some wanted words are first found."""
 
     encoded: T  # its chunk
@@ -47,13 +47,13 @@ class Prober(Generic[T]):
         given: Sequence[Times] = (),
     ) -> None:
         """Wrong `given` times only cost further probes."""
-        self.timeline = Timeline(words, seconds, given)
+        self.timeline = WordTimeline(words, seconds, given)
         self._name, self._words, self._seconds, self._encode = name, words, seconds, encode
         self._aligner = Aligner(words, MOST_EDITS)
         self._placements, self._is_checked = list[Placement](), False
         self._waiting: list[int] = []
 
-    def find(self, wanted: Iterable[int]) -> Iterator[Sighting[T]]:
+    def find(self, wanted: Iterable[int]) -> Iterator[Located[T]]:
         """Yield a segment for each word that was said. Refuse another recording's text."""
         self._waiting = sorted(set(wanted))
         while self._waiting:
@@ -61,7 +61,7 @@ class Prober(Generic[T]):
         if not (self._is_checked or agrees(self._words, self._placements)):
             yield from self._survey()
 
-    def _search(self) -> Iterator[Sighting[T]]:
+    def _search(self) -> Iterator[Located[T]]:
         """For the first word that waits. Each probe that is placed improves the aim of the next."""
         target, reach, waiting = self._waiting[0], REACH_SECONDS, self._waiting
         for attempt in range(MOST_PROBES):
@@ -93,7 +93,7 @@ class Prober(Generic[T]):
             last = max(last, time)
         return max(0.0, first - reach), min(self._seconds, last + reach)
 
-    def _survey(self) -> Iterator[Sighting[T]]:
+    def _survey(self) -> Iterator[Located[T]]:
         """Sample the whole recording, of which the text may be any part, or none."""
         length, first = SURVEY_SECONDS, len(self._placements)
         step = np.clip(self._seconds / SURVEY_PROBES, length, SURVEY_STEP_SECONDS)
@@ -105,7 +105,7 @@ class Prober(Generic[T]):
         check_agreement(self._name, self._words, placements, share)
         self._is_checked = True
 
-    def _hear(self, start: float, end: float) -> Generator[Sighting[T], None, list[range]]:
+    def _hear(self, start: float, end: float) -> Generator[Located[T], None, list[range]]:
         """It returns the words that were heard whole."""
         wholes, waiting = list[range](), self._waiting
         for encoded, chunk in self._encode(start, end):
@@ -123,7 +123,7 @@ class Prober(Generic[T]):
                 wholes += [whole] if whole else []
                 if waiting[inside]:
                     del waiting[inside]
-                    yield Sighting(encoded, segment, whole)
+                    yield Located(encoded, segment, whole)
         return wholes
 
     def _is_sure(self, chunk: GreedyChunk, segment: Segment) -> bool:

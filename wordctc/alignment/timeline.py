@@ -9,7 +9,7 @@ SLACK_SECONDS = 4.0  # by which a landmark may be out of order
 SLOWEST = 2  # times the known pace, for the words outside the landmarks
 
 
-class Timeline:
+class WordTimeline:
     """Words go at an even pace between landmarks: the letters before a moment, and its seconds."""
 
     def __init__(self, words: Sequence[str], seconds: float, given: Sequence[Times] = ()) -> None:

@@ -23,24 +23,16 @@ def refuse_shorten(path: Source) -> None:
     """Give the command that converts the one kind of SPHERE that FFmpeg cannot unpack."""
     header = SPHERE.match(_start(path))
     if header and b"law,embedded-shorten" in header[2]:
-        command = [
-            "sph2pipe",
-            "-f",
-            "wav",
-            "-p",
-            str(path),
-            str(Path(str(path)).with_suffix(".wav")),
-        ]
+        converted = Path(str(path)).with_suffix(".wav")
+        command = ["sph2pipe", "-f", "wav", "-p", str(path), str(converted)]
         raise AudioError(f"{path}: compressed with shorten; convert it with: {shlex.join(command)}")
 
 
 def missing_bytes(path: Source) -> int:
     """How much shorter a WAV or SPHERE file is than its header says."""
     start, promised = _start(path), 0
-    if (
-        start.startswith(b"RIFF")
-        and (size := int.from_bytes(start[4:8], "little")) < PIPED_WAV_BYTES
-    ):
+    size = int.from_bytes(start[4:8], "little")
+    if start.startswith(b"RIFF") and size < PIPED_WAV_BYTES:
         promised = size  # less the 8 bytes before it, since some writers count them
     elif (header := SPHERE.match(start)) and b"embedded" not in header[2]:
         fields = {name: int(value) for name, value in SPHERE_FIELD.findall(header[2])}

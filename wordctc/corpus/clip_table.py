@@ -8,11 +8,11 @@ from wordctc.corpus.audio_files import SUFFIXES, Recording
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.fields import seconds, span
 from wordctc.corpus.folders import locate
-from wordctc.corpus.spreadsheet import TEXT_HEADINGS, table_rows
+from wordctc.corpus.spreadsheet import TEXT_HEADINGS, columns_of, table_rows
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
 from wordctc.progress import track
-from wordctc.text.table import MAX_TITLE_ROWS, Row, heading_key
+from wordctc.text.table import MAX_TITLE_ROWS, Row
 
 HEADINGS = {  # in order of trust, and without case, spaces or punctuation
     "path": (
@@ -56,20 +56,12 @@ def _layout(table: Path, rows: Sequence[Row]) -> tuple[int, dict[str, int], int]
     """The first row of data, the place of each column that is read, and how many there are."""
     top = [cells for _, cells in islice(rows, MAX_TITLE_ROWS + 1)]
     for number, cells in enumerate(top):
-        found = [heading_key(cell).replace(" ", "") for cell in cells]
-        places = {
-            key: [found.index(n) for n in names if n in found] for key, names in HEADINGS.items()
-        }
-        if places["path"] and places["text"]:
-            width = max(place for place, cell in enumerate(cells, 1) if cell)
-            return number + 1, {key: each[0] for key, each in places.items() if each}, width
+        if (columns := columns_of(cells, HEADINGS)).keys() >= {"path", "text"}:
+            return number + 1, columns, max(place for place, cell in enumerate(cells, 1) if cell)
     for number, cells in enumerate(top):  # with at most a title, two columns can only be these
         is_audio = [cell.lower().endswith(SUFFIXES) for cell in cells]
-        if (
-            any(is_audio[:2])
-            and not any(cells[2:])
-            and not any(any(row[1:]) for row in top[:number])
-        ):
+        is_first = not any(any(row[1:]) for row in top[:number])
+        if any(is_audio[:2]) and is_first and not any(cells[2:]):
             return number, {"path": is_audio.index(True), "text": 1 - is_audio.index(True)}, 2
         if any(is_audio):
             break
@@ -100,6 +92,5 @@ def _stretch(where: str, values: dict[str, str]) -> tuple[float, float | None]:
         return first, round(last - first, 6)
     if not start:
         return 0.0, None
-    return seconds(where, "the start", start), seconds(
-        where, "the duration", duration
-    ) if duration else None
+    first = seconds(where, "the start", start)
+    return first, seconds(where, "the duration", duration) if duration else None

@@ -1,7 +1,7 @@
 """Ids and texts from a table: the columns that a heading row names, or else the only two."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -9,10 +9,12 @@ from wordctc.errors import InputError
 from wordctc.files import whole_lines
 from wordctc.text.table import MAX_TITLE_ROWS, Row, heading_key, separated_rows
 
-Entry = tuple[str, str, str]  # where, id, text
+TextRow = tuple[str, str, str]  # where, id, text
 
 ID_HEADINGS = ("id", "uttid", "utteranceid", "utt", "key", "path", "filename", "file", "audio")
 TEXT_HEADINGS = ("text", "transcript", "transcription", "sentence", "reference", "hypothesis")
+
+_SECONDS = re.compile(r"\(sec(onds)?\)", re.IGNORECASE)
 
 
 def csv_rows(lines: Sequence[tuple[str, str]]) -> Iterator[Row]:
@@ -36,11 +38,17 @@ def tabbed_cells(line: str) -> list[str]:
     return [quoted[1].replace('""', '"') if quoted else cell for quoted, cell in cells]
 
 
-def entries(rows: Iterable[Row]) -> Iterator[Entry]:
+def columns_of(cells: Sequence[str], headings: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    """The place of each column that a row names. `headings` has their names, the best first."""
+    found = [heading_key(_SECONDS.sub("", cell)).replace(" ", "") for cell in cells]
+    places = {key: [found.index(n) for n in names if n in found] for key, names in headings.items()}
+    return {key: each[0] for key, each in places.items() if each}
+
+
+def entries(rows: Iterable[Row]) -> Iterator[TextRow]:
     """Yield the id and text of each row that is neither empty, nor the heading, nor above it."""
-    filled = [
-        (where, [c.strip() for c in cells]) for where, cells in rows if "".join(cells).strip()
-    ]
+    stripped = ((where, [cell.strip() for cell in cells]) for where, cells in rows)
+    filled = [row for row in stripped if any(row[1])]
     first, id_column, text_column, width = _layout(filled)
     for where, cells in filled[first:]:
         if any(cells[width:]):
@@ -55,9 +63,6 @@ def entries(rows: Iterable[Row]) -> Iterator[Entry]:
 def _layout(rows: Sequence[Row]) -> tuple[int, int, int, int]:
     """The first row of data, the columns of ids and of texts, and how many columns there are."""
     for number, (_, cells) in enumerate(islice(rows, MAX_TITLE_ROWS + 1)):
-        headings = [heading_key(cell).replace(" ", "") for cell in cells]
-        ids = [headings.index(name) for name in ID_HEADINGS if name in headings]
-        texts = [headings.index(name) for name in TEXT_HEADINGS if name in headings]
-        if ids and texts:
-            return number + 1, ids[0], texts[0], len(cells)
+        if len(columns := columns_of(cells, {"id": ID_HEADINGS, "text": TEXT_HEADINGS})) == 2:
+            return number + 1, columns["id"], columns["text"], len(cells)
     return 0, 0, 1, 2

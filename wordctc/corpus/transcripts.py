@@ -8,7 +8,7 @@ from wordctc.corpus import spreadsheet
 from wordctc.corpus.cues import cue_texts, is_subtitles
 from wordctc.corpus.fields import Record, by_id
 from wordctc.corpus.manifest import utterance_id
-from wordctc.corpus.spreadsheet import Entry
+from wordctc.corpus.spreadsheet import TextRow
 from wordctc.errors import InputError
 from wordctc.files import numbered_lines
 
@@ -20,7 +20,7 @@ NO_TEXT = (";;", "```")  # NIST's comments, and the fence around pasted text
 MAX_ID_CHARACTERS = 1024
 
 
-class TranscriptFile:
+class ScoredFile:
     """A file of texts. Its name gives the format, or else its lines do."""
 
     def __init__(self, path: Path, predicted: bool = False) -> None:
@@ -60,13 +60,13 @@ class TranscriptFile:
         suffix, lines = self.path.suffix.lower()[1:], [line for _, line in self.lines]
         if suffix in ("json", "jsonl") or (lines and JSON.match(lines[0])):
             return "json"
-        if suffix in ("srt", "vtt") or is_subtitles(lines):
+        if suffix in ("srt", "vtt") or is_subtitles(lines[:2]):
             return "subtitles"
         if suffix in ("trn", "csv"):
             return suffix
         return "trn" if lines and not self.tabbed and all(map(TRN.fullmatch, lines)) else "text"
 
-    def _entries(self, known: Container[str]) -> Iterator[Entry]:
+    def _entries(self, known: Container[str]) -> Iterator[TextRow]:
         if self.format == "json":
             return (self._json_entry(Record.parse(*line)) for line in self.lines)
         if self.format == "subtitles":
@@ -87,12 +87,12 @@ class TranscriptFile:
         end = next((end for end in reversed(ends) if line[:end] in known), ends[0])
         return [line[:end], line[end:]]
 
-    def _json_entry(self, record: Record) -> Entry:
+    def _json_entry(self, record: Record) -> TextRow:
         key = "pred_text" if self.predicted and "pred_text" in record.fields else "text"
         return record.where, utterance_id(record), record.require(key, str)
 
 
-def _trn_entry(where: str, line: str) -> Entry:
+def _trn_entry(where: str, line: str) -> TextRow:
     if not (match := TRN.fullmatch(line)):
         raise InputError(f"{where}: expected `text (id)`")
     return where, match[2].strip(), match[1].strip()

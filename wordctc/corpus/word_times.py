@@ -1,26 +1,18 @@
 """When each word was said, from a CTM or from a table with a heading row."""
 
-import re
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.fields import located_lines, seconds, span
-from wordctc.corpus.spreadsheet import csv_rows
+from wordctc.corpus.spreadsheet import columns_of, csv_rows
 from wordctc.errors import InputError
 from wordctc.text.table import MAX_TITLE_ROWS, TOTAL
 
+_FILES = ("recording", "filename", "file", "audiofilepath", "audiofilename")
 HEADINGS = {  # what each column may be called, in order of preference
-    "recording": (
-        "recording",
-        "filename",
-        "file",
-        "audiofilepath",
-        "audiofilename",
-        "utterance",
-        "id",
-    ),
+    "recording": (*_FILES, "utterance", "id"),
     "word": ("word", "text", "label"),
     "start": ("start", "starttime", "begin", "offset"),
     "end": ("end", "endtime", "stop"),
@@ -49,8 +41,8 @@ def read_word_times(path: Path) -> list[TimedWord]:
         return [_from_ctm(where, line) for where, line in lines if not line.startswith(";;")]
     for number, heading in enumerate(islice(lines, MAX_TITLE_ROWS + 1)):
         for separator in ",;\t":
-            names = [_plain(cell) for cell in heading[1].split(separator)]
-            if columns := _columns(names):
+            named = (columns := columns_of(heading[1].split(separator), HEADINGS)).keys()
+            if named >= {*NAMES, "start"} and named & {"end", "duration"}:
                 return _from_table(lines[number:], columns)
     raise InputError(
         f"{path}: expected a .ctm file, or a table whose heading row names the columns "
@@ -68,11 +60,11 @@ def _from_table(lines: list[tuple[str, str]], columns: dict[str, int]) -> list[T
     (_, heading), *rows = csv_rows(lines)
     words = []
     for where, cells in rows:
-        if not "".join(cells).strip() or cells == heading or _is_total(cells, columns):
+        if not any(cells) or cells == heading or _is_total(cells, columns):
             continue
-        if len(cells) <= max(columns.values()) or "".join(cells[len(heading) :]).strip():
+        if len(cells) <= max(columns.values()) or any(cells[len(heading) :]):
             raise InputError(f"{where}: {len(cells)} cells, but the heading has {len(heading)}")
-        row = {name: cells[column].strip() for name, column in columns.items()}
+        row = {name: cells[column] for name, column in columns.items()}
         if "end" in row:
             start, end = span(where, row["start"], row["end"])
         else:
@@ -85,22 +77,7 @@ def _from_table(lines: list[tuple[str, str]], columns: dict[str, int]) -> list[T
 
 def _is_total(cells: list[str], columns: dict[str, int]) -> bool:
     """Whether this is a spreadsheet's row of sums. The spoken word "total" has a recording."""
-    recording, word = ("".join(cells[n : n + 1]).strip() for n in map(columns.__getitem__, NAMES))
-    if not TOTAL.search(next(cell.strip() for cell in cells if cell.strip())):
+    recording, word = ("".join(cells[n : n + 1]) for n in map(columns.__getitem__, NAMES))
+    if not TOTAL.search(next(filter(None, cells))):
         return False
     return not recording or not any(map(str.isalpha, word)) or bool(TOTAL.fullmatch(recording))
-
-
-def _columns(names: list[str]) -> dict[str, int] | None:
-    """Where each column is, if `names` is a heading with all that are needed."""
-    found = {
-        column: places[0]
-        for column, choices in HEADINGS.items()
-        if (places := [names.index(choice) for choice in choices if choice in names])
-    }
-    whole = {"recording", "word", "start"} <= found.keys() and found.keys() & {"end", "duration"}
-    return found if whole else None
-
-
-def _plain(heading: str) -> str:
-    return re.sub(r"\((s|sec|seconds)\)|[\W_]", "", heading.lower())

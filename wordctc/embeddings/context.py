@@ -47,12 +47,12 @@ def contexts(encoder: Encoder, stretches: Sequence[Utterance]) -> Iterator[Conte
 
 def cut_frames(encoder: Encoder, stretches: Sequence[Utterance]) -> list[Tensor]:
     """Each stretch's own frames (T, dim), in half precision. Silence has none."""
-    cut = {}
+    parts = {}
     for frames, places, bounds in contexts(encoder, stretches):
         edges = np.searchsorted(frames.times + encoder.frame_seconds / 2, bounds).tolist()
         for place, (first, stop) in zip(places, edges, strict=True):
-            cut[place] = torch.from_numpy(frames.hidden[first:stop]).half()
-    return [cut[place] for place in range(len(stretches))]
+            parts[place] = torch.from_numpy(frames.hidden[first:stop]).half()
+    return [parts[place] for place in range(len(stretches))]
 
 
 def check_inside(where: str, stretch: Utterance, recording: Recording) -> None:

@@ -19,8 +19,8 @@ from wordctc.embeddings.pooling import pooled
 from wordctc.encoders.config import EncoderConfig
 from wordctc.errors import InputError
 from wordctc.files import AnyPath
-from wordctc.metrics.discrimination import Floats, Pairs, cosine_distances
-from wordctc.nn.forward import as_floats
+from wordctc.metrics.discrimination import Pairs, cosine_distances
+from wordctc.nn.forward import Floats, as_floats
 from wordctc.nn.stored_rows import StoredRows
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer

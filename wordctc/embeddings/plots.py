@@ -12,7 +12,7 @@ import numpy as np
 from wordctc.embeddings.evaluation import Evaluation
 from wordctc.errors import InputError
 from wordctc.files import replacing
-from wordctc.metrics.discrimination import Floats
+from wordctc.nn.forward import Floats
 from wordctc.settings import require
 
 SUFFIXES = (".png", ".svg", ".pdf")
@@ -86,11 +86,8 @@ def _draw_curves(axes: Any, evaluation: Evaluation) -> None:
         for subset, curve in scores.curves.items():
             if curve:
                 label = f"{view.replace('_', '-')}, {subset}: AP {curve.average_precision:.3f}"
-                recall, precision = (
-                    np.r_[0, curve.recall],
-                    np.r_[curve.precision[0], curve.precision],
-                )
-                axes.step(recall, precision, f"C{i}{LINES[subset]}", label=label)
+                precision = np.r_[curve.precision[0], curve.precision]
+                axes.step(np.r_[0, curve.recall], precision, f"C{i}{LINES[subset]}", label=label)
     axes.legend(loc="lower left")
     axes.set(title="Same word or not", xlabel="recall", ylabel="precision")
     axes.set(xlim=(0, 1.01), ylim=(0, 1.01))

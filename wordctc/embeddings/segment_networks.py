@@ -37,21 +37,20 @@ class SegmentNetwork(nn.Module):
     def forward(self, segments: Sequence[Tensor]) -> Tensor:
         """(segments, dim), for segments of shape (T, input_dim)."""
         frames = torch.cat(list(segments))
-        lengths = heard = torch.tensor([len(segment) for segment in segments])
+        lengths = stretched = torch.tensor([len(segment) for segment in segments])
         if self.training:
             tempos = TEMPO_RANGE ** (2 * torch.rand(len(segments)) - 1)
-            heard = (lengths / tempos).round().long().clamp(min=1)
-        starts, order, pooled = lengths.cumsum(0) - lengths, heard.argsort(stable=True), []
+            stretched = (lengths / tempos).round().long().clamp(min=1)
+        starts, order, pooled = lengths.cumsum(0) - lengths, stretched.argsort(stable=True), []
         for batch in order.split(BATCH_SEGMENTS):
-            steps = torch.arange(-(-int(heard[batch].max()) // PADDED_TO) * PADDED_TO)
+            steps = torch.arange(-(-int(stretched[batch].max()) // PADDED_TO) * PADDED_TO)
             # Frames are repeated or dropped at even steps. The network ignores those past the end.
-            places = starts[batch, None] + steps * lengths[batch, None] // heard[batch, None]
+            places = starts[batch, None] + steps * lengths[batch, None] // stretched[batch, None]
             padded = frames[places.clamp(max=len(frames) - 1)].to(self.frames.part.weight)
             if self.training and self.warps is not None:
-                padded = padded @ self.warps[torch.randint(len(self.warps), batch.shape)].mT.to(
-                    padded
-                )
-            pooled.append(_cosine_coefficients(self.frames(padded, heard[batch])).flatten(1))
+                warps = self.warps[torch.randint(len(self.warps), batch.shape)]
+                padded = padded @ warps.mT.to(padded)
+            pooled.append(_cosine_coefficients(self.frames(padded, stretched[batch])).flatten(1))
         vectors = self.centre(self.output(torch.cat(pooled)[order.argsort()]).float())
         return nn.functional.normalize(vectors, dim=1)
 

@@ -74,17 +74,17 @@ class Labels:
 
     def _without_delimiter(self, log_probs: Floats) -> Floats:
         """A delimiter becomes a blank, and the letter after it becomes one that opens a word."""
-        chances = np.exp(log_probs, dtype=float)
-        blank, parting = chances[:, self._blank].copy(), chances[:, self._delimiters].sum(axis=1)
-        chances[:, [self._blank, *self._delimiters]] = 0
+        probs = np.exp(log_probs, dtype=float)
+        blank, parting = probs[:, self._blank].copy(), probs[:, self._delimiters].sum(axis=1)
+        probs[:, [self._blank, *self._delimiters]] = 0
         # opening[t, a]: that frame t says a, after a delimiter or holding an a that opened a word.
-        opening, held, pending = np.empty_like(chances), np.zeros(self.columns), 1.0
-        for t, letters in enumerate(chances):
+        opening, held, pending = np.empty_like(probs), np.zeros(self.columns), 1.0
+        for t, letters in enumerate(probs):
             opening[t] = held = letters * np.minimum(1.0, pending + held)
             pending = pending * blank[t] + parting[t]
-        chances -= opening
-        chances[:, self._blank] = blank + parting
-        return np.log(np.hstack([chances, opening]).clip(min=1e-30)).astype(np.float32)
+        probs -= opening
+        probs[:, self._blank] = blank + parting
+        return np.log(np.hstack([probs, opening]).clip(min=1e-30)).astype(np.float32)
 
 
 def _find_blank(labels: list[str]) -> int:

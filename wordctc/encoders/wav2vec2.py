@@ -21,11 +21,8 @@ from wordctc.runtime.devices import has_bfloat16
 from wordctc.runtime.hub import load_network, read_settings, weights_key
 
 # The other relatives pass positions from layer to layer, so their top layers cannot run alone.
-TUNABLE = {
-    "wav2vec2": "wav2vec2",
-    "hubert": "hubert",
-    "data2vec-audio": "data2vec_audio",
-}  # and their attributes
+# Each has the attribute that holds its network.
+TUNABLE = {"wav2vec2": "wav2vec2", "hubert": "hubert", "data2vec-audio": "data2vec_audio"}
 CTC_LAYER = "lm_head"
 VERSION = 1  # raise it whenever the frames change
 

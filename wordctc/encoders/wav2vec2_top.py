@@ -44,13 +44,10 @@ class Wav2Vec2Top:
 
     def labels(self, text: str) -> list[int]:
         """A letter that opens a word is a delimiter and that letter, in the model's own labels."""
-        subwords, columns, own = (
-            self._labels.subwords.split(text),
-            self._labels.columns,
-            list[int](),
-        )
+        subwords = self._labels.subwords.split(text)
         if self._delimiter is None:
             return subwords
+        columns, own = self._labels.columns, list[int]()
         for subword in subwords:
             own += [subword] if subword < columns else [self._delimiter, subword - columns]
         return own[1:]

@@ -17,7 +17,7 @@ from wordctc.files import AnyPath
 from wordctc.grounding.keywords import column_of
 from wordctc.grounding.network import KEYWORDS
 from wordctc.grounding.table import Table
-from wordctc.metrics.discrimination import Floats
+from wordctc.nn.forward import Floats
 from wordctc.progress import track
 from wordctc.recognition.inputs import gather
 from wordctc.runtime.devices import check_device

@@ -94,8 +94,8 @@ def _rows(folder: Path, ending: str) -> Iterator[tuple[str, str, tuple[list[str]
     """Where, the id, and the transcription's words with the `word=count|word=count` after it."""
     if len(found := matching(walk(folder), f"*{ending}")) != 1:
         raise InputError(f"{folder}: expected one file named …{ending}; it has {len(found)}")
-    rows = [row for row in csv_rows(list(located_lines(found[0]))) if "".join(row[1]).strip()]
-    headings = [i for i, (_, cells) in enumerate(rows) if cells[0].strip().lower() == "utt_key"]
+    rows = [row for row in csv_rows(list(located_lines(found[0]))) if any(row[1])]
+    headings = [i for i, (_, cells) in enumerate(rows) if cells[0].lower() == "utt_key"]
     for where, cells in rows[max(headings, default=-1) + 1 :]:
         if len(cells) < 3 or any(cells[3:]):
             raise InputError(f"{where}: expected a key, a transcription and its keywords")
@@ -103,4 +103,4 @@ def _rows(folder: Path, ending: str) -> Iterator[tuple[str, str, tuple[list[str]
         if not all((count.strip() or "1").isdecimal() for _, _, count in items):
             raise InputError(f"{where}: expected whole numbers, as in beach=4|sand=2")
         chosen = {word.strip(): int(count.strip() or 1) for word, _, count in items}
-        yield where, cells[0].strip(), (words_of(cells[1]), chosen)
+        yield where, cells[0], (words_of(cells[1]), chosen)

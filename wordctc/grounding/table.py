@@ -55,11 +55,11 @@ class Table:
 
 
 def _rows(path: Path) -> Iterator[tuple[str, str, str, float]]:
-    filled = (row for row in csv_rows(list(located_lines(path))) if "".join(row[1]).strip())
+    filled = (row for row in csv_rows(list(located_lines(path))) if any(row[1]))
     in_heading = True
     skipped: dict[tuple[int, str], str] = {}  # where, by column and cell
     for number, (where, cells) in enumerate(filled):
-        id, keyword, text, *more = [cell.strip() for cell in cells] + [""] * (3 - len(cells))
+        id, keyword, text, *more = cells + [""] * (3 - len(cells))
         try:
             score = float(text.replace(",", "."))  # never so large that a comma parts thousands
         except ValueError:

@@ -2,16 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from wordctc.metrics.retrieval import Flags, spearman
-
-Floats = NDArray[np.floating[Any]]
+from wordctc.metrics.retrieval import Flags, Scores, spearman
 
 BLOCK_PAIRS = 2_000_000  # bounds the memory that counting takes
 
@@ -20,8 +16,8 @@ BLOCK_PAIRS = 2_000_000  # bounds the memory that counting takes
 class Curve:
     """Precision and recall at each distance at which a same-word pair is found, nearest first."""
 
-    precision: Floats
-    recall: Floats
+    precision: Scores
+    recall: Scores
 
     @property
     def average_precision(self) -> float:
@@ -35,7 +31,7 @@ class Pairs:
     Without `columns` the rows are paired with each other, and each pair counts once.
     """
 
-    distances: Floats
+    distances: Scores
     rows: Sequence[str]
     columns: Sequence[str] | None = None
 
@@ -63,7 +59,7 @@ class Pairs:
         varies = len(ours) and np.ptp(ours) and np.ptp(theirs)
         return spearman(ours, theirs) if varies else None
 
-    def _blocks(self, wanted: Flags | None) -> Iterator[tuple[Floats, Flags]]:
+    def _blocks(self, wanted: Flags | None) -> Iterator[tuple[Scores, Flags]]:
         """The distances of some pairs at a time, and which of those are one word."""
         count, width = self.distances.shape
         _, labels = np.unique([*self.rows, *(self.columns or self.rows)], return_inverse=True)
@@ -75,7 +71,7 @@ class Pairs:
             yield self.distances[rows][taken], (labels[rows, None] == labels[count:])[taken]
 
 
-def cosine_distances(rows: Floats, columns: Floats) -> Floats:
+def cosine_distances(rows: Scores, columns: Scores) -> Scores:
     """(N, M) for unit vectors (N, dim) and (M, dim). A zero vector is at 1 from everything."""
-    similarities: Floats = rows @ columns.T
+    similarities: Scores = rows @ columns.T
     return np.subtract(1, similarities, out=similarities)

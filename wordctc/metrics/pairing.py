@@ -11,7 +11,7 @@ import numpy as np
 from wordctc.corpus.ctm import CtmWord, Side, name_key, read_ctm
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.stm import Segment, by_side, has_choices, read_stm
-from wordctc.corpus.transcripts import TranscriptFile
+from wordctc.corpus.transcripts import ScoredFile
 from wordctc.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def pair_texts(
     reference: Path, hypothesis: Path, failures: Failures, no_ids: bool = False
 ) -> list[Pair]:
     """Pair by id, or with `no_ids` by line. Subtitles are one text, however they were cut."""
-    files = TranscriptFile(reference), TranscriptFile(hypothesis, predicted=True)
+    files = ScoredFile(reference), ScoredFile(hypothesis, predicted=True)
     if any(file.format == "subtitles" for file in files):
         wholes = [_whole(file, files, no_ids) for file in files]
         return [Pair(reference.name, wholes[0], wholes[1])]
@@ -82,7 +82,7 @@ def pair_by_time(stm: Path, ctm: Path, failures: Failures) -> list[TimedSide]:
     return [TimedSide(segments, hyp[side]) for side, segments in ref.items()]
 
 
-def _by_id(references: TranscriptFile, hypotheses: TranscriptFile, failures: Failures) -> Texts:
+def _by_id(references: ScoredFile, hypotheses: ScoredFile, failures: Failures) -> Texts:
     """A hypothesis that has no reference is a failure."""
     doubtful = " and ".join(str(f.path) for f in (references, hypotheses) if f.may_lack_ids)
     try:
@@ -99,7 +99,7 @@ def _by_id(references: TranscriptFile, hypotheses: TranscriptFile, failures: Fai
     return ref, hyp
 
 
-def _by_line(references: TranscriptFile, hypotheses: TranscriptFile) -> Texts:
+def _by_line(references: ScoredFile, hypotheses: ScoredFile) -> Texts:
     """An empty line is an empty text, unless only leaving them all out makes the files match."""
     ref, hyp = references.in_order(), hypotheses.in_order()
     if not ref:
@@ -120,14 +120,14 @@ def _by_line(references: TranscriptFile, hypotheses: TranscriptFile) -> Texts:
     return {f"line {n}": ref.get(n, "") for n in numbers}, {f"line {n}": hyp[n] for n in hyp}
 
 
-def _length(file: TranscriptFile, texts: Mapping[int, str]) -> int:
+def _length(file: ScoredFile, texts: Mapping[int, str]) -> int:
     """In lines, with the empty ones at the end, which reading passes over."""
     if file.is_plain and file.path.is_file():
         return len(file.path.read_bytes().splitlines())
     return max(texts, default=0)
 
 
-def _whole(file: TranscriptFile, both: Sequence[TranscriptFile], no_ids: bool) -> str:
+def _whole(file: ScoredFile, both: Sequence[ScoredFile], no_ids: bool) -> str:
     """All of a file's text, for one recording's subtitles to be set against."""
     stems = {name_key(each.path.stem) for each in both}
     if file.is_plain and file.lines:

@@ -28,8 +28,8 @@ class Detection(NamedTuple):
         return Detection(right[:10].sum() / 10, right[:count].sum() / count, float(fom), otwv)
 
 
-def chances_in_top(scores: Scores, k: int) -> Scores:
-    """Each item's chance to be among the best `k`: ties are broken by lot, not by their order."""
+def probabilities_in_top(scores: Scores, k: int) -> Scores:
+    """That each item is among the best `k`, if ties are broken by lot and not by their order."""
     last = np.sort(scores)[-min(k, len(scores))]
     above, tied = scores > last, scores == last
     return above + tied * min(1.0, (k - above.sum()) / tied.sum())
@@ -37,7 +37,7 @@ def chances_in_top(scores: Scores, k: int) -> Scores:
 
 def precision_at(scores: Scores, relevant: Flags, k: int) -> float:
     """The share of the best `k` that are relevant."""
-    return float(chances_in_top(scores, k) @ relevant / k)
+    return float(probabilities_in_top(scores, k) @ relevant / k)
 
 
 def average_precision(scores: Scores, relevant: Flags) -> float:

@@ -62,7 +62,7 @@ def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Step]:
     settles ties otherwise, which changes the counts.
     """
     if len(reference) * len(hypothesis) > MAX_CELLS:
-        i, j = _cut(reference, hypothesis)
+        i, j = _split_point(reference, hypothesis)
         return align(reference[:i], hypothesis[:j]) + align(reference[i:], hypothesis[j:])
     costs, steps = _costs(reference, hypothesis), list[Step]()
     i, j = len(reference), len(hypothesis)
@@ -135,7 +135,7 @@ def _costs(reference: Sequence[str], hypothesis: Sequence[str]) -> NDArray[np.in
     return costs
 
 
-def _cut(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[int, int]:
+def _split_point(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[int, int]:
     """Where to part hours of words: inside the longest run of matches away from their ends."""
     runs = [
         (run.size, run.a + run.size // 2, run.b + run.size // 2)

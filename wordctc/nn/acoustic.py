@@ -43,7 +43,7 @@ class HeadOutput(NamedTuple):
             if blocks:  # the next block's first sum stands for all that follows
                 parts = torch.cat([parts, blocks[-1][:, :1]], dim=1)
             goes_on = blanks[:, first : first + parts.shape[1]].cumsum(dim=1)
-            # reach[n, t, s]: the chance that no word starts after frame t, up to and including s.
+            # reach[n, t, s]: the probability that no word starts in the frames t + 1 to s.
             reach = (goes_on[:, None, :] - goes_on[:, :BLOCK_FRAMES, None]).clamp(-30, 0).exp()
             blocks.append((reach.triu() @ parts).float())
         return torch.cat(blocks[::-1], dim=1)

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from wordctc import audio
 from wordctc.alignment.greedy import GreedyChunk, encode_greedily, subwords_of
 from wordctc.alignment.language import in_foreign_sentences
-from wordctc.alignment.probing import Prober, Sighting
-from wordctc.alignment.timeline import Timeline, Times
+from wordctc.alignment.probing import Located, Prober
+from wordctc.alignment.timeline import Times, WordTimeline
 from wordctc.audio.sources import reopenable
 from wordctc.corpus.audio_files import Recording
 from wordctc.corpus.utterance import Utterance
@@ -127,12 +127,12 @@ class _Mender:
 
         changes: dict[Replacement, list[Word]] = {}
         judged, taken, unwritable, refused = set[int](), set[int](), set[int](), list[Word]()
-        for sighting in prober.find(wanted or sample) if wanted or sample else ():
-            words = [self._word(place, prober.timeline) for place in sighting.segment.words]
+        for located in prober.find(wanted or sample) if wanted or sample else ():
+            words = [self._word(place, prober.timeline) for place in located.segment.words]
             # A word is judged only where it is first heard, or a spoil would get several chances.
-            new = set(sighting.whole) - judged
+            new = set(located.whole) - judged
             judged |= new
-            for run, written in _judged(self.decoder, sighting, words, cased):
+            for run, written in _judged(self.decoder, located, words, cased):
                 if new.isdisjoint(run):
                     continue
                 replacement = Replacement(run.start, run.stop, " ".join(w.text for w in written))
@@ -154,7 +154,7 @@ class _Mender:
         }
         return Mended(Transcript(tuple(words), refused=tuple(refused)), list(changes), left_alone)
 
-    def _word(self, place: int, timeline: Timeline) -> Word:
+    def _word(self, place: int, timeline: WordTimeline) -> Word:
         if self.given:
             return self.given[place]
         start, end = round(timeline.start_of(place), 2), round(timeline.end_of(place), 2)
@@ -162,10 +162,10 @@ class _Mender:
 
 
 def _judged(
-    decoder: Decoder, sighting: Sighting[Frames], words: Sequence[Word], cased: bool
+    decoder: Decoder, located: Located[Frames], words: Sequence[Word], cased: bool
 ) -> Iterator[tuple[range, list[Word]]]:
     """Yield the places of the words that change or nearly do, each with what is written there."""
-    frames, segment, whole = sighting
+    frames, segment, whole = located
     part = slice(segment.frames.start, segment.frames.stop)
     log_probs, low = frames.log_probs[part], frames.low[part]
     posteriors = Posteriors(subwords_of(decoder.backend.encoder), log_probs)

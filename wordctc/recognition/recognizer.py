@@ -125,12 +125,9 @@ class Recognizer:
         """
         options = Options(rescore, boost, beam, lm, channels, language)
         sound = sound_of(source, sample_rate, channels == "split")
-        require(
-            track is None or not isinstance(sound, list), "track is for files; an array has none"
-        )
-        job = self._job(
-            Utterance("", Path(), track=track), self.decoder(options, add_words), options
-        )
+        is_file, utterance = not isinstance(sound, list), Utterance("", Path(), track=track)
+        require(is_file or track is None, "track is for files; an array has none")
+        job = self._job(utterance, self.decoder(options, add_words), options)
         (result,) = pipeline.run(self.encoder, [replace(job, source=sound)], _only_if_partly_read)
         return result.transcript
 

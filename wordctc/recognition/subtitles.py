@@ -59,9 +59,9 @@ def _cue_words(turn: Turn) -> Iterator[list[Word]]:
             yield words
             words = []
         while words and not _fits(Turn(turn.label, [*words, word])):
-            cut = _best_cut([*words, word])
-            yield words[:cut]
-            words = words[cut:]
+            split = _best_split([*words, word])
+            yield words[:split]
+            words = words[split:]
         words.append(word)
     yield words
 
@@ -72,15 +72,15 @@ def _is_whole(words: Sequence[Word], following: Word) -> bool:
     return long_enough and ends_sentence(words[-1].text, following.text)
 
 
-def _best_cut(words: Sequence[Word]) -> int:
+def _best_split(words: Sequence[Word]) -> int:
     """The last after a clause; or else the last that parts no abbreviation from its name."""
 
-    def merit(cut: int) -> tuple[bool, bool, int]:
-        last, following = words[cut - 1], words[cut]
+    def merit(split: int) -> tuple[bool, bool, int]:
+        last, following = words[split - 1], words[split]
         is_readable = last.end - words[0].start >= SHORTEST_SECONDS
         is_clause = is_readable and ends_clause(last.text, following.text)
         parts_name = is_abbreviation(last.text) or is_abbreviation(following.text)
-        return is_clause, is_clause or (is_readable and not parts_name), cut
+        return is_clause, is_clause or (is_readable and not parts_name), split
 
     return max(range(1, len(words)), key=merit)
 
@@ -93,10 +93,10 @@ def _lines(text: str) -> list[str]:
     """Two lines part at the clause nearest their middle, if both then fit."""
     lines = textwrap.wrap(text, LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False)
     words = text.split(" ")
-    cuts = (
+    splits = (
         i for i in range(1, len(words)) if len(lines) == 2 and ends_clause(*words[i - 1 : i + 1])
     )
-    halves = ([" ".join(words[:cut]), " ".join(words[cut:])] for cut in cuts)
+    halves = ([" ".join(words[:split]), " ".join(words[split:])] for split in splits)
     fitting = (h for h in halves if all(SHORTEST_LINE <= len(x) <= LINE_CHARACTERS for x in h))
     return min(fitting, key=lambda pair: max(map(len, pair)), default=lines)
 

@@ -40,11 +40,11 @@ def in_seconds(
 
     A word starts so much earlier and ends so much later as `shift` says, but not inside the next.
     """
-    cuts = [t for t in range(1, len(times)) if times[t] - times[t - 1] > 1.5 * step]
+    gaps = [t for t in range(1, len(times)) if times[t] - times[t - 1] > 1.5 * step]
 
     def span(word: Word) -> tuple[float, float]:
         # A word may reach across a pause that was left out. It was said on its longer side.
-        edges = [word.start, *(cut for cut in cuts if word.start < cut < word.end), word.end]
+        edges = [word.start, *(gap for gap in gaps if word.start < gap < word.end), word.end]
         start, end = max(pairwise(edges), key=lambda pair: pair[1] - pair[0])
         first, last = min(int(start), len(times) - 1), max(0, math.ceil(end) - 1)
         return (

@@ -33,7 +33,7 @@ Ranker = Callable[[Q], Sequence[str]]  # a query → ids, best first
 HEADER = "| Search | P@10 | P@N | FOM | OTWV | ms a query |\n|---|---|---|---|---|---|"
 
 
-class Judge:
+class GroundTruth:
     """Knows what the indexed utterances say."""
 
     def __init__(self, reference: Sequence[Utterance]) -> None:
@@ -105,18 +105,18 @@ def evaluate(index: Index, asked: Path, reference: Path) -> str:
     texts = {u.id: u for u in read_manifest(reference) if u.id in indexed and u.text is not None}
     if missing := sorted(indexed - texts.keys()):
         raise InputError(f"{reference}: no text for {len(missing):,} indexed ids, as {missing[0]}")
-    judge = Judge(list(texts.values()))
+    truth = GroundTruth(list(texts.values()))
     if asked.suffix.lower() in MANIFEST_SUFFIXES:
         clips = [(line.text or "", line.read()) for line in read_manifest(asked)]
         rows = [
-            judge.row("the index, by example", judge.by_example(index), clips),
-            judge.row("DTW on MFCCs", judge.by_warping(Features("mfcc")), clips),
+            truth.row("the index, by example", truth.by_example(index), clips),
+            truth.row("DTW on MFCCs", truth.by_warping(Features("mfcc")), clips),
         ]
     else:
-        words, heard = [(entry.text,) * 2 for entry in read_word_list(asked)], defaultdict(list)
+        words, spelt = [(entry.text,) * 2 for entry in read_word_list(asked)], defaultdict(list)
         for owner, spelling in zip(spans.owners.tolist(), spans.spellings, strict=True):
-            heard[spans.sources[owner].id].append(spelling)
-        plain = transcript_search({id: " ".join(said) for id, said in heard.items()})
-        rows = [judge.row("the index, by text", judge.by_text(index), words)]
-        rows += [judge.row("the encoder's transcript", plain, words)] * any(spans.spellings)
+            spelt[spans.sources[owner].id].append(spelling)
+        plain = transcript_search({id: " ".join(said) for id, said in spelt.items()})
+        rows = [truth.row("the index, by text", truth.by_text(index), words)]
+        rows += [truth.row("the encoder's transcript", plain, words)] * any(spans.spellings)
     return "\n".join([HEADER, *rows])

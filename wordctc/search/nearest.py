@@ -67,9 +67,9 @@ def _build(spans: Spans, method: Method) -> Any:
         index = faiss.index_factory(dim, f"IVF{cells},PQ{codes}x4fs", faiss.METRIC_INNER_PRODUCT)
         index.nprobe = PROBES
         size = max(LEAST_SAMPLE, SAMPLE_PER_CELL * cells) * spans.longest_run
-        chance = torch.Generator().manual_seed(0)
+        generator = torch.Generator().manual_seed(0)
         sample = spans.from_numbers(
-            torch.randint(count * spans.longest_run, [size], generator=chance)
+            torch.randint(count * spans.longest_run, [size], generator=generator)
         )
         index.train(spans.embed(sample[spans.exist(sample)]).numpy())
     for numbers, vectors in spans.numbered():

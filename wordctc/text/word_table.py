@@ -9,11 +9,10 @@ from itertools import product
 from pathlib import Path
 
 from wordctc.errors import InputError
+from wordctc.files import NumberedLine
 from wordctc.text.table import MAX_TITLE_ROWS, TOTAL, heading_key, separated_rows
 
 log = logging.getLogger(__name__)
-
-NumberedLine = tuple[int, str]
 
 FIRST_ROWS = MAX_TITLE_ROWS + 2  # with the heading and a row under it
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from wordctc.errors import InputError
-from wordctc.files import whole_lines
+from wordctc.files import NumberedLine, whole_lines
 from wordctc.text.list_syntax import INVISIBLE, Terms, protected, terms_of
 from wordctc.text.table import heading_key
-from wordctc.text.word_table import FIRST_ROWS, WORDS, NumberedLine, WordTable
+from wordctc.text.word_table import FIRST_ROWS, WORDS, WordTable
 
 log = logging.getLogger(__name__)
 

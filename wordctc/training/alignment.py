@@ -1,23 +1,22 @@
 """Where a transcript's subwords lie in the frames, by the encoder's own CTC layer."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import torch
 from torchaudio.functional import forced_align
 
 from wordctc.encoders.subwords import Subwords
+from wordctc.model.word_ctc import frames_needed
 from wordctc.nn.forward import Floats, Ints
 
 
 def token_starts(log_probs: Floats, tokens: Sequence[int], blank: int) -> Ints | None:
     """The first frame (tokens,) of each token; None if (T, subwords) has too few frames."""
-    if not tokens or len(tokens) + sum(a == b for a, b in pairwise(tokens)) > len(log_probs):
+    if not tokens or frames_needed(tokens) > len(log_probs):
         return None
-    path = forced_align(torch.tensor(log_probs[None]), torch.tensor([tokens]), blank=blank)[0][
-        0
-    ].numpy()
+    paths, _ = forced_align(torch.tensor(log_probs[None]), torch.tensor([tokens]), blank=blank)
+    path = paths[0].numpy()
     return np.flatnonzero((np.diff(path, prepend=blank) != 0) & (path != blank))
 
 

@@ -21,11 +21,9 @@ def seconds_of(utterance: Utterance) -> float:
         return utterance.duration
     try:
         whole = Recording.describe(utterance.path).seconds
-        return (
-            len(utterance.read()) / SAMPLE_RATE
-            if math.isinf(whole)
-            else max(0.0, whole - utterance.offset)
-        )
+        if math.isinf(whole):
+            return len(utterance.read()) / SAMPLE_RATE
+        return max(0.0, whole - utterance.offset)
     except AudioError:
         return 0.0
 

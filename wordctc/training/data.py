@@ -112,6 +112,12 @@ class Batches:
     def add(self, example: Example, frames: int) -> None:
         bisect.insort(self.examples, (frames, example), key=lambda pair: pair[0])
 
+    def finish(self, left_out: Sequence[str], reason: str) -> None:
+        """Name the utterances that were not added, and refuse to go on if none was."""
+        report_left_out(left_out, reason)
+        if not self.examples:
+            raise InputError("no utterance is left to train on")
+
     def draw(self, random: np.random.Generator) -> tuple[Tensor, Tensor, list[Example]]:
         """The head's input (N, T, input_dim), its lengths (N,) and the examples."""
         # A window that may hang over either end, so that the longest and shortest get their turn.

@@ -24,9 +24,7 @@ class Distortion:
     def __call__(self, samples: Samples) -> Samples:
         if len(samples) < 2:
             return samples
-        random = np.random.default_rng(
-            zlib.crc32(samples.tobytes())
-        )  # so that frames can be cached
+        random = np.random.default_rng(zlib.crc32(samples.tobytes()))  # so frames can be cached
         hertz = np.fft.rfftfreq(len(samples), 1 / SAMPLE_RATE)
         speech, noise = np.fft.rfft(samples), np.fft.rfft(random.standard_normal(len(samples)))
         noise /= (hertz + 100) ** random.uniform(0, 1)  # from white to brown
@@ -48,10 +46,8 @@ class Augmentation:
     def __call__(self, samples: Samples) -> Samples:
         if not len(samples):
             return samples
-        heard_as = 160 * round(
-            self.speed * SAMPLE_RATE / 160
-        )  # a simple ratio keeps the filter small
-        return resample(torch.from_numpy(samples), heard_as, SAMPLE_RATE).numpy()
+        rate = 160 * round(self.speed * SAMPLE_RATE / 160)  # a simple ratio keeps the filter small
+        return resample(torch.from_numpy(samples), rate, SAMPLE_RATE).numpy()
 
     def mask(self, features: Floats) -> Floats:
         """(1, time, bands). The same features get the same masks, so that frames can be cached."""

@@ -16,7 +16,7 @@ from wordctc.training.data import Example, listed, report_left_out
 
 log = logging.getLogger(__name__)
 
-LONGEST_SECONDS = 90
+LONGEST_SECONDS = 90  # of a line, all of whose activations are in memory at once
 FEWEST_WORDS = 30  # a line with fewer is not worth opening its file to see how long it is
 
 

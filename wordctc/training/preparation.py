@@ -10,23 +10,25 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.numpy import load
 
 from wordctc.audio import SAMPLE_RATE
 from wordctc.encoders.tunable import LearnedUpdates, TopLayers
 from wordctc.errors import InputError
-from wordctc.model.word_ctc import WordCTC, frames_needed
+from wordctc.model.head import Head
+from wordctc.model.word_ctc import frames_needed
 from wordctc.nn.forward import Floats, as_floats
 from wordctc.runtime.cache import cache_folder
 from wordctc.training import distributed
 from wordctc.training.costs import check_disk, in_words, seconds_of
 from wordctc.training.data import Example, each_encoded, report_left_out
-from wordctc.training.speech import Speech
+from wordctc.training.long_lines import LONGEST_SECONDS
+from wordctc.training.speech import Splits
 from wordctc.training.taps import Draw, Taps
 from wordctc.training.tasks.fine_tune_recipe import FineTuneRecipe
 
 log = logging.getLogger(__name__)
 
-LONGEST_SECONDS = 90  # of a line, all of whose activations are in memory at once
 MOST_JUDGED = 600  # lines of dev, for choosing the checkpoint
 PROBE_SECONDS = 5
 DECODING_SECONDS = 0.2  # for a line of dev: all its searches
@@ -50,24 +52,25 @@ class Preparation:
     top: TopLayers
     folder: Path
 
-    def speech(self, updates: LearnedUpdates, head: WordCTC) -> Speech:
+    def speech(self, updates: LearnedUpdates, head: Head) -> Splits:
         """The lines that can be used, with their texts as they were said."""
-        speech = Speech.read(self.recipe.train, self.recipe.dev, self.recipe.hold_out)
+        speech = Splits.read(self.recipe.train, self.recipe.dev, self.recipe.hold_out)
         too_long = f"of over {LONGEST_SECONDS} s; give each part an offset and a duration"
         speech = _only(speech, lambda e: seconds_of(e.utterance) <= LONGEST_SECONDS, too_long)
 
         batches = self.recipe.batches_of(speech.train)
         plain = self.taps.uncached_seconds(map(Draw, [*speech.train, *speech.dev]))
         augmented = self.taps.uncached_seconds(_augmented(batches))
-        weights = sum(each.numel() for each in chain(updates.parameters(), head.parameters()))
+        weights = sum(each.numel() for each in updates.parameters())
+        weights += sum(each.size for each in load(head.content()).values())
         self._check_room(plain + 2 * _seconds(speech.dev), augmented, weights)
         self._foretell(speech, batches, plain, augmented, updates)
 
-        alphabet, subwords = head.rows.spelling.alphabet, self.taps.encoder.subwords
+        alphabet, subwords = head.added.alphabet, self.taps.encoder.subwords
         speech = speech.as_said(alphabet, self.folder, subwords, self._scored)
         return _only(speech, self._has_room, "too short for their words")
 
-    def batches(self, speech: Speech) -> list[list[Draw]]:
+    def batches(self, speech: Splits) -> list[list[Draw]]:
         """Every batch of the run, ready in the cache."""
         batches = self.recipe.batches_of(speech.train)
         for _ in each_encoded(_augmented(batches), self.taps):
@@ -94,7 +97,7 @@ class Preparation:
 
     def _foretell(
         self,
-        speech: Speech,
+        speech: Splits,
         batches: Sequence[Sequence[Draw]],
         plain: float,
         augmented: float,
@@ -119,7 +122,7 @@ class Preparation:
         )
 
 
-def _only(speech: Speech, keeps: Callable[[Example], bool], reason: str) -> Speech:
+def _only(speech: Splits, keeps: Callable[[Example], bool], reason: str) -> Splits:
     kept = [keeps(example) for example in speech.train]
     pairs = zip(speech.train, kept, strict=True)
     report_left_out([example.utterance.id for example, stays in pairs if not stays], reason)

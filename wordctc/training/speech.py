@@ -40,7 +40,7 @@ LITTLE_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Speech:
+class Splits:
     """What a task trains on, and what it reports on."""
 
     train: list[Example]
@@ -50,7 +50,7 @@ class Speech:
     @staticmethod
     def read(
         train: Sequence[str], dev: Sequence[str], hold_out: float, noisy: Sequence[str] = ()
-    ) -> "Speech":
+    ) -> "Splits":
         """From manifests. With none for `dev`, that share of `train` is held out for it."""
         clean = cut_long_lines(read_examples(train))
         if not clean:
@@ -59,23 +59,23 @@ class Speech:
         if dev:
             if not (theirs := cut_long_lines(read_examples(dev))):
                 raise InputError(f"no lines in {', '.join(dev)}")
-            speech = Speech(examples, theirs)
+            speech = Splits(examples, theirs)
             _notice_overlap(speech)
         elif hold_out and len(clean) >= FEWEST_TO_PART:
             is_held = _held_out([example.utterance for example in clean], hold_out)
             held = [example for example in clean if is_held(example.utterance)]
-            speech = Speech(
+            speech = Splits(
                 [example for example in examples if not is_held(example.utterance)], held
             )
         else:
             log.warning("nothing is held out, so the WER is on lines that are trained on")
-            speech = Speech(examples, clean[:DEV_FROM_TRAIN], "training")
+            speech = Splits(examples, clean[:DEV_FROM_TRAIN], "training")
         _notice_little(speech.train)
         return speech
 
     def as_said(
         self, alphabet: str, folder: Path, subwords: Subwords | None, scorer: Scorer
-    ) -> "Speech":
+    ) -> "Splits":
         """With texts in `alphabet`. Lines that do not match their audio leave `train`."""
         mismatches: dict[Example, str] = {}
         train, dev = (
@@ -170,7 +170,7 @@ def _held_out(utterances: Sequence[Utterance], share: float) -> Callable[[Uttera
     return lambda utterance: key(utterance) in held
 
 
-def _notice_overlap(speech: Speech) -> None:
+def _notice_overlap(speech: Splits) -> None:
     by_file = defaultdict(list)
     for example in speech.train:
         by_file[os.path.realpath(example.utterance.path)].append(example.utterance)

@@ -189,12 +189,12 @@ class Splicer:
             word = self.respell(word, rng)
         if len(word) >= SHORTEST_SLURRED and rng.random() < self.config.slurred:
             # Where CTC is torn between two splits of a word, it writes "sengal" or "haammer".
-            cut = rng.randrange(1, len(word) - 2)
-            word = word[:cut] + word[cut + rng.choice([-1, 1, 1, 2]) :]
+            place = rng.randrange(1, len(word) - 2)
+            word = word[:place] + word[place + rng.choice([-1, 1, 1, 2]) :]
         if len(word) >= SHORTEST_BROKEN and rng.random() < self.config.broken:
             for _ in range(rng.choice([1, 1, 2])):
-                cut = rng.randrange(1, len(word))
-                word = f"{word[:cut]} {word[cut:]}"
+                place = rng.randrange(1, len(word))
+                word = f"{word[:place]} {word[place:]}"
         return " ".join(word.split())
 
     def _tokens(self, text: str, rng: random.Random) -> list[int]:

@@ -7,15 +7,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wordctc.corpus.utterance import Utterance
+from wordctc.nn.forward import Doubles, Ints
 
 FREQUENCY_POWER = 0.5  # flattens the words' counts, so that rare words get their turn
 PHRASE_SECONDS = 1.0  # at most, so that a phrase is no longer than a long word
 GAP_SECONDS = 0.05  # between words that still make a phrase
 LENGTHS = 4  # of spelling in a batch
-LAST_RESORT = 1e-9  # scales the chance of a word that is wanted only to fill a batch
+LAST_RESORT = 1e-9  # scales the probability of a word that is wanted only to fill a batch
 
 
 class Spoken(NamedTuple):
@@ -30,9 +30,9 @@ class Spoken(NamedTuple):
 class Batch:
     """Some different texts, and recordings of each."""
 
-    words: NDArray[np.int64]  # (W,) places in `WordBatches.words`
+    words: Ints  # (W,) places in `WordBatches.words`
     spoken: list[Spoken]  # (N,)
-    labels: NDArray[np.int64]  # (N,) places in `words`
+    labels: Ints  # (N,) places in `words`
 
 
 def phrases(
@@ -81,7 +81,7 @@ class WordBatches:
 
     def draw(self, size: int, each: int, random: np.random.Generator) -> Batch:
         """`size` texts, if there are so many, with up to `each` recordings of each."""
-        # Taking the lowest of these ranks draws by the chances, without replacement.
+        # Taking the lowest of these ranks draws by the probabilities, without replacement.
         ranks = random.standard_exponential(len(self.words)) / self.probabilities
         for places, shares in zip(
             self.by_length, random.multinomial(LENGTHS, self.length_probabilities), strict=True
@@ -95,6 +95,6 @@ class WordBatches:
         return Batch(words, [one for group in chosen for one in group], labels)
 
 
-def _lowest(values: NDArray[np.float64], count: int) -> NDArray[np.int64]:
+def _lowest(values: Doubles, count: int) -> Ints:
     """The places of the `count` lowest values, in no order."""
     return values.argpartition(min(count, len(values) - 1))[:count]

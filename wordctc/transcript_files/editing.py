@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
 from wordctc.transcript_files.passage import TOKEN, Character, Passage, Patch
@@ -53,11 +53,6 @@ class TranscriptFile:
         for word in re.finditer(r"\S+", self.passage.text(places.start, places.stop)):
             self.words.append(WrittenWord(word[0], like.cue, like.turn, like.start, like.end))
             self._starts.append(places.start + word.start())
-
-    def cues(self) -> dict[int, range]:
-        """The words of each cue that has any."""
-        runs = groupby(range(len(self.words)), lambda place: self.words[place].cue)
-        return {cue: range(run[0], run[-1] + 1) for cue, run in ((c, list(r)) for c, r in runs)}
 
     def tokens_of(self, word: int) -> range:
         """The main passage's tokens in a word."""

@@ -5,11 +5,12 @@ import re
 from itertools import islice
 from pathlib import Path
 
+from wordctc.corpus.cues import is_subtitles
 from wordctc.errors import InputError
 from wordctc.transcript_files.editing import TranscriptFile
 from wordctc.transcript_files.lines import lines_of
 from wordctc.transcript_files.plain import read_plain
-from wordctc.transcript_files.subtitles import TIMING, read_subtitles
+from wordctc.transcript_files.subtitles import read_subtitles
 from wordctc.transcript_files.whisper_json import read_json
 
 SUFFIXES = (".txt", ".srt", ".vtt", ".json")
@@ -45,7 +46,7 @@ def parse_transcript(name: str, written: bytes) -> TranscriptFile:
     top = islice((line.text for line in lines_of(content) if line.text.strip()), 3)
     if is_json:
         file = read_json(name, content)
-    elif suffix in (".srt", ".vtt") or any(t.startswith("WEBVTT") or TIMING.match(t) for t in top):
+    elif suffix in (".srt", ".vtt") or is_subtitles(list(top)):
         file = read_subtitles(name, content)
     else:
         file = read_plain(content)

@@ -2,18 +2,13 @@
 
 import html
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
-from wordctc.errors import InputError
+from wordctc.corpus.cues import read_cues
 from wordctc.transcript_files.editing import Copy, TranscriptFile, WrittenWord
 from wordctc.transcript_files.lines import TIME, Line, line_end, lines_of, turns_of
 from wordctc.transcript_files.passage import Character, Passage, characters
 
-TIMING = re.compile(rf"\s*({TIME})\s*-->\s*({TIME})(?!\S)")
-
-_BROKEN_TIMING = re.compile(r"[\d\s:,.]*\d.{0,20}-->|\s*\d+:\d+:\d+[,.]\d+\W+\d+:\d")
-_NO_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?!\S)")
 _LINE_BREAK = re.compile(r"<br ?/?>|\\[Nh]")
 _SPECIAL = re.compile(
     rf"{_LINE_BREAK.pattern}|<rt>[^<]*|</?[a-zA-Z\d][^<>]*>|\{{\\[^{{}}]*\}}|&#?\w{{1,30}};"
@@ -24,13 +19,6 @@ _VOICE = re.compile(r"<v[ .][^<>]*>")
 _SHOWN_AGAIN = re.compile(rf"<{TIME}>|<u>")
 
 
-@dataclass
-class _Cue:
-    start: float
-    end: float
-    lines: list[Line] = field(default_factory=list)
-
-
 def read_subtitles(name: str, content: str) -> TranscriptFile:
     """The cues' words in the file's order. A line that is shown again is read once."""
     lines = list(lines_of(content))
@@ -39,9 +27,10 @@ def read_subtitles(name: str, content: str) -> TranscriptFile:
     file, repeats = TranscriptFile(Passage(content, escape)), bool(_SHOWN_AGAIN.search(content))
     turn, voice = 0, ""
     shown: dict[str, tuple[int, int]] = {}  # the last cue's lines: first token, and times repeated
-    for number, cue in enumerate(_cues(name, lines, vtt)):
-        earlier, shown = shown, {}
-        for before, line in zip([None, *cue.lines], cue.lines, strict=False):
+    filled = [(line.number, line.text) for line in lines if line.text.strip()]
+    for number, cue in enumerate(read_cues(name, filled)):
+        earlier, shown, own = shown, {}, [lines[n - 1] for n, _ in cue.lines]
+        for before, line in zip([None, *own], own, strict=False):
             after = line_end(before, line) if before else None
             text = "".join(each.text for each in _read(content, line.start, line.end)).strip()
             if repeats and text in earlier:
@@ -75,35 +64,6 @@ def _add_repeat(
     tokens.update(enumerate(range(start, len(passage.tokens)), first))
 
 
-def _cues(name: str, lines: Sequence[Line], vtt: bool) -> list[_Cue]:
-    cues, in_note = list[_Cue](), False
-    filled = [line for line in lines if line.text.strip()]
-    for place, line in enumerate(filled):
-        opens = not place or line.number > filled[place - 1].number + 1
-        following = filled[place + 1] if place + 1 < len(filled) else None
-        in_note = vtt and bool(_NO_CUE.match(line.text)) if opens else in_note
-        if timing := TIMING.match(line.text):
-            cues.append(_Cue(_seconds(timing[1]), _seconds(timing[2])))
-            in_note = False
-        elif _BROKEN_TIMING.match(line.text[:100]) and not in_note:
-            expected = "expected times as in 00:00:01,500 --> 00:00:03,000"
-            raise InputError(f"{name}:{line.number}: {expected}")
-        elif cues and not in_note and not _names_cue(line, following, opens):
-            cues[-1].lines.append(line)
-    if filled and not (cues or vtt):
-        where = f"{name}:{filled[0].number}"
-        raise InputError(f"{where}: no cue times in this file, so it is not subtitles")
-    return cues
-
-
-def _names_cue(line: Line, following: Line | None, opens: bool) -> bool:
-    """Whether it is the next cue's number or name. A number that is said ends its block."""
-    if not (following and TIMING.match(following.text)):
-        return False
-    adjacent, counter = following.number == line.number + 1, line.text.strip().isdecimal()
-    return adjacent + opens + counter >= 2
-
-
 def _voices(content: str, line: Line) -> Iterator[tuple[str, list[list[Character]]]]:
     """Yield each voice's tag with its turns. What comes before any tag has an empty one."""
     tags = list(_VOICE.finditer(content, line.start, line.end))
@@ -133,8 +93,3 @@ def _inert(text: str) -> str:
 def _without_overrides(text: str) -> str:
     """Players that draw cues with libass obey its codes in either format."""
     return re.sub(r"\{(?=\\)|\\(?=[Nnh])", "\\g<0>\u2060", text)
-
-
-def _seconds(time: str) -> float:
-    parts = reversed(time.replace(",", ".").split(":"))
-    return round(sum(float(part) * 60**power for power, part in enumerate(parts)), 3)

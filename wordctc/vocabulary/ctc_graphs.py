@@ -5,10 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Doubles = NDArray[np.float64]
+from wordctc.nn.forward import Doubles, Ints
 
 ANY = -1  # a unit that fits each frame as well as the best one does
 TINY = 1e-300

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from wordctc.encoders.head_input import head_input
-from wordctc.errors import InputError, UsageError
+from wordctc.errors import UsageError
 from wordctc.metrics.wer import word_errors
 from wordctc.model.folder import HeadConfig, write_trained
 from wordctc.model.word_ctc import frames_needed
@@ -150,9 +150,7 @@ class CtcTask:
                         " ".join(words), frames.log_probs, torch.from_numpy(inputs), kept
                     )
         report_left_out(too_short, "too short for their words")
-        report_left_out(unspellable, "with letters outside the model's alphabet")
-        if not batches.examples:
-            raise InputError("no utterance is left to train on")
+        batches.finish(unspellable, "with letters outside the model's alphabet")
         return batches
 
 

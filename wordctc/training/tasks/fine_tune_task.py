@@ -16,7 +16,7 @@ from wordctc.encoders.tunable import Tunable
 from wordctc.errors import UsageError
 from wordctc.metrics.wer import word_errors
 from wordctc.model.folder import write_trained
-from wordctc.model.word_ctc import WordCTC, frames_needed
+from wordctc.model.word_ctc import frames_needed
 from wordctc.nn.forward import as_floats
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Options, Recognizer
@@ -42,9 +42,7 @@ class FineTuneTask:
         self.taps = Taps(encoder, self.updates.config.layers)
         self.top = encoder.top(self.taps.layers, recipe.dtype)
         preparation = Preparation(recipe, self.taps, self.top, folder)
-        self.speech = speech = preparation.speech(
-            self.updates, WordCTC.load(model_folder(recipe.init))
-        )
+        self.speech = speech = preparation.speech(self.updates, start.head)
         self.batches = preparation.batches(speech)
         self.steps = math.ceil(len(self.batches) / recipe.batches)
 
@@ -100,8 +98,8 @@ class FineTuneTask:
         for draws in batched(map(Draw, sample_of(self.speech.dev)), self.recipe.batch_seconds):
             tapped = list(map(self.taps, draws))
             for draw, chunks in zip(draws, self._frames(tapped, *self._run(tapped)), strict=True):
-                heard = (decoder(frames).text for frames in chunks)
-                pairs.append((draw.example.text, " ".join(heard)))
+                parts = (decoder(frames).text for frames in chunks)
+                pairs.append((draw.example.text, " ".join(parts)))
         return word_errors(pairs).wer
 
     def _run(self, tapped: Sequence[Tapped]) -> tuple[Tensor, Tensor]:
@@ -123,11 +121,11 @@ class FineTuneTask:
             yield [Frames(states[s], self.top.subword_scores(scores[s]), times[s]) for s in spans]
 
     def _head_loss(
-        self, heard: Iterable[list[Frames]], texts: Sequence[str], random: np.random.Generator
+        self, utterances: Iterable[list[Frames]], texts: Sequence[str], random: np.random.Generator
     ) -> Tensor | float:
         """On the utterances for whose words the encoder gave enough frames."""
         head, config, inputs, said = self.head, self.model.encoder_config, [], []
-        for chunks, text in zip(heard, texts, strict=True):
+        for chunks, text in zip(utterances, texts, strict=True):
             frames, _ = head_input(config, self.taps.encoder, Frames.join(chunks))
             room = head.spoken.lengths(torch.tensor(len(frames)))
             if room >= max(1, frames_needed(head.targets(text))):

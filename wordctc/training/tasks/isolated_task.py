@@ -63,7 +63,7 @@ class IsolatedRecipe(Recipe):
         require(on_mfccs or not self.warp, "warp has no effect but on a network that reads mfcc")
 
 
-class Words(NamedTuple):
+class Segments(NamedTuple):
     """The lines of some manifests that are not silent."""
 
     lines: list[Utterance]
@@ -126,22 +126,22 @@ class IsolatedTask:
     def save(self, folder: Path) -> None:
         ISOLATED.write(folder, self.model)
 
-    def _read(self, manifests: Sequence[str], encoder: Encoder) -> Words:
+    def _read(self, manifests: Sequence[str], encoder: Encoder) -> Segments:
         lines = [(name, line) for name in manifests for line in read_manifest(Path(name))]
         words = [word_of(line, f"{name}: {line.id}") for name, line in lines]
         segments = cut_frames(encoder, [line for _, line in lines])
-        silent = [line.id for (_, line), cut in zip(lines, segments, strict=True) if not len(cut)]
+        silent = [line.id for (_, line), own in zip(lines, segments, strict=True) if not len(own)]
         report_left_out(silent, "with no sound")
-        audible = [place for place, cut in enumerate(segments) if len(cut)]
+        audible = [place for place, frames in enumerate(segments) if len(frames)]
         if not audible:
             raise InputError(f"no segments to train on in {', '.join(manifests)}")
-        return Words(
+        return Segments(
             [lines[place][1] for place in audible],
             [words[place] for place in audible],
             [segments[place] for place in audible],
         )
 
-    def _batches(self, train: Words, frame_seconds: float) -> WordBatches:
+    def _batches(self, train: Segments, frame_seconds: float) -> WordBatches:
         recipe, where = self.recipe, ", ".join(self.recipe.train)
         seconds = [frame_seconds * len(frames) for frames in train.frames]
         spoken = [Spoken(word, place, place + 1) for place, word in enumerate(train.said)]

@@ -57,9 +57,7 @@ class KeywordTask:
                 self.batches.add(example, len(frames))
             else:
                 silent.append(example.utterance.id)
-        report_left_out(silent, "with no sound")
-        if not self.batches.examples:
-            raise InputError("no utterance is left to train on")
+        self.batches.finish(silent, "with no sound")
         self.module = KeywordNetwork(KeywordConfig(source, encoder.dim, recipe.network, keywords))
         start_at_prior(self.module.output, torch.stack(list(self.labels.values())))
         self.module.to(recipe.device)
@@ -75,11 +73,11 @@ class KeywordTask:
         frames, lengths, examples = self.batches.draw(np.random.default_rng(0))
         _, logits = self.module(frames.to(self.recipe.device), lengths)
         keywords = self.module.config.keywords
-        taught, heard = (
+        taught, predicted = (
             " ".join(keywords[k] for k in scores.argsort(descending=True)[:5].tolist())
             for scores in (self.labels[examples[0]], logits[0])
         )
-        return f"{examples[0].utterance.id}\n  taught: {taught}\n  heard:  {heard}"
+        return f"{examples[0].utterance.id}\n  taught: {taught}\n  heard:  {predicted}"
 
     def save(self, folder: Path) -> None:
         KEYWORDS.write(folder, self.module)

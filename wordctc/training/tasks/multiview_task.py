@@ -16,7 +16,7 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.embeddings.evaluation import word_of
 from wordctc.encoders.head_input import head_input
 from wordctc.encoders.protocol import Frames
-from wordctc.errors import InputError, UsageError
+from wordctc.errors import UsageError
 from wordctc.metrics.discrimination import Pairs, cosine_distances
 from wordctc.model.folder import write_trained
 from wordctc.nn.forward import Ints
@@ -24,7 +24,7 @@ from wordctc.nn.losses import LossConfig, multiview_loss
 from wordctc.settings import OneOrMore, require
 from wordctc.text.spelling import words_of
 from wordctc.training.alignment import word_frames
-from wordctc.training.data import Batches, Example, encoded, read_examples, report_left_out
+from wordctc.training.data import Batches, Example, encoded, read_examples
 from wordctc.training.segments import timed_segments
 from wordctc.training.tasks.starting_model import HeadRecipe, starting_model
 
@@ -120,9 +120,7 @@ class MultiviewTask:
                 batches.add(example, len(kept))
             else:
                 wordless.append(example.utterance.id)
-        report_left_out(wordless, "in which no word could be placed")
-        if not batches.examples:
-            raise InputError("no utterance is left to train on")
+        batches.finish(wordless, "in which no word could be placed")
         return batches
 
     def _aligned_spans(self, example: Example, frames: Frames, steps: Ints) -> list[Span]:

@@ -24,7 +24,7 @@ from wordctc.settings import OneOrMore, require, require_positive
 from wordctc.text.spelling import ENGLISH, words_of
 from wordctc.training.data import Example, encoded
 from wordctc.training.recipe import Recipe, merged
-from wordctc.training.speech import Speech
+from wordctc.training.speech import Splits
 from wordctc.training.tasks.subword_task import SubwordsConfig, train_layer
 from wordctc.vocabulary.lexicon import Lexicon
 
@@ -86,19 +86,17 @@ def with_inherited(values: dict[str, Any]) -> dict[str, Any]:
     return values | {key: merged(kept[key], values[key]) for key in kept if key in values}
 
 
-def read_speech(recipe: HeadRecipe, folder: Path, noisy: Sequence[str] = ()) -> Speech:
+def read_speech(recipe: HeadRecipe, folder: Path, noisy: Sequence[str] = ()) -> Splits:
     """The recipe's speech. A new alphabet is made to fit the texts; otherwise they fit the old."""
-    speech = Speech.read(recipe.train, recipe.dev, recipe.hold_out, noisy)
+    speech = Splits.read(recipe.train, recipe.dev, recipe.hold_out, noisy)
     if recipe.init and not ISOLATED.is_in(Path(recipe.init)):
         start = load(model_folder(recipe.init), recipe.device)
         alphabet, encoder = start.head.added.alphabet, start.encoder
         if start.head.config.rows != "tied":  # stored rows can stand for words of any letters
             return speech
     elif recipe.lexicon == DEFAULT:
-        alphabet, encoder = (
-            ENGLISH,
-            (recipe.encoder or EncoderConfig()).pinned().open(recipe.device),
-        )
+        config = (recipe.encoder or EncoderConfig()).pinned()
+        alphabet, encoder = ENGLISH, config.open(recipe.device)
     else:
         return speech
 
@@ -133,10 +131,8 @@ def starting_model(
         config = (recipe.encoder or theirs or EncoderConfig()).pinned()
         inputs = (theirs.input if theirs else "", config.input)
         growth = {("posteriors", "both"): 1, ("both", "posteriors"): -1}.get(inputs, 0)
-        if (
-            theirs is None
-            or config != (replace(theirs, input=config.input) if growth else theirs).pinned()
-        ):
+        expected = replace(theirs, input=config.input) if theirs and growth else theirs
+        if expected is None or config != expected.pinned():
             raise UsageError(f"{recipe.init} is for another encoder: {theirs}. See `spelling`")
         require(not recipe.subwords, "subwords has no effect beside init, whose layer is kept")
         spellable = filter(saved.rows.spelling.can_spell, said)

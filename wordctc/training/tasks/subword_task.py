@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder
 from wordctc.encoders.subwords import WORD_START, Subwords
-from wordctc.errors import InputError
 from wordctc.metrics.wer import word_errors
 from wordctc.model.fingerprints import subword_stage_key
 from wordctc.model.stored import weights_of
@@ -24,7 +23,7 @@ from wordctc.nn.subword_network import SubwordNetwork
 from wordctc.settings import require_positive
 from wordctc.text.spelling import ENGLISH, words_of
 from wordctc.training import loop
-from wordctc.training.data import Batches, Example, encoded, report_left_out
+from wordctc.training.data import Batches, Example, encoded
 from wordctc.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -109,9 +108,7 @@ class SubwordTask:
                 too_short.append(example.utterance.id)
             else:
                 self.batches.add(example, len(frames))
-        report_left_out(too_short, "too short for their subwords")
-        if not self.batches.examples:
-            raise InputError("no utterance is left to train on")
+        self.batches.finish(too_short, "too short for their subwords")
 
     def loss(self, step: int, random: np.random.Generator) -> Tensor:
         frames, lengths, examples = self.batches.draw(random)
