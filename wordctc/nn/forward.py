@@ -74,12 +74,14 @@ def convolutions(
 ) -> Floats:
     """`acoustic.Convolutions` on (T, input_dim). Rows that `gaps` marks part separate inputs."""
     x, layer = linear(x, weights, f"{name}.input"), 0
+    padded = np.zeros((len(x) + 2, width := x.shape[1]), x.dtype)
     while f"{name}.layers.{layer}.weight" in weights:
-        y = np.pad(layer_norm(x, weights, f"{name}.norms.{layer}"), ((1, 1), (0, 0)))
+        padded[1:-1] = layer_norm(x, weights, f"{name}.norms.{layer}")
         if gaps is not None:
-            y[1:-1][gaps] = 0
-        y = linear(np.hstack([y[:-2], y[1:-1], y[2:]]), weights, f"{name}.layers.{layer}")
-        signal, gate = np.split(y, 2, axis=1)
+            padded[1:-1][gaps] = 0
+        windows = np.hstack([padded[:-2], padded[1:-1], padded[2:]])
+        y = linear(windows, weights, f"{name}.layers.{layer}")
+        signal, gate = y[:, :width], y[:, width:]
         x, layer = x + signal * sigmoid(gate), layer + 1
     return layer_norm(x, weights, f"{name}.output_norm")
 

@@ -18,7 +18,7 @@ def pronunciations(word: str) -> list[tuple[str, ...]]:
 def respellings(text: str) -> list[str]:
     """Plain spellings of lower-case words whose own mislead: "shavon" for "siobhan"."""
     table, words = _table("respellings"), text.split()
-    if not any(word in table for word in words):
+    if table.keys().isdisjoint(words):
         return []
     choices = [table.get(word, word).split() for word in words]
     count = max(map(len, choices))

@@ -125,7 +125,10 @@ class CompiledWords:
 
     def entry(self, text: str) -> Entry | None:
         """The entry of exactly this text."""
-        return next((b.entries[text] for b in reversed(self.blocks) if text in b.entries), None)
+        for block in reversed(self.blocks):
+            if text in block.entries:
+                return block.entries[text]
+        return None
 
     def reading(self, letters: str) -> Reading | None:
         """Of the entries that are spoken so, that of the most boosted, or else of the first."""

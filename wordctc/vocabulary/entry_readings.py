@@ -62,13 +62,13 @@ def readings_of(entry: Entry, lexicon: Lexicon, alphabet: str) -> list[Reading]:
         found += _parts_of(entry, lexicon, alphabet)
     if entry.sound or entry.sounds_like:  # its author knows better than any dictionary
         return found
-    keys = {reading.key for reading in found}
     return found + [
         reading._replace(spoken=plain, respells=reading.spoken)
         for reading in found
         for plain in respellings(reading.spoken)
         if lexicon.is_english and not plain.strip(alphabet + " ")
-        if plain.replace(" ", "") not in keys and not lexicon.is_everyday(plain)
+        if not lexicon.is_everyday(plain)
+        if all(plain.replace(" ", "") != other.key for other in found)
     ]
 
 
