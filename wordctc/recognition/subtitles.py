@@ -1,4 +1,7 @@
-"""SubRip and WebVTT cues that can be read in the time that they are shown."""
+"""SubRip and WebVTT cues that can be read in the time that they are shown.
+
+pysubs2 would not do: it drops text in braces, and leaves WebVTT's `&` and `<` unescaped.
+"""
 
 import html
 import math

@@ -1,4 +1,4 @@
-"""SubRip and WebVTT."""
+"""SubRip and WebVTT, read in place: a library would write back other numbers, notes and markup."""
 
 import html
 import re
