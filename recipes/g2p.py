@@ -17,7 +17,7 @@ from wordctc.files import replacing
 from wordctc.nn.acoustic import NetworkConfig
 from wordctc.nn.phone_network import PhoneNetwork
 from wordctc.text.dictionary import pronunciations
-from wordctc.text.spelling import ENGLISH
+from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.training import loop
 from wordctc.training.recipe import Recipe
 from wordctc.vocabulary.phone_model import WEIGHTS
@@ -32,7 +32,8 @@ class Task:
     """For the training loop. A batch has words of one length, and so no padding."""
 
     def __init__(self, words: list[str]) -> None:
-        self.module, self.dev = PhoneNetwork(len(ENGLISH), SLOTS, NETWORK), words[::DEV_EVERY]
+        self.module = PhoneNetwork(len(ENGLISH_LETTERS), SLOTS, NETWORK)
+        self.dev = words[::DEV_EVERY]
         self.words = [word for i, word in enumerate(words) if i % DEV_EVERY]
         self.by_length = defaultdict(list)
         for word in self.words:

@@ -11,7 +11,7 @@ from wordctc import audio
 from wordctc.recognition.changes import change_lines, unlisted_text
 from wordctc.recognition.readable import Style
 from wordctc.text.readings import readings
-from wordctc.text.spelling import ENGLISH
+from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.text.transcript import Transcript, Word
 from wordctc.text.wordlist import Entry
 
@@ -67,7 +67,7 @@ def test_what_is_no_amount_stays(text):
 
 @given(st.integers(2100, 999_999))
 def test_a_number_read_aloud_comes_back_with_its_times(value):
-    spoken = next(way for way in readings(Entry(str(value)), ENGLISH) if "thousand" in way)
+    spoken = next(way for way in readings(Entry(str(value)), ENGLISH_LETTERS) if "thousand" in way)
     words = Style(digits=True)(said(f"about {spoken} people")).words
     assert [word.text for word in words] == ["about", f"{value:,}", "people"]
     assert (words[1].start, words[1].end) == (0.5, said(f"about {spoken}").words[-1].end)

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from wordctc.errors import InputError
 from wordctc.text.readings import MAX_READINGS, readings
-from wordctc.text.spelling import ENGLISH
+from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.text.wordlist import Entry, parse_entry
 
 
-def read(line, alphabet=ENGLISH):
+def read(line, alphabet=ENGLISH_LETTERS):
     return readings(parse_entry(line), alphabet)
 
 
@@ -66,10 +66,10 @@ def test_a_usual_reading_is_among_them(line, spoken):
 
 
 def test_letters_of_the_alphabet_are_kept():
-    assert read("Größe", ENGLISH + "öß") == ("größe",)
-    assert read("Größe", ENGLISH + "ß") == ("große",)
+    assert read("Größe", ENGLISH_LETTERS + "öß") == ("größe",)
+    assert read("Größe", ENGLISH_LETTERS + "ß") == ("große",)
     assert read("Київ", "квиї") == ("київ",)
-    assert read("B12", ENGLISH + "12")[0] == "b12"
+    assert read("B12", ENGLISH_LETTERS + "12")[0] == "b12"
 
 
 def test_sounds_like_forms_are_never_crowded_out():
@@ -115,7 +115,7 @@ def test_a_number_can_be_added_up_from_one_of_its_readings(number):
 @given(st.text() | st.text("aBsST019 .,'#+&-éßſ½"))
 def test_any_text_gives_a_few_distinct_readings_or_a_reason(text):
     try:
-        found = readings(Entry(text), ENGLISH)
+        found = readings(Entry(text), ENGLISH_LETTERS)
     except InputError as error:
         assert "sounds-like" in str(error)
     else:

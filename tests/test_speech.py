@@ -8,11 +8,11 @@ import torch
 from sounds import SAMPLE
 
 from wordctc.encoders.subwords import Subwords
-from wordctc.text.spelling import ENGLISH
+from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.training.speech import Splits
 from wordctc.training.spoken_forms import as_said, ways_to_say
 
-LETTERS = Subwords(["<blank>", "▁", *ENGLISH], blank=0)
+LETTERS = Subwords(["<blank>", "▁", *ENGLISH_LETTERS], blank=0)
 
 
 def spoken(text):
@@ -42,7 +42,7 @@ def heard_as(manifest, tmp_path):
         speech = Splits.read(manifest([{"text": text} for text, _ in pairs]), (), 0)
         scores = dict(zip(speech.train, (spoken(heard) for _, heard in pairs), strict=True))
         return speech.as_said(
-            ENGLISH, tmp_path, LETTERS, lambda some: [(e, scores[e]) for e in some]
+            ENGLISH_LETTERS, tmp_path, LETTERS, lambda some: [(e, scores[e]) for e in some]
         )
 
     return read
@@ -76,7 +76,7 @@ def test_the_reading_that_was_said_is_chosen(heard_as, written, said):
 
 
 def test_an_alphabet_that_spells_a_text_keeps_it():
-    assert as_said(ways_to_say("Uh-huh, café 2!", ENGLISH + "é2-")) == "uh-huh café 2"
+    assert as_said(ways_to_say("Uh-huh, café 2!", ENGLISH_LETTERS + "é2-")) == "uh-huh café 2"
 
 
 def test_a_line_that_does_not_match_is_named_and_one_heard_badly_is_not(heard_as, caplog, tmp_path):

@@ -7,7 +7,7 @@ from wordctc.corpus.failures import Failures
 from wordctc.metrics.scoring import align_hub5_files
 from wordctc.metrics.sctk import find
 from wordctc.metrics.wer import count
-from wordctc.text.spelling import ENGLISH, words_of
+from wordctc.text.spelling import ENGLISH_LETTERS, words_of
 from wordctc.training import switchboard_table
 from wordctc.training.backchannels import plain_text, rejoined
 from wordctc.training.spoken_forms import as_said, ways_to_say
@@ -77,7 +77,7 @@ def test_a_perfect_hypothesis_with_every_backchannel_scores_zero(system, data, t
     reference = f"{BACKCHANNELS} (%hesitation) (th-) all a's at i b m uh-oh".upper()
     heard = words_of(said)  # what training teaches each system to say
     if system != "bilstm":
-        text = as_said(ways_to_say(plain_text(said), ENGLISH))
+        text = as_said(ways_to_say(plain_text(said), ENGLISH_LETTERS))
         text = (
             text.replace("uhhuh", "uh huh").replace("mhm", "mm hmm") if "halves" in system else text
         )

@@ -13,7 +13,7 @@ from wordctc.alignment.greedy import GreedyChunk
 from wordctc.alignment.language import in_foreign_sentences
 from wordctc.errors import InputError
 from wordctc.text.readings import readings
-from wordctc.text.spelling import ENGLISH, plain_words
+from wordctc.text.spelling import ENGLISH_LETTERS, plain_words
 from wordctc.text.wordlist import MAX_CHARACTERS, Entry
 
 # Between anchors, more edits of letters than both of these are no mishearing of the text.
@@ -147,12 +147,12 @@ def _backwards(words: Sequence[str]) -> list[str]:
 @lru_cache(maxsize=50_000)
 def _spoken(word: str) -> tuple[str, ...]:
     """The likeliest reading, which need only be near enough to lie between anchors."""
-    if not "".join(plain := plain_words(word)).strip(ENGLISH):
+    if not "".join(plain := plain_words(word)).strip(ENGLISH_LETTERS):
         return tuple(plain)
     bare = word[:MAX_CHARACTERS].strip("\"'“”‘’()[],;:!?.…")
     if bare[:1] in _UNITS:
         bare = f"{bare[1:]} {_UNITS[bare[0]]}"
     try:
-        return tuple(readings(Entry(bare.replace(":00", "")), ENGLISH)[0].split())
+        return tuple(readings(Entry(bare.replace(":00", "")), ENGLISH_LETTERS)[0].split())
     except InputError:  # in another script, it is still text that nobody said
         return tuple(plain) if any(map(str.isalnum, word)) else ()

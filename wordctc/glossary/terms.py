@@ -11,7 +11,7 @@ from wordctc.errors import InputError
 from wordctc.model.folder import DEFAULT_MODEL, LEXICON
 from wordctc.text.english import is_ordinary
 from wordctc.text.readings import readings
-from wordctc.text.spelling import ENGLISH, normalise
+from wordctc.text.spelling import ENGLISH_LETTERS, normalise
 from wordctc.text.wordlist import Entry
 from wordctc.vocabulary.lexicon import Lexicon
 
@@ -87,7 +87,7 @@ def is_everyday(word: str) -> bool:
 def is_readable(text: str) -> bool:
     """Whether it can be an entry without a sounds-like form."""
     try:
-        return bool(readings(Entry(text), ENGLISH))
+        return bool(readings(Entry(text), ENGLISH_LETTERS))
     except InputError:
         return False
 

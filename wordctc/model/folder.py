@@ -19,7 +19,7 @@ from wordctc.nn.stored_rows import Mode
 from wordctc.recognizers.word_head.weights import DecodingConfig
 from wordctc.runtime.cache import FAULTS
 from wordctc.settings import build, require_positive
-from wordctc.text.spelling import ENGLISH
+from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.text.wordlist import Entry
 from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.phone_model import PhoneModel
@@ -48,7 +48,7 @@ class HeadConfig:
         require_positive(self, "dim", "letter_width")
 
     def alphabet_for(self, lexicon: Lexicon) -> str:
-        return self.alphabet or "".join(sorted(set(ENGLISH).union(*lexicon.words)))
+        return self.alphabet or "".join(sorted(set(ENGLISH_LETTERS).union(*lexicon.words)))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-ENGLISH = "'abcdefghijklmnopqrstuvwxyz"
+ENGLISH_LETTERS = "'abcdefghijklmnopqrstuvwxyz"
 UNKNOWN = "<unk>"
 
 _APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")

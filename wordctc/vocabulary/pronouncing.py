@@ -11,7 +11,7 @@ from wordctc.text.dictionary import pronunciations
 from wordctc.text.english import is_ordinary
 from wordctc.text.phones import PHONES, Phones
 from wordctc.text.readings import spelt_out
-from wordctc.text.spelling import ENGLISH
+from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.vocabulary.ctc_graphs import ANYTHING, Graph, chain, either
 from wordctc.vocabulary.phone_model import shipped
 
@@ -32,7 +32,7 @@ def pronounce(texts: Sequence[str]) -> list[Graph]:
         if len(_graphs) > KEPT_WORDS:
             _graphs.clear()
         new = list({word for text in texts for word in text.split() if word not in _graphs})
-        unusual = [word for word in new if not (is_ordinary(word) or word.strip(ENGLISH))]
+        unusual = [word for word in new if not (is_ordinary(word) or word.strip(ENGLISH_LETTERS))]
         guesses = dict(zip(unusual, guess(unusual), strict=True))
         _graphs.update((word, _ways(word, guesses.get(word))) for word in new)
         return [chain([_graphs[word] for word in text.split()] or [ANYTHING]) for text in texts]
@@ -67,7 +67,7 @@ def likeliest(words: Sequence[str]) -> list[list[Phones]]:
 @lru_cache(maxsize=KEPT_WORDS)
 def sound_the_same(one: str, other: str) -> bool:
     """Whether two words share a likeliest pronunciation, if "ih" and "uh" count as one."""
-    if (one + other).strip(ENGLISH) or " " in one + other:
+    if (one + other).strip(ENGLISH_LETTERS) or " " in one + other:
         return False
     both = likeliest([one, other])
     ours, theirs = ({" ".join(way).replace("IH", "AH") for way in ways} for ways in both)
@@ -89,7 +89,7 @@ def guess(words: Sequence[str]) -> list[Floats]:
 
 def one_hot(text: str) -> Floats:
     """(characters, letters), with a row of zeros for a space."""
-    return (np.array(list(text))[:, None] == np.array(list(ENGLISH))).astype(np.float32)
+    return (np.array(list(text))[:, None] == np.array(list(ENGLISH_LETTERS))).astype(np.float32)
 
 
 def _ways(word: str, guessed: Floats | None) -> Graph:

@@ -15,7 +15,7 @@ from wordctc.nn.forward import Floats, normalize
 from wordctc.text.english import is_ordinary
 from wordctc.text.phones import PHONES
 from wordctc.text.readings import hinted
-from wordctc.text.spelling import ENGLISH
+from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.text.wordlist import MAX_FORMS, Entry, Sound
 from wordctc.vocabulary.hypothesis import Hypothesis
 from wordctc.vocabulary.pronouncing import likeliest
@@ -111,7 +111,7 @@ def _phones_of(text: WrittenText, first: int, stop: int, log_probs: Floats) -> l
     expected: list[str] = []
     edges = [0]
     for term in text.terms:
-        words = [word for word in term.spoken.split() if not word.strip(ENGLISH)]
+        words = [word for word in term.spoken.split() if not word.strip(ENGLISH_LETTERS)]
         expected += [phone.rstrip("012") for ways in likeliest(words) for phone in ways[0]]
         edges.append(len(expected))
     places = {0: 0, len(expected): len(heard)}

@@ -45,12 +45,6 @@ class Rescorer:
         """(F,): each frame's likeliest subword."""
         return self.log_probs.argmax(axis=1)
 
-    @cached_property
-    def doubt(self) -> float:
-        """The mean nats that the best subword costs, where it is no blank: high in hard speech."""
-        costs = -self.log_probs.max(axis=1)[self.best != self.subwords.blank]
-        return float(costs.mean()) if len(costs) else 0.0
-
     def openings(self) -> tuple[Doubles, NDArray[np.bool_]]:
         """For each of the head's frames (T,): the probability that a word opens there, and whether
         the frame only holds the piece that opened one.

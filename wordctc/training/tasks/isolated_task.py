@@ -26,7 +26,7 @@ from wordctc.errors import InputError
 from wordctc.metrics.discrimination import Pairs, cosine_distances
 from wordctc.nn.losses import LossConfig, classifier_loss, multiview_loss, triplet_loss
 from wordctc.settings import OneOrMore, require
-from wordctc.text.spelling import ENGLISH
+from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.training.data import report_left_out
 from wordctc.training.recipe import Recipe
 from wordctc.training.word_batches import Spoken, WordBatches, phrases
@@ -164,7 +164,7 @@ class IsolatedTask:
     ) -> IsolatedModel:
         recipe, alphabet = self.recipe, None
         if recipe.objective == "multiview":
-            letters = "".join(sorted(set(ENGLISH).union(*self.batches.words) - {" "}))
+            letters = "".join(sorted(set(ENGLISH_LETTERS).union(*self.batches.words) - {" "}))
             alphabet = (saved and saved.config.alphabet) or letters
         config = IsolatedConfig(source, segments[0].shape[1], recipe.embedder, alphabet)
         model = IsolatedModel(config)

@@ -17,7 +17,7 @@ from wordctc.nn.phone_network import PhoneNetwork
 from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.recognition.loading import load
 from wordctc.settings import OneOrMore, require_positive
-from wordctc.text.spelling import ENGLISH, plain_words
+from wordctc.text.spelling import ENGLISH_LETTERS, plain_words
 from wordctc.training.data import Example, each_encoded, read_examples, report_left_out
 from wordctc.training.distortion import Distortion
 from wordctc.training.recipe import Recipe
@@ -113,7 +113,7 @@ class PhoneTask:
 
 def _is_english(text: str) -> bool:
     letters = "".join(plain_words(text))
-    return bool(letters) and not letters.strip(ENGLISH)
+    return bool(letters) and not letters.strip(ENGLISH_LETTERS)
 
 
 def _phones(example: Example, random: np.random.Generator | None = None) -> list[int]:

@@ -21,7 +21,7 @@ from wordctc.nn.rows import Rows
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.settings import OneOrMore, require, require_positive
-from wordctc.text.spelling import ENGLISH, words_of
+from wordctc.text.spelling import ENGLISH_LETTERS, words_of
 from wordctc.training.data import Example, encoded
 from wordctc.training.recipe import Recipe, merged
 from wordctc.training.speech import Splits
@@ -96,7 +96,7 @@ def read_speech(recipe: HeadRecipe, folder: Path, noisy: Sequence[str] = ()) -> 
             return speech
     elif recipe.lexicon == DEFAULT:
         config = (recipe.encoder or EncoderConfig()).pinned()
-        alphabet, encoder = ENGLISH, config.open(recipe.device)
+        alphabet, encoder = ENGLISH_LETTERS, config.open(recipe.device)
     else:
         return speech
 

@@ -21,7 +21,7 @@ from wordctc.model.word_ctc import BLANK, frames_needed
 from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.nn.subword_network import SubwordNetwork
 from wordctc.settings import require_positive
-from wordctc.text.spelling import ENGLISH, words_of
+from wordctc.text.spelling import ENGLISH_LETTERS, words_of
 from wordctc.training import loop
 from wordctc.training.data import Batches, Example, encoded
 from wordctc.training.recipe import Recipe
@@ -67,7 +67,7 @@ def choose_pieces(texts: Sequence[str], units: int) -> tuple[str, ...]:
     """Blank, then about so many units, among them every letter and the bare start of a word."""
     import sentencepiece
 
-    letters = sorted(set(ENGLISH).union(*texts) - {" "})
+    letters = sorted(set(ENGLISH_LETTERS).union(*texts) - {" "})
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(texts),
         model_writer=(model := io.BytesIO()),
