@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import NamedTuple
 
 from starlette.requests import ClientDisconnect
@@ -30,6 +31,10 @@ from wordctc.vocabulary.compiled import AddReport
 log = logging.getLogger(__name__)
 
 UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}  # the second is for nginx
+# A new list holds the GIL, for which each small step on the audio would wait. The encoder needs
+# none, so the list is put off until that has begun, or for at most so long.
+HEAD_START_SECONDS = 0.1
+FEATURES_SECONDS = 0.005  # the encoder's own steps in NumPy, for a short clip
 
 
 class Search(NamedTuple):
@@ -50,9 +55,9 @@ class Transcriptions:
             form = await read_form(scope, receive, self._service.limits)
             language = self._language(form.language)
             # The list is compiled while the encoder works on the first chunk.
-            search = self._service.side_pool.submit(self._search, form)
+            search = self._service.side_pool.submit(self._search, form, due := threading.Event())
             try:
-                answer = self._answer(form, language, search)
+                answer = self._answer(form, language, search, due)
                 response = await first_of(answer, _failure_of(search), _disconnection(receive))
             finally:
                 search.cancel()
@@ -68,15 +73,19 @@ class Transcriptions:
             raise Refusal(400, "invalid_value", str(error), "language") from None
         return language
 
-    def _search(self, form: Form) -> Search:
+    def _search(self, form: Form, due: threading.Event) -> Search:
+        if form.words and not form.stream and due.wait(HEAD_START_SECONDS):
+            sleep(FEATURES_SECONDS)
         words = self._service.lists.for_request(
             form.words, form.prompt, form.hotwords, form.keywords
         )
         return Search(self._service.recognizer.chunk_decoder(Options(), words), words.report)
 
-    async def _answer(self, form: Form, language: Language, search: Future[Search]) -> Response:
+    async def _answer(
+        self, form: Form, language: Language, search: Future[Search], due: threading.Event
+    ) -> Response:
         blocks, seconds = await checked_audio(form.file, self._service)
-        parts = self._parts(blocks, seconds, History(language), search)
+        parts = self._parts(blocks, seconds, History(language), search, due)
         if form.stream:
             events = _events(parts, (await asyncio.wrap_future(search)).report)
             return StreamingResponse(events, headers=UNBUFFERED, media_type="text/event-stream")
@@ -87,7 +96,12 @@ class Transcriptions:
         return whole_response(form, transcript, seconds, (await asyncio.wrap_future(search)).report)
 
     async def _parts(
-        self, blocks: Iterable[Samples], seconds: float, history: History, search: Future[Search]
+        self,
+        blocks: Iterable[Samples],
+        seconds: float,
+        history: History,
+        search: Future[Search],
+        due: threading.Event,
     ) -> AsyncIterator[Transcript]:
         """Each chunk's words. It is queued only when asked for, so an abandoned request stops."""
         service, began = self._service, perf_counter()
@@ -95,6 +109,7 @@ class Transcriptions:
         chunks = speech_chunks(blocks, cutting_for(encoder))
 
         def work(chunk: Chunk, history: History) -> tuple[Transcript, History]:
+            due.set()
             with own_work():
                 frames = encode_chunk(encoder, chunk)
             decode = search.result().decode
@@ -104,6 +119,7 @@ class Transcriptions:
         while chunk := await service.run(service.side_pool, lambda: next(chunks, None)):
             part, history = await service.run(service.chunk_pool, partial(work, chunk, history))
             yield part
+        due.set()  # if there was no speech
         service.metrics.audio_seconds.labels("request").inc(seconds)
         service.metrics.request_seconds.observe(perf_counter() - began)
 
