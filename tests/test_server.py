@@ -376,6 +376,34 @@ def test_a_page_may_post_or_stream_only_if_its_origin_is_allowed(model, origin, 
         assert raised.value.json()["error"]["code"] == "origin_not_allowed"
 
 
+@pytest.mark.parametrize(
+    ("host", "key", "allowed", "loopback", "let_in"),
+    [
+        ("localhost:8000", None, [], "127.0.0.1", True),
+        ("[::1]:8000", None, [], "::1", True),
+        ("My-Laptop:8000", None, [], "my-laptop", True),
+        ("example.com:8000", None, [], "127.0.0.1", False),
+        ("localhost.example.com", None, [], "127.0.0.1", False),
+        ("127.0.0.1.example.com", None, [], "127.0.0.1", False),
+        ("example.com", None, ["https://example.com"], "127.0.0.1", True),  # behind a proxy
+        ("example.com", "secret", [], "127.0.0.1", True),
+        ("example.com", None, [], None, True),
+    ],
+)
+def test_with_no_key_a_server_on_loopback_refuses_a_foreign_host(
+    model, host, key, allowed, loopback, let_in
+):
+    app = build_app(Service(model, "hummer", Limits(), 16_000), key, allowed, loopback)
+    headers = {"Host": host, "Origin": f"http://{host}", "Authorization": f"Bearer {key}"}
+    client = TestClient(app, headers=headers)
+    answers = client.post(ROUTE, files={"file": FOX}), client.get("/metrics")
+    assert [answer.status_code for answer in answers] == [200 if let_in else 403] * 2
+    if not let_in:
+        with pytest.raises(WebSocketDenialResponse) as raised, client.websocket_connect("/"):
+            pass
+        assert raised.value.json()["error"]["code"] == "host_not_allowed"
+
+
 def test_a_client_that_stalls_is_dropped_with_its_last_words(folder):
     with started("--model", folder, "--max-stall-seconds", 2) as server:
         with upload(server, withheld=100)[0] as connection, dial(server) as stream:

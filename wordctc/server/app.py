@@ -1,6 +1,7 @@
-"""The routes, and what stands before them: the origin, the API key and the watch on stalls."""
+"""The routes, and what stands before them: the host, the origin, the key and a watch on stalls."""
 
 import asyncio
+import re
 import secrets
 import time
 from collections.abc import Sequence
@@ -24,10 +25,17 @@ from wordctc.server.vosk import converse
 
 TRANSCRIPTIONS, HEALTH = "/v1/audio/transcriptions", "/health"
 CLIENT_LEFT = 499  # nginx's status for it
+# An address, or a name that no one can register.
+OWN_HOST = re.compile(r"([\d.]+|\[[\da-f:.]+]|([\w-]+\.)*localhost\.?)?")
 
 
-def build_app(service: Service, api_key: str | None, origins: Sequence[str] = ()) -> ASGIApp:
-    """With a key, every route but the health check asks for it. Pages of `origins` may call."""
+def build_app(
+    service: Service, api_key: str | None, origins: Sequence[str] = (), loopback: str | None = None
+) -> ASGIApp:
+    """With a key, every route but the health check asks for it. Pages of `origins` may call.
+
+    `loopback` is the host that it listens on, if only this machine can reach that.
+    """
     model = {
         "id": service.name,
         "object": "model",
@@ -57,7 +65,7 @@ def build_app(service: Service, api_key: str | None, origins: Sequence[str] = ()
         WebSocketRoute("/{anywhere:path}", partial(converse, service)),  # as vosk-server has it
     ]
     handlers = dict.fromkeys([HTTPException, InputError, Exception], refuse)
-    gate = Middleware(Gate, service, api_key, origins)
+    gate = Middleware(Gate, service, api_key, origins, loopback)
     app = Starlette(routes=routes, middleware=[gate], exception_handlers=handlers)
     # Outermost, since a browser's preflight has no key, and a page must be able to read a 500.
     return CORSMiddleware(
@@ -71,12 +79,18 @@ def build_app(service: Service, api_key: str | None, origins: Sequence[str] = ()
 
 
 class Gate:
-    """Checks origin and key, gives up on a client that reads nothing, and counts the answers."""
+    """Checks who calls, gives up on a client that reads nothing, and counts the answers."""
 
     def __init__(
-        self, app: ASGIApp, service: Service, api_key: str | None, origins: Sequence[str]
+        self,
+        app: ASGIApp,
+        service: Service,
+        api_key: str | None,
+        origins: Sequence[str],
+        loopback: str | None,
     ) -> None:
-        self._app, self._service, self._key, self._origins = app, service, api_key, origins
+        self._app, self._service, self._key = app, service, api_key
+        self._origins, self._loopback = origins, loopback
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         connection, status = HTTPConnection(scope), 500
@@ -103,11 +117,22 @@ class Gate:
                 self._service.metrics.answers.labels(kind, status).inc()
 
     def _refusal(self, connection: HTTPConnection) -> Refusal | None:
+        if not self._accepts_host(connection):
+            problem = "this host needs WORDCTC_API_KEY, or --allow-origin with its name"
+            return Refusal(403, "host_not_allowed", problem)
         if not self._accepts_origin(connection):
             return Refusal(403, "origin_not_allowed", "--allow-origin does not name this origin")
         if not self._accepts_key(connection):
             return Refusal(401, "invalid_api_key", "the API key is missing or wrong")
         return None
+
+    def _accepts_host(self, connection: HTTPConnection) -> bool:
+        """A page can point its own domain at this machine, and so pass for the server's origin."""
+        if self._key or not self._loopback or "*" in self._origins:
+            return True
+        name = _host_name(connection.headers.get("host", ""))
+        named = map(_host_name, (self._loopback, *self._origins))
+        return bool(OWN_HOST.fullmatch(name)) or name in named
 
     def _accepts_origin(self, connection: HTTPConnection) -> bool:
         """CORS only hides answers: a browser lets any page open a WebSocket or post a form."""
@@ -115,10 +140,8 @@ class Gate:
         if origin is None or connection.scope.get("method") in ("GET", "HEAD"):
             return True
         host = connection.headers.get("host", "").lower()
-        own = (
-            f"http://{host}",
-            f"https://{host}",
-        )  # websocket-client sends one, though it is no page
+        # websocket-client sends such an origin, though it is no page.
+        own = f"http://{host}", f"https://{host}"
         return "*" in self._origins or origin.lower() in (*self._origins, *own)
 
     def _accepts_key(self, connection: HTTPConnection) -> bool:
@@ -129,3 +152,8 @@ class Gate:
         if scheme.lower() != "bearer":  # a browser can give a WebSocket no headers
             given = connection.query_params.get("api_key", "") if is_stream else ""
         return secrets.compare_digest(given.strip().encode(), self._key.encode())
+
+
+def _host_name(place: str) -> str:
+    """Without a scheme or a port."""
+    return re.sub(r"^\w+://|:\d*$", "", place).lower()

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import uvicorn
+from starlette.types import ASGIApp
 
 from wordctc.audio import SAMPLE_RATE
 from wordctc.encoders.encoding import preload
@@ -56,24 +57,33 @@ def serve(
     with recognizer.sparing_cores():
         service = Service(recognizer, name, limits, sample_rate)
         _warm_up(recognizer)
-        config = uvicorn.Config(
-            build_app(service, api_key, origins),
-            lifespan="off",
-            log_config=None,
-            access_log=False,  # a stream's URL may hold the key
-            server_header=False,
-            timeout_graceful_shutdown=FLUSH_SECONDS,
-            ws_max_size=limits.list_bytes,
-            ws_per_message_deflate=False,  # audio does not shrink
-            ws_ping_interval=None,  # a pong would wait behind a fast client's audio
-        )
-        server = DrainingServer(config, service)
         with _listening(host, port) as listener:
+            is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+            if not (api_key or is_loopback):
+                log.warning(
+                    "anyone who can reach %s may use this server; set WORDCTC_API_KEY", host
+                )
+            app = build_app(service, api_key, origins, host if is_loopback else None)
+            server = DrainingServer(_config(app, limits), service)
             _take_over_process(server)
-            _announce(listener, api_key)
+            _announce(listener)
             server.run([listener])
         gc.unfreeze()  # or some extensions report leaks at exit
         return not server.force_exit
+
+
+def _config(app: ASGIApp, limits: Limits) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        lifespan="off",
+        log_config=None,
+        access_log=False,  # a stream's URL may hold the key
+        server_header=False,
+        timeout_graceful_shutdown=FLUSH_SECONDS,
+        ws_max_size=limits.list_bytes,
+        ws_per_message_deflate=False,  # audio does not shrink
+        ws_ping_interval=None,  # a pong would wait behind a fast client's audio
+    )
 
 
 def _take_over_process(server: uvicorn.Server) -> None:
@@ -106,8 +116,6 @@ def _listening(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _announce(listener: socket.socket, api_key: str | None) -> None:
+def _announce(listener: socket.socket) -> None:
     address, port, *_ = listener.getsockname()
-    if not (api_key or ipaddress.ip_address(address).is_loopback):
-        log.warning("anyone who can reach %s may use this server; set WORDCTC_API_KEY", address)
     log.info("listening on http://%s:%d", f"[{address}]" if ":" in address else address, port)
