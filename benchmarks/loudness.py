@@ -84,14 +84,22 @@ def noises(seed: int) -> dict[str, Samples]:
     clicks = np.convolve(generator.random(count) < 4 / SAMPLE_RATE, np.exp(-t[:1600] * 60), "same")
     swell = np.sin(np.pi * t / generator.uniform(0.8, 2)) ** 4
     pitch = 2 * np.pi * np.cumsum(generator.uniform(90, 200) * (1 + 0.2 * np.sin(t))) / SAMPLE_RATE
+    notes = 220 * 2 ** (generator.integers(-6, 12, 3 * PAUSE_SECONDS) / 12)
     kinds = {
         "Hiss": white,
         "Typing": white * clicks,
         "Knocks": rumble * clicks,
         "Breaths": np.convolve(white, np.hanning(8), "same") * swell,
-        "A passing motor": sum(np.sin(k * pitch) / k for k in range(1, 9)) * swell,
+        "A passing motor": _buzz(pitch) * swell,
+        "A siren": _buzz(2 * np.pi * np.cumsum(700 + 250 * np.sin(5 * t)) / SAMPLE_RATE),
+        "A vibrating telephone": _buzz(2 * np.pi * 170 * t) * (t % 1.5 < 0.6),
+        "A tune": _buzz(2 * np.pi * notes[(3 * t).astype(int)] * t) * np.exp(-3 * (3 * t % 1)),
     }
     return {name: (sound / sound.std()).astype(np.float32) for name, sound in kinds.items()}
+
+
+def _buzz(phase: np.ndarray) -> np.ndarray:
+    return sum(np.sin(k * phase) / k for k in range(1, 9))
 
 
 def pauses(model: Recognizer, utterances: list[Utterance]) -> None:

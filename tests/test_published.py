@@ -111,7 +111,7 @@ def test_a_faint_sound_before_the_speech_gives_no_words_and_a_lone_word_stays(mo
 
 
 def test_a_benchmark_decodes_the_chunks_that_transcribing_does(model, tmp_path):
-    speech = np.pad(np.concatenate([audio.read(p) for p in (CLINIC, SAMPLE, CLINIC)]), 3200)
+    speech = np.pad(audio.read(CLINIC), 3200)
     write_audio(path := tmp_path / "turns.wav", np.concatenate([speech, speech / 30]))
     chunks, decoder = cached_chunks(model.encoder, Utterance("", path)), model.decoder(Options())
     assert len(chunks) == 2

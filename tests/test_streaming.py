@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, pcm, phrases
 
 import wordctc
 from wordctc import audio
+from wordctc.audio.chunks import speech_chunks
 from wordctc.audio.conversion import Converter
 from wordctc.audio.endpoints import Endpointer
 from wordctc.recognition import chunk, streaming
@@ -152,11 +154,30 @@ def test_with_no_pause_each_word_is_final_once_and_within_fifteen_seconds(clock,
         np.testing.assert_allclose(starts, begins[first : first + len(starts)], atol=0.03)
 
 
+@pytest.mark.parametrize(("before", "after"), [(0.96, 1.04), (1.04, 0.96)])
+def test_a_word_that_moves_across_a_seam_is_written_once(before, after):
+    def decode(middle, frames, language):
+        starts = {"earlier": 0.5, "middle": middle, "following": 1.5}.items()
+        inside = ((text, t) for text, t in starts if frames.times[0] <= t <= frames.times[-1])
+        return wordctc.Transcript(tuple(wordctc.Word(text, t, t + 0.2, 1.0) for text, t in inside))
+
+    (sound,) = speech_chunks([hum("red fox runs home")])
+    recognize = partial(chunk.recognize_chunk, Onsets(has_ctc=True))
+    first, history = recognize(partial(decode, before), sound, chunk.History(), stop=1.0)
+    second, _ = recognize(partial(decode, after), sound, history)
+    assert f"{first.text} {second.text}" == "earlier middle following"
+
+
+def test_a_far_quieter_speaker_is_not_taken_for_a_pause():
+    speech = audio.read(SAMPLE)[4000:-4000]
+    assert Endpointer().feed(np.concatenate([speech, speech / 30, speech])) == []
+
+
 def test_phrases_make_up_the_whole_stream():
     samples = np.concatenate([phrases(HUMMED), np.zeros(400_000, "f"), hum(" ".join(HUMMED * 3))])
     endpointer = Endpointer()
     cut = [*endpointer.feed(samples), endpointer.flush()]
-    parts = [phrase.samples[: phrase.place(phrase.stop)] for phrase in cut]
+    parts = [each.samples[: round(16_000 * (each.stop - each.start))] for each in cut]
     np.testing.assert_array_equal(np.concatenate(parts), samples)
     assert 14.9 <= max(len(phrase.samples) for phrase in cut) / 16_000 <= 15
 

@@ -21,6 +21,7 @@ from wordctc.audio.levels import (
     syllables,
     without_bangs,
 )
+from wordctc.audio.silero import speech_probabilities
 from wordctc.audio.timeline import SAMPLE_RATE, Samples
 from wordctc.audio.tones import is_steady
 
@@ -30,6 +31,8 @@ MARGIN_TICKS = 30  # kept on each side of speech, for weak consonants
 TICK_SECONDS = TICK / SAMPLE_RATE
 QUIET_DB = 25.0  # below the peak, where a word has died away
 SILENT_DB = -85.0  # below full scale: a few steps of 16-bit audio
+DETECTOR_DB = -30.0  # the peak at which the detector best tells speech from noise
+SPEECH_WINDOWS = 8  # of the detector, over which speech must have even odds
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,14 @@ class Chunk:
         """The times of the ticks that are voiced."""
         return np.concatenate([[], *(self.times[a:b] for a, b in syllables(self.ticks)[0])])
 
+    @cached_property
+    def is_speech(self) -> bool:
+        """Whether the detector finds a quarter of a second of speech in it, however faint."""
+        if len(self.times) < SHORTEST_TICKS:
+            return False
+        probabilities = speech_probabilities(self.samples * 10 ** ((DETECTOR_DB - self.peak) / 20))
+        return bool(np.convolve(probabilities, np.ones(SPEECH_WINDOWS)).max() >= SPEECH_WINDOWS / 2)
+
     def __getitem__(self, index: slice | Marks) -> "Chunk":
         return Chunk(self.ticks[index].ravel(), self.times[index])
 
@@ -78,7 +89,7 @@ class Chunk:
         inside = (middles > start) & (middles < stop)
         return self if inside.all() else self[inside]
 
-    def cut_at_pauses(self, seconds: float) -> "Chunk":
+    def from_pause_to_pause(self, seconds: float) -> "Chunk":
         """From the quietest moment within so long of its start, to that near its end."""
         level, edge = decibels(self.ticks, 5), round(seconds / TICK_SECONDS)
         return self[int(level[:edge].argmin()) : len(level) - int(level[::-1][:edge].argmin())]
@@ -91,12 +102,12 @@ class Cutting(NamedTuple):
     passage_ticks: int = PASSAGE_TICKS  # the least voice that is parted from louder or quieter
     least_ticks: int = 0  # a shorter chunk is filled up with the speech before it
     tail_ticks: int = 0  # of quiet, after a chunk that breaks off in sound
-    lookahead_ticks: int = 0  # heard past a pause, before a live phrase is ended there
+    lookahead_ticks: int = 0  # past a pause, before a live phrase is ended there
 
 
 CLOSE = Cutting()
 # For a recogniser whose text should be what it writes by itself. Its every doubtful word may change
-# with the silence that it hears, and it makes a sentence of any scrap.
+# with the silence around it, and it makes a sentence of any scrap.
 # It also guesses at the language of a few words, finishes a sentence that breaks off, and needs the
 # next words to tell a comma from a full stop.
 LOOSE = Cutting(150, passage_ticks=40, least_ticks=800, tail_ticks=50, lookahead_ticks=100)
@@ -147,9 +158,9 @@ def _passages(blocks: Iterable[Samples], least_voice: int) -> Iterator[Samples]:
         while len(held) > LONGEST_TICKS * TICK:
             ticks = held[: LONGEST_TICKS * TICK].reshape(-1, TICK)
             # Only the first change is taken, since what follows may move the later ones.
-            cut = next(iter(level_changes(ticks, least_voice)), None) or quietest_tick(ticks)
-            yield ticks[:cut]
-            held = held[cut * TICK :]
+            stop = next(iter(level_changes(ticks, least_voice)), None) or quietest_tick(ticks)
+            yield ticks[:stop]
+            held = held[stop * TICK :]
     if len(held) >= SHORTEST_TICKS * TICK:
         ticks = held[: len(held) // TICK * TICK].reshape(-1, TICK)
         yield from np.split(ticks, level_changes(ticks, least_voice))

@@ -9,23 +9,22 @@ import numpy as np
 
 from wordctc.audio.chunks import SILENT_DB, TICK_SECONDS, Chunk, quietest_tick
 from wordctc.audio.envelopes import TICK, decibels
-from wordctc.audio.levels import syllables
 from wordctc.audio.timeline import SAMPLE_RATE, Samples
 
 STEP_TICKS = 10  # between decisions, which so fall on the same samples however those arrive
 PAUSE_TICKS = 50
 LONGEST_TICKS = 1500
-LOOKAHEAD_TICKS = 100  # heard past a cut that had to be made without a pause
+LOOKAHEAD_TICKS = 100  # past a cut that had to be made without a pause
 CONTRAST_DB = 10.0  # between the loudest moment and the quietest, where there is more than noise
 DEEPEST_DB = 60.0  # digital silence counts as no further below the loudest moment
 QUIET_SHARE = 0.4  # a pause stays in this lowest part of that range
-VOICE_DB = 35.0  # and has no voice this near the loudest moment, as a quieter speaker has
+SPEECH_DB = 45.0  # and has no speech this near the loudest moment, as a quieter speaker has
 
 
 class Phrase(NamedTuple):
     """The audio between two cuts. Times are seconds from the start of the stream."""
 
-    samples: Samples  # from `start`, and on past `stop` as far as had been heard
+    samples: Samples  # from `start`, and on past `stop` as far as had come
     start: float
     stop: float
 
@@ -34,10 +33,6 @@ class Phrase(NamedTuple):
         """Its whole ticks."""
         count = len(self.samples) // TICK
         return Chunk(self.samples[: count * TICK], self.start + TICK_SECONDS * np.arange(count))
-
-    def place(self, seconds: float) -> int:
-        """Where a time is in `samples`."""
-        return round((seconds - self.start) * SAMPLE_RATE)
 
 
 class Endpointer:
@@ -78,9 +73,8 @@ class Endpointer:
         self.has_sound = bool(peak - floor >= CONTRAST_DB)
         quiet = level[: max(0, len(ticks) - self._lookahead)] < floor + QUIET_SHARE * (peak - floor)
         if self.has_sound and quiet[-PAUSE_TICKS:].all() and not quiet.all():
-            recent = ticks[: len(quiet)][-3 * PAUSE_TICKS :]
-            spans, levels = syllables(recent)
-            if not ((spans[:, 1] > len(recent) - PAUSE_TICKS) & (levels > peak - VOICE_DB)).any():
+            pause = self.open.chunk[len(quiet) - PAUSE_TICKS : len(quiet)]
+            if pause.peak < peak - SPEECH_DB or not pause.is_speech:
                 return len(quiet) - PAUSE_TICKS // 2
         is_long = len(ticks) + STEP_TICKS > LONGEST_TICKS
         return quietest_tick(ticks, LOOKAHEAD_TICKS) if is_long else None

@@ -114,11 +114,12 @@ def syllables(ticks: Samples) -> tuple[NDArray[np.intp], Floats]:
     level = decibels(ticks, 5)
     background = around(around(level, 101).min(axis=1), 101).max(axis=1)
     floor = np.maximum(background + PROMINENT_DB, FAINTEST_DB)
-    spans = runs(_has_pitch(ticks) & (level > floor), SYLLABLE_TICKS)
+    spans = runs(has_pitch(ticks) & (level > floor), SYLLABLE_TICKS)
     return spans, np.array([level[first:stop].max() for first, stop in spans])
 
 
-def _has_pitch(ticks: Samples) -> Marks:
+def has_pitch(ticks: Samples) -> Marks:
+    """(ticks, TICK) → (ticks,)"""
     decimated = ticks.reshape(-1, DECIMATION).T.copy().mean(axis=0)  # short rows would be slow
     # The first harmonics are the most regular. Below them is rumble, which is like itself anyway.
     slow = np.convolve(decimated, BAND_PASS, mode="same")

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from safetensors.numpy import load, save_file
 
 from wordctc.audio import Samples
-from wordctc.audio.chunks import sound_chunks, speech_chunks
+from wordctc.audio.chunks import Chunk, sound_chunks, speech_chunks, with_context
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.encoding import cutting_for, encode_speech
+from wordctc.encoders.encoding import cutting_for, encode_chunk, encode_speech
 from wordctc.encoders.protocol import Deep, Encoder, Frames, Stacked
 from wordctc.errors import AudioError
 from wordctc.files import fingerprint
@@ -27,15 +27,17 @@ def cached_frames(
 
     def encode() -> Frames:
         if isinstance(encoder, Stacked):
-            frames = encoder.on(cached_frames(encoder.base, utterance, distort))
-        else:
-            blocks = utterance.stream() if distort is None else [distort(utterance.read())]
-            frames = Frames.join(list(encode_speech(encoder, blocks)))
-        return _in_precision(frames, np.float16)
+            return encoder.on(cached_frames(encoder.base, utterance, distort))
+        blocks = utterance.stream() if distort is None else [distort(utterance.read())]
+        return Frames.join(list(encode_speech(encoder, blocks)))
 
+    return _cached(cache_name(encoder.name, utterance, distort), encode)
+
+
+def _cached(name: str, encode: Callable[[], Frames]) -> Frames:
     stored = cached(
-        cache_name(encoder.name, utterance, distort),
-        encode,
+        name,
+        lambda: _in_precision(encode(), np.float16),
         write=lambda frames, path: save_file(vars(frames), path),
         read=lambda path: Frames(**load(path.read_bytes())),
     )
@@ -49,12 +51,18 @@ def _in_precision(frames: Frames, dtype: type[Any]) -> Frames:
 
 
 def cached_chunks(encoder: Encoder, utterance: Utterance) -> list[Frames]:
-    """The same frames, in the chunks of transcribing, but with no earlier speech as context."""
-    frames = cached_frames(encoder, utterance)
-    return [
-        frames[(frames.times >= chunk.times[0]) & (frames.times <= chunk.times[-1])]
-        for chunk in speech_chunks(utterance.stream(), cutting_for(encoder))
-    ]
+    """The frames of each chunk of transcribing, encoded after any context that it is given."""
+    whole, cutting = cached_frames(encoder, utterance), cutting_for(encoder)
+
+    def frames_of(before: Chunk | None, chunk: Chunk) -> Frames:
+        frames = whole
+        if (longer := with_context(chunk, before, cutting)) is not chunk:
+            name = cache_name(encoder.name, utterance, f"in context until {chunk.end}")
+            frames = _cached(name, partial(encode_chunk, encoder, longer))
+        return frames[(frames.times >= chunk.times[0]) & (frames.times <= chunk.times[-1])]
+
+    chunks = list(speech_chunks(utterance.stream(), cutting))
+    return list(map(frames_of, [None, *chunks], chunks))
 
 
 def cached_low_states(

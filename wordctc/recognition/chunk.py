@@ -7,13 +7,22 @@ from typing import Protocol
 
 from wordctc.audio.chunks import Chunk, with_context, with_tail
 from wordctc.encoders.encoding import cutting_for, encode_chunk
-from wordctc.encoders.protocol import Encoder, Frames, Stacked
-from wordctc.recognition.coverage import gaps, is_credible, without_invented_end
+from wordctc.encoders.protocol import Encoder, Frames
+from wordctc.recognition.coverage import (
+    gaps,
+    is_credible,
+    letters,
+    without_invented_end,
+    without_noise,
+)
 from wordctc.text.languages import ENGLISH, UNKNOWN, Language, scripts
 from wordctc.text.transcript import Transcript, Word
 
 EARLY_SECONDS = 0.4  # by which a decoder may write a word before it is said
+SEAM_SECONDS = 1.0  # decoded again, since a word at a seam may now fall on its other side
 NAME_WORDS = 3  # more words than this in another script are another language, and no name
+STRAY_CONFIDENCE = 0.5
+ALPHABETS = {"LATIN", "CYRILLIC", "GREEK"}  # in other scripts, a word may be a whole sentence
 
 
 class Decode(Protocol):
@@ -39,50 +48,66 @@ def recognize_chunk(
     history: History,
     frames: Frames | None = None,
     stop: float = math.inf,
+    provisional: bool = False,
 ) -> tuple[Transcript, History]:
     """A chunk's words from `history.until` to `stop` seconds, and the history for the next.
 
-    Give the chunk's `frames` if they are at hand.
+    Give the chunk's `frames` if they are at hand. `provisional` words are not held against the
+    sound, since its end is yet to come.
     """
     cutting, own = cutting_for(encoder), chunk.between(history.until, stop)
     plain = with_context(chunk, history.speech, cutting)
     start = float(own.times[0]) if plain.times[0] < own.times[0] else -math.inf
-    read = partial(_in_the_lists_script, decode, language=history.language)
+    read = partial(_in_one_script, decode, language=history.language)
 
     def words_of(sound: Chunk) -> Transcript:
         encoded = frames if frames is not None and sound is chunk else encode_chunk(encoder, sound)
-        if encoder.subwords:  # a CTC layer ties what is said to its own frames, which can be cut
-            return read(encoded[(encoded.times >= start) & (encoded.times < stop)])
-        new = _new_words(without_invented_end(read(encoded), chunk), start, stop, history.last)
+        if encoder.subwords:  # a CTC layer ties a word to its own frames, so needs no earlier ones
+            found = read(encoded[encoded.times >= start - SEAM_SECONDS])
+        else:
+            found = without_invented_end(read(encoded), chunk)
+        new = _new_words(found, start, stop, history.last)
         return new if sound is plain else new.retimed(partial(_before, plain.end))
 
     tailed, is_alone = with_tail(plain, cutting), own is plain
     first, second = (tailed, plain) if plain.breaks_off else (plain, tailed)
     transcript = words_of(first)
+    if provisional:
+        return transcript, _after(history, own, transcript)
     # A transducer may write nothing at all for a few words, and seldom does so both ways.
-    if not transcript.words and is_alone and second is not first and len(own.voice):
+    if not transcript.words and is_alone and second is not first and own.is_speech:
         again = words_of(second)
         transcript = again if is_credible(again.words, own) else transcript
-    # A recogniser passes over speech that is unlike the rest, as in another language. A subword
-    # layer has heard too little to keep its words near their sound, so its gaps mean nothing.
-    for gap in () if isinstance(encoder, Stacked) else gaps(own, transcript.words, is_alone):
+    transcript = without_noise(transcript, chunk)
+    # A recogniser passes over speech that is unlike the rest, as in another language.
+    for gap in gaps(own, transcript.words, is_alone, history.last):
         again, _ = recognize_chunk(encoder, decode, gap, History(history.language))
         if is_credible(again.words, gap):
             transcript = transcript.with_words_of(again)
     return transcript, _after(history, own, transcript)
 
 
-def _in_the_lists_script(decode: Decode, frames: Frames, language: Language) -> Transcript:
-    """A name says little of its language, so one that is listed is not left in Cyrillic."""
+def _in_one_script(decode: Decode, frames: Frames, language: Language) -> Transcript:
+    """A word or two say little of their language, and may stray into Cyrillic.
+
+    A listed name does not stay there, and nor does a doubtful word among many Latin ones.
+    """
     transcript = decode(frames, language=language)
     foreign = [word for word in transcript.words if scripts(word.text) - {"LATIN"}]
     if language.fixed or not 0 < len(foreign) <= NAME_WORDS:
         return transcript
     latin = decode(frames, language=Language(ENGLISH, fixed=True))
     names = [word for word in latin.words if word.added]
-    named = [old for old in foreign if any(_overlap(old, name) for name in names)]
-    placed = latin.only(lambda name: name.added and any(_overlap(old, name) for old in named))
-    return transcript.only(lambda word: word not in named).with_words_of(replace(placed, score=0))
+    is_latin = len(transcript.words) > len(foreign) + NAME_WORDS
+
+    def has_strayed(word: Word) -> bool:
+        is_doubtful = word.confidence < STRAY_CONFIDENCE and scripts(word.text) <= ALPHABETS
+        return (is_latin and is_doubtful) or any(_overlap(word, name) for name in names)
+
+    strays = list(filter(has_strayed, foreign))
+    placed = latin.only(lambda word: any(_overlap(stray, word) for stray in strays))
+    kept = transcript.only(lambda word: word not in strays or not placed.words)
+    return kept.with_words_of(replace(placed, score=0))
 
 
 def _overlap(one: Word, other: Word) -> bool:
@@ -100,13 +125,9 @@ def _new_words(transcript: Transcript, start: float, stop: float, last: Word | N
 
     old = [word for word in transcript.words if is_old(word)]
     # A decoder may now write the context's last word later than it did.
-    if last and old and _letters(old[-1]) != _letters(last):
-        old += [w for w in transcript.words[len(old) :][:1] if _letters(w) == _letters(last)]
+    if last and old and letters(old[-1]) != letters(last):
+        old += [w for w in transcript.words[len(old) :][:1] if letters(w) == letters(last)]
     return transcript.only(lambda word: word.start < stop and not (is_old(word) or word in old))
-
-
-def _letters(word: Word) -> str:
-    return "".join(filter(str.isalnum, word.text.lower()))
 
 
 def _before(end: float, word: Word) -> tuple[float, float]:

@@ -1,37 +1,36 @@
-"""Holding a chunk's words against its voice: voice with no words, and words with no voice."""
+"""Holding a chunk's words against its sound: speech with no words, and words with no speech."""
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from statistics import fmean
 
 from wordctc.audio.chunks import TICK_SECONDS, Chunk
-from wordctc.audio.levels import BRIEF_TICKS, PASSAGE_TICKS
+from wordctc.audio.levels import BRIEF_TICKS, SYLLABLE_TICKS, has_pitch
 from wordctc.text.transcript import Transcript, Word
 
-SLACK_SECONDS = 0.3  # voice so near a word may be that word's
+SLACK_SECONDS = 0.3  # sound so near a word may be that word's
 LETTER_SECONDS = 0.15  # in very slow speech
-GAP_TICKS = 20  # of voice with no words: two syllables or so
+PAUSE_SECONDS = 0.5  # on each side of words that stand alone
+# The most that a recogniser makes of a noise, as in "oh, oh". A repeat adds no letters.
+NOISE_WORDS, NOISE_LETTERS = 3, 5
 # Of UTF-8, for each second of voice. Even slow speech gives more.
-BYTES_A_SECOND, LEAST_BYTES = 8, 3
+BYTES_A_SECOND, LEAST_BYTES = 8, 2
 CREDIBLE = 0.75  # the confidence that words need where something speaks against them
 LATE_SECONDS = 0.15  # the most by which a real word starts after the last voice
 
 
-def gaps(chunk: Chunk, words: Sequence[Word], is_alone: bool) -> Iterator[Chunk]:
-    """The stretches of voice that got no words, and are worth decoding by themselves.
+def gaps(chunk: Chunk, words: Sequence[Word], is_alone: bool, last: Word | None) -> Iterator[Chunk]:
+    """The stretches of speech that got no words, and are worth decoding by themselves.
 
     The whole chunk is not, if it `is_alone`: if it was decoded with no other sound beside it.
+    The `last` word before the chunk may reach into it.
     """
-    voice = chunk.voice
-    if not words:
-        if not is_alone and len(voice) >= PASSAGE_TICKS:
-            yield chunk
-        return
-    ends, starts = [-math.inf, *map(_latest_end, words)], [*(w.start for w in words), math.inf]
+    ends = [_latest_end(last) if last else -math.inf, *map(_latest_end, words)]
+    starts = [*(word.start for word in words), math.inf]
     for end, start in zip(ends, starts, strict=True):
-        if ((voice > end + SLACK_SECONDS) & (voice < start - SLACK_SECONDS)).sum() >= GAP_TICKS:
-            gap = chunk.between(end, start).cut_at_pauses(SLACK_SECONDS)
+        if chunk.between(end + SLACK_SECONDS, start - SLACK_SECONDS).is_speech:
+            gap = chunk.between(end, start).from_pause_to_pause(SLACK_SECONDS) if words else chunk
             if len(gap.times) < len(chunk.times) or not is_alone:
                 yield gap
 
@@ -44,11 +43,31 @@ def _latest_end(word: Word) -> float:
 
 
 def is_credible(words: Sequence[Word], gap: Chunk) -> bool:
-    """Whether a gap's words are of speech. Of a pitched noise, a recogniser makes "oh, oh"."""
-    written = sum(len(text.encode()) for text in {word.text.lower() for word in words})
+    """Whether a gap's words can be taken. A scrap of speech is easily misheard."""
+    written = sum(len(text.encode()) for text in set(map(letters, words)))
     if written < max(LEAST_BYTES, BYTES_A_SECOND * TICK_SECONDS * len(gap.voice)):
         return False
-    return len(gap.voice) >= BRIEF_TICKS or fmean(w.confidence for w in words) >= CREDIBLE
+    return len(gap.voice) >= BRIEF_TICKS or _are_sure(words)
+
+
+def without_noise(transcript: Transcript, chunk: Chunk) -> Transcript:
+    """Without a short word that stands alone, and was made of a motor, an animal or a breath."""
+    words = transcript.words
+    ends = [-math.inf, *(word.end for word in words)]
+    firsts = [n for n, word in enumerate(words) if word.start - ends[n] >= PAUSE_SECONDS]
+    groups = (words[first:stop] for first, stop in pairwise([*firsts, len(words)]))
+    noises = [group for group in groups if _is_noise(group, chunk)]
+    return transcript.only(lambda w: not any(n[0].start <= w.start <= n[-1].end for n in noises))
+
+
+def _is_noise(words: Sequence[Word], chunk: Chunk) -> bool:
+    if len(words) > NOISE_WORDS or sum(map(len, set(map(letters, words)))) > NOISE_LETTERS:
+        return False
+    sound = chunk.between(words[0].start - PAUSE_SECONDS, words[-1].end + PAUSE_SECONDS)
+    if sound.is_speech:
+        return False
+    # The detector doubts a whisper, so there the recogniser decides.
+    return not _are_sure(words) or has_pitch(sound.ticks).sum() >= SYLLABLE_TICKS
 
 
 def without_invented_end(transcript: Transcript, chunk: Chunk) -> Transcript:
@@ -58,3 +77,12 @@ def without_invented_end(transcript: Transcript, chunk: Chunk) -> Transcript:
     if all(word.confidence >= CREDIBLE for word in late):
         return transcript
     return transcript.only(lambda word: word.start <= ended)
+
+
+def letters(word: Word) -> str:
+    """Its text without case or punctuation."""
+    return "".join(filter(str.isalnum, word.text.lower()))
+
+
+def _are_sure(words: Sequence[Word]) -> bool:
+    return fmean(word.confidence for word in words) >= CREDIBLE

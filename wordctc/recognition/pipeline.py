@@ -55,7 +55,7 @@ class Job:
         blocks = audio.stream(self.source, offset, duration, channel, self.utterance.track)
         if self.show_progress:
             seconds = Recording.describe(self.source, self.utterance.track).seconds
-            return track(blocks, "seconds heard", seconds)
+            return track(blocks, "seconds of audio", seconds)
         return blocks
 
 

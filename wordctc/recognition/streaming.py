@@ -25,7 +25,7 @@ from wordctc.text.languages import UNKNOWN, Language
 from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 
-# Of earlier speech, encoded again so that a short phrase is not heard alone.
+# Of earlier speech, encoded again so that a short phrase is not alone.
 CONTEXT_TICKS, PROVISIONAL_CONTEXT_TICKS = 800, 300
 KEPT_PHRASES = 10  # from which that speech is chosen
 UNWRITTEN_TICKS = 150
@@ -61,7 +61,7 @@ class Session:
         self._in_context = encoder.subwords is not None or self._cutting.least_ticks > 0
         self._history = History(language)
         self._speech = deque[Chunk](maxlen=KEPT_PHRASES)  # as it came, less its silence
-        # Voice that got no words, such as a lone "my", is heard again with the next phrase.
+        # Speech that got no words, such as a lone "my", is decoded again with the next phrase.
         self._unwritten = Chunk(np.zeros(0, np.float32), np.zeros(0))
         self._shown: tuple[Word, ...] = ()  # the open phrase's provisional words
         self._shown_until = 0.0  # seconds of audio that they reach to
@@ -97,11 +97,11 @@ class Session:
     def _final(self, phrases: list[Phrase]) -> list[Update]:
         updates = []
         for phrase in phrases:
-            transcript, history, speech = self._transcribe(phrase, self._history, CONTEXT_TICKS)
+            transcript, history, speech = self._transcribe(phrase, self._history)
             if transcript.words:
                 self._history, self._unwritten = history, speech[:0]
                 self._speech.append(speech)
-            elif len(speech.times) and len(speech.voice):
+            elif speech.is_speech:
                 self._unwritten = speech[-UNWRITTEN_TICKS:]
             if transcript.words or self._shown:  # an empty one takes provisional words back
                 updates.append(Update(**vars(transcript), final=True))
@@ -116,7 +116,7 @@ class Session:
         settled, history = tuple(w for w in self._shown[:-1] if w.end <= settling), self._history
         if settled:
             history = replace(history, until=self._shown[len(settled)].start, last=settled[-1])
-        rest, _, _ = self._transcribe(phrase, history, PROVISIONAL_CONTEXT_TICKS)
+        rest, _, _ = self._transcribe(phrase, history, provisional=True)
         before, self._shown = self._shown, settled + rest.words
         wait = max(PROVISIONAL_SECONDS, (perf_counter() - began) / PROVISIONAL_SHARE)
         self._shown_until, self._due = phrase.stop, phrase.stop + wait
@@ -124,7 +124,7 @@ class Session:
         return [Update(self._shown)] if changed else []
 
     def _transcribe(
-        self, phrase: Phrase, history: History, context_ticks: int
+        self, phrase: Phrase, history: History, provisional: bool = False
     ) -> tuple[Transcript, History, Chunk]:
         """The words that are not in `history`, the history after them, and the phrase's speech.
 
@@ -135,16 +135,14 @@ class Session:
         if len(own.times) < SHORTEST_TICKS or is_steady(own.ticks) or self._is_faint(own):
             return Transcript(), history, own[:0]
         if len(self._unwritten.times) and history.until <= phrase.start + TICK_SECONDS:
-            start, sound, own = (
-                float(self._unwritten.times[0]),
-                self._unwritten + sound,
-                self._unwritten + own,
-            )
+            start = float(self._unwritten.times[0])
+            sound, own = self._unwritten + sound, self._unwritten + own
         if self._in_context:
             # Speech at another level would only be cut off from it again.
             alike = (each for each in self._speech if abs(each.peak - own.peak) < LASTING_STEP_DB)
             before = sum(alike, sound[:0]) + sound.between(-math.inf, start)
-            sound = before[-context_ticks:] + sound.between(start, math.inf)
+            ticks = PROVISIONAL_CONTEXT_TICKS if provisional else CONTEXT_TICKS
+            sound = before[-ticks:] + sound.between(start, math.inf)
         else:
             sound = own
         decode, history = self._decoding(self.words), replace(history, until=start)
@@ -154,7 +152,7 @@ class Session:
             chunk, kept[places] = replace(chunk, times=sound.times[places]), True
             if len(chunk.between(start, phrase.stop).times) >= SHORTEST_TICKS:
                 part, history = recognize_chunk(
-                    self._encoder, decode, chunk, history, stop=phrase.stop
+                    self._encoder, decode, chunk, history, stop=phrase.stop, provisional=provisional
                 )
                 parts.append(part)
         transcript = Transcript.join(parts, max((len(part.nbest) for part in parts), default=0))
@@ -163,6 +161,5 @@ class Session:
     def _is_faint(self, sound: Chunk) -> bool:
         """Whether it would be mere background in a file's chunk, beside the speech before it."""
         recent = (s for s in self._speech if sound.end - s.end < LONGEST_TICKS * TICK_SECONDS)
-        return any(sound.peak < speech.peak - FAINT_DB for speech in recent) and not len(
-            sound.voice
-        )
+        is_quieter = any(sound.peak < speech.peak - FAINT_DB for speech in recent)
+        return is_quieter and not (len(sound.voice) or sound.is_speech)
