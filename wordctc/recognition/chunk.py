@@ -90,7 +90,7 @@ def recognize_chunk(
 def _in_one_script(decode: Decode, frames: Frames, language: Language) -> Transcript:
     """A word or two say little of their language, and may stray into Cyrillic.
 
-    A listed name does not stay there, and nor does a doubtful word among many Latin ones.
+    A listed name does not stay there, and nor does a doubtful word among Latin ones.
     """
     transcript = decode(frames, language=language)
     foreign = [word for word in transcript.words if scripts(word.text) - {"LATIN"}]
@@ -98,7 +98,7 @@ def _in_one_script(decode: Decode, frames: Frames, language: Language) -> Transc
         return transcript
     latin = decode(frames, language=Language(ENGLISH, fixed=True))
     names = [word for word in latin.words if word.added]
-    is_latin = len(transcript.words) > len(foreign) + NAME_WORDS
+    is_latin = len(transcript.words) >= 2 * len(foreign)
 
     def has_strayed(word: Word) -> bool:
         is_doubtful = word.confidence < STRAY_CONFIDENCE and scripts(word.text) <= ALPHABETS
@@ -124,9 +124,10 @@ def _new_words(transcript: Transcript, start: float, stop: float, last: Word | N
         return word.start < start - EARLY_SECONDS or (word.start + word.end) / 2 < seam
 
     old = [word for word in transcript.words if is_old(word)]
-    # A decoder may now write the context's last word later than it did.
-    if last and old and letters(old[-1]) != letters(last):
-        old += [w for w in transcript.words[len(old) :][:1] if letters(w) == letters(last)]
+    if last and math.isfinite(start):  # a decoder may now write that word later than it did
+        is_missing = bool(old) and letters(old[-1]) != letters(last)
+        again = (w for w in transcript.words[len(old) :][:1] if letters(w) == letters(last))
+        old += [word for word in again if is_missing or _overlap(word, last)]
     return transcript.only(lambda word: word.start < stop and not (is_old(word) or word in old))
 
 
