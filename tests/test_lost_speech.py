@@ -15,6 +15,7 @@ from wordctc.audio.silero import speech_probabilities
 from wordctc.encoders.features import Features
 from wordctc.errors import UsageError
 from wordctc.recognition import chunk
+from wordctc.recognition.coverage import without_noise
 from wordctc.recognizers.whisper import decoder as whisper_decoder
 from wordctc.recognizers.whisper.language import choose_language
 from wordctc.text.languages import UNKNOWN, Language, scripts
@@ -114,6 +115,19 @@ def test_a_lone_word_in_a_pause_is_kept(english, down):
     lone = np.pad(speech[round(16_000 * last.start) :] / down, 16_000)
     text = english.transcribe(over_hiss(speech, lone, speech), 16_000).text
     assert text.split().count(last.text) == 3
+
+
+@pytest.mark.parametrize(
+    ("is_speech", "confidence", "kept"),
+    [(False, 0.2, False), (False, 0.9, True), (True, 0.2, True)],
+)
+def test_a_sentence_is_dropped_only_if_it_is_doubtful_and_has_no_speech(
+    is_speech, confidence, kept
+):
+    (sound,) = speech_chunks([audio.read(SAMPLE) if is_speech else hum("red fox runs home")])
+    texts = enumerate(["Thanks", "for", "watching", "this", "video."], 2)
+    sentence = Transcript(tuple(Word(text, n / 4, (n + 1) / 4, confidence) for n, text in texts))
+    assert without_noise(sentence, sound).words == (sentence.words if kept else ())
 
 
 def test_the_detector_gives_what_its_own_package_does():

@@ -7,7 +7,7 @@ import pytest
 import torch
 import transformers
 from small_encoders import SIZES, save_wav2vec2
-from sounds import hum
+from sounds import SAMPLE, hum
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 import wordctc
@@ -55,7 +55,7 @@ def whisper():
 
 
 def transcript(folder):
-    return wordctc.load(folder).transcribe(hum("red fox runs"), 16_000)
+    return wordctc.load(folder).transcribe(SAMPLE)  # words made of a hum would be dropped
 
 
 @pytest.fixture(autouse=True)

@@ -12,10 +12,11 @@ from wordctc.text.transcript import Transcript, Word
 SLACK_SECONDS = 0.3  # sound so near a word may be that word's
 LETTER_SECONDS = 0.15  # in very slow speech
 PAUSE_SECONDS = 0.5  # on each side of words that stand alone
-# The most that a recogniser makes of a noise, as in "oh, oh". A repeat adds no letters.
-NOISE_WORDS, NOISE_LETTERS = 3, 5
-# Of UTF-8, for each second of voice. Even slow speech gives more.
+# The most that a recogniser is sure of in a noise, as in "oh, oh".
+NOISE_WORDS, NOISE_BYTES = 3, 5
+# Of text, for each second of voice. Even slow speech gives more.
 BYTES_A_SECOND, LEAST_BYTES = 8, 2
+DOUBTFUL = 0.5  # the confidence under which a whole sentence may be made of a noise
 CREDIBLE = 0.75  # the confidence that words need where something speaks against them
 LATE_SECONDS = 0.15  # the most by which a real word starts after the last voice
 
@@ -44,14 +45,13 @@ def _latest_end(word: Word) -> float:
 
 def is_credible(words: Sequence[Word], gap: Chunk) -> bool:
     """Whether a gap's words can be taken. A scrap of speech is easily misheard."""
-    written = sum(len(text.encode()) for text in set(map(letters, words)))
-    if written < max(LEAST_BYTES, BYTES_A_SECOND * TICK_SECONDS * len(gap.voice)):
+    if _bytes(words) < max(LEAST_BYTES, BYTES_A_SECOND * TICK_SECONDS * len(gap.voice)):
         return False
-    return len(gap.voice) >= BRIEF_TICKS or _are_sure(words)
+    return len(gap.voice) >= BRIEF_TICKS or _confidence(words) >= CREDIBLE
 
 
 def without_noise(transcript: Transcript, chunk: Chunk) -> Transcript:
-    """Without a short word that stands alone, and was made of a motor, an animal or a breath."""
+    """Without the words between two pauses that were made of a motor, an animal or a breath."""
     words = transcript.words
     ends = [-math.inf, *(word.end for word in words)]
     firsts = [n for n, word in enumerate(words) if word.start - ends[n] >= PAUSE_SECONDS]
@@ -61,13 +61,14 @@ def without_noise(transcript: Transcript, chunk: Chunk) -> Transcript:
 
 
 def _is_noise(words: Sequence[Word], chunk: Chunk) -> bool:
-    if len(words) > NOISE_WORDS or sum(map(len, set(map(letters, words)))) > NOISE_LETTERS:
+    is_short = len(words) <= NOISE_WORDS and _bytes(words) <= NOISE_BYTES
+    if not is_short and _confidence(words) >= DOUBTFUL:
         return False
     sound = chunk.between(words[0].start - PAUSE_SECONDS, words[-1].end + PAUSE_SECONDS)
     if sound.is_speech:
         return False
     # The detector doubts a whisper, so there the recogniser decides.
-    return not _are_sure(words) or has_pitch(sound.ticks).sum() >= SYLLABLE_TICKS
+    return _confidence(words) < CREDIBLE or has_pitch(sound.ticks).sum() >= SYLLABLE_TICKS
 
 
 def without_invented_end(transcript: Transcript, chunk: Chunk) -> Transcript:
@@ -84,5 +85,10 @@ def letters(word: Word) -> str:
     return "".join(filter(str.isalnum, word.text.lower()))
 
 
-def _are_sure(words: Sequence[Word]) -> bool:
-    return fmean(word.confidence for word in words) >= CREDIBLE
+def _bytes(words: Sequence[Word]) -> int:
+    """Of UTF-8, which is fair to a dense script. A repeated word counts once."""
+    return sum(len(text.encode()) for text in set(map(letters, words)))
+
+
+def _confidence(words: Sequence[Word]) -> float:
+    return fmean(word.confidence for word in words)
