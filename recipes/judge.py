@@ -35,15 +35,15 @@ from wordctc.training import loop
 from wordctc.training.recipe import Recipe
 from wordctc.vocabulary.evidence import SOURCES, Evidence
 from wordctc.vocabulary.hypothesis import Hypothesis
-from wordctc.vocabulary.judge import JUDGE, SPOIL_WEIGHT, USUAL_LIST, Judge, inputs_of
+from wordctc.vocabulary.judge import JUDGE, USUAL_LIST, Judge, inputs_of
 from wordctc.vocabulary.vocabulary import HOPELESS_NATS
 
 TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-base"
 SYNTHETIC = "jargon"
 # For each system, the step between the utterances that it hears of each manifest.
 STEPS = {
-    "default": {"judge-voices": 1, "judge-other": 3, SYNTHETIC: 1},
-    "no-rescore": {"judge-voices": 2, "judge-other": 6, SYNTHETIC: 3},
+    "default": {"judge-voices": 1, "judge-other": 1, SYNTHETIC: 1},
+    "no-rescore": {"judge-voices": 2, "judge-other": 2, SYNTHETIC: 3},
     "tdt": {"judge-voices": 1, SYNTHETIC: 2},
     "whisper": {"judge-voices": 6, SYNTHETIC: 16},
     "whisper-text": {"judge-voices": 5, SYNTHETIC: 8},
@@ -56,12 +56,14 @@ VIEWS = {
     "whisper": {"decoder": 1, "": 0.5},
     "whisper-text": {"subword phone": 1},
 }
-RECIPE = Recipe(steps=2500, learning_rate=2e-2, weight_decay=0.05, checkpoint_every=10_000)
-WIDTH, BATCH = 48, 1024
-# How often such an entry is on a list, beside one that was said.
+RECIPE = Recipe(
+    steps=16_000, learning_rate=2e-2, weight_decay=0.02, report_every=8000, checkpoint_every=8000
+)
+WIDTH, BATCH = 96, 1024
+# What such an entry counts for, beside one that was said.
 TRAP_WEIGHTS = {Kind.SAID: 1.0, Kind.NEAR: 0.3, Kind.PART: 0.3, Kind.PHRASE: 0.5, Kind.ALIKE: 0.5}
 TRAPS = (Kind.NEAR, Kind.PART, Kind.ALIKE)
-HARMS = {Effect.SPOILS: SPOIL_WEIGHT, Effect.MISLEADS: 1.5}  # of a trap that is taken
+HARMS = {Effect.SPOILS: 2.0, Effect.MISLEADS: 1.5}  # of a trap that is taken
 RARE_ZIPF = 4.0
 MOST_SPOILED = {False: 0.016, True: 0.035}  # of rare words' traps, in real and in synthetic speech
 MOST_MISLED = 0.23
@@ -116,10 +118,10 @@ class Task:
         self.inputs = torch.from_numpy(np.vstack([inputs_of(t.evidence) for t in tables]))
         cases = [(case, table.weight) for table in tables for case in table.cases]
         self.causes = torch.tensor([0 if mends(c) else 1 + (c.kind in POOLS) for c, _ in cases])
-        self.weights = torch.tensor([weight * _weight(case) for case, weight in cases])
+        weights = torch.tensor([weight * _weight(case) for case, weight in cases])
         # Matches that mend are few, so a batch gets more than its share of them.
-        self.drawn = torch.where(self.causes == 0, 8.0, 1.0) * (self.weights > 0)
-        self.cumulative = self.drawn.double().cumsum(dim=0)
+        self.excess = torch.where(self.causes == 0, 8.0, 1.0)
+        self.cumulative = (weights * self.excess).double().cumsum(dim=0)
         hidden, output = nn.Linear(self.inputs.shape[1], WIDTH), nn.Linear(WIDTH, 2)
         self.module = nn.ModuleDict({"hidden": hidden, "output": output})
 
@@ -129,7 +131,7 @@ class Task:
         odds = self.module.output(nn.functional.silu(self.module.hidden(self.inputs[batch])))
         logits = nn.functional.pad(-odds, (1, 0))
         losses = nn.functional.cross_entropy(logits, self.causes[batch], reduction="none")
-        return (losses * self.weights[batch] / self.drawn[batch]).mean()
+        return (losses / self.excess[batch]).mean()
 
     def judge(self) -> Judge:
         """With the lowest thresholds at which few enough of the traps spoil or mislead."""

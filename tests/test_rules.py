@@ -107,6 +107,15 @@ def test_no_name_takes_the_ordinary_word_that_it_sounds_like(apply):
         assert apply(f"it is {word} now", name.title()).text == f"it is {word} now"
 
 
+@pytest.mark.parametrize("around", ["for {}", "{} to", "the {}", "{} um", "we {} at"])
+def test_an_entry_takes_no_word_beside_the_one_that_it_mends(apply, around):
+    long = [word for word in WordCTC.load().lexicon.words[30_000:] if len(word) > 9]
+    for word in [word for word in long if word.isalpha()][:20]:
+        entry = word + "ic"
+        written = apply(around.format(word), entry, boost=10).text
+        assert written == around.format(entry)
+
+
 def test_a_close_call_names_the_rule_that_decided(apply):
     (refused,) = apply("It is a phase III trial.", "phase II").refused
     assert (refused.text, refused.heard) == ("phase II", "phase III")

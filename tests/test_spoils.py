@@ -87,9 +87,9 @@ def test_a_real_glossary_changes_no_right_word(english, data):
 
 
 def test_real_rare_words_are_seldom_spoiled(english, data):
-    samples = read_samples(english.encoder, data / "common-voice/dev.jsonl")[::3]
+    samples = read_samples(english.encoder, data / "common-voice/dev.jsonl")
     spoiled = outcomes(ours(english, Options()), rare_pairs(data, samples)).spoiled
-    assert len(spoiled) > 200
+    assert len(spoiled) > 600
     assert np.mean(spoiled) <= 0.02
 
 
@@ -148,7 +148,7 @@ def test_a_boost_works_both_ways_and_leaves_the_confidence(english):
     assert (refused, heard) == (False, "switched")
     assert verdict("stitched :15") == verdict("stitched", 15) == (True, heard, confidence)
     taken, _, confidence = verdict("Apixaban")
-    assert taken and confidence > 0.8
+    assert taken and confidence > 0.9
     assert not verdict("Apixaban :-15")[0]
     assert not verdict("Apixaban", -15)[0]
 
@@ -198,3 +198,15 @@ def test_check_names_only_what_needs_a_change(cli, tmp_path):
     assert "Zojirushi" not in outcome.out and "hypotension" not in outcome.out
     assert "6 in use, 1 ignored, 1 refused" in outcome.err
     assert "boosted" not in outcome.out + outcome.err
+
+
+@pytest.mark.parametrize("language", ["fr", "es"])
+def test_english_names_spoil_no_other_language(models, data, language):
+    model = models[TDT]
+    names = model.compile_words((data / "words/contacts.txt").read_text().split())
+    decoder = model.decoder(Options(), names)
+    utterances = read_manifest(data / f"common-voice/{language}.jsonl")[::3]
+    assert len(utterances) > 30
+    for utterance in utterances:
+        for word in decoder(cached_frames(model.encoder, utterance)).words:
+            assert not word.added or word.heard == word.text or word.heard not in utterance.text

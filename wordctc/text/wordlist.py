@@ -49,6 +49,11 @@ class Entry:
     boost: float | None = None  # nats, on top of the list's
     sound: Sound | None = None
 
+    @property
+    def is_boosted(self) -> bool:
+        """Whether its author asks for it even in place of an ordinary word, as by ":0"."""
+        return self.boost is not None and self.boost >= 0
+
     @staticmethod
     def from_record(record: Mapping[str, Any]) -> "Entry":
         """Read what `record` gave."""

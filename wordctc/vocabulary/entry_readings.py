@@ -41,7 +41,6 @@ class Reading(NamedTuple):
 
 def readings_of(entry: Entry, lexicon: Lexicon, alphabet: str) -> list[Reading]:
     """An entry's readings, less the everyday words that the user has not asked for."""
-    boosted = entry.boost is not None and entry.boost >= 0
     found = []
     if entry.sound:
         (spoken,) = hinted(entry.sound.heard, alphabet)
@@ -56,7 +55,7 @@ def readings_of(entry: Entry, lexicon: Lexicon, alphabet: str) -> list[Reading]:
     found += [
         Reading(spoken, entry, entry.text, insisted)
         for spoken in spelt
-        if (insisted := boosted or spoken in asked) or not lexicon.is_everyday(spoken)
+        if (insisted := entry.is_boosted or spoken in asked) or not lexicon.is_everyday(spoken)
     ]
     if " " in entry.text:
         found += _parts_of(entry, lexicon, alphabet)

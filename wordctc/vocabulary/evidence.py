@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 
 from wordctc.encoders.subwords import WORD_START, Subwords
 from wordctc.errors import InputError
-from wordctc.text.english import is_ordinary, sounds_of
+from wordctc.text.english import is_ordinary
 from wordctc.text.phones import is_phonetic, read_phones
 from wordctc.text.readings import readings
 from wordctc.text.spelling import UNKNOWN
@@ -24,6 +24,7 @@ from wordctc.vocabulary.pronouncing import (
     non_rhotic_too,
     pronounce,
     said_as,
+    sound_edits,
     sound_the_same,
 )
 from wordctc.vocabulary.spotting import Match, Run
@@ -35,7 +36,8 @@ SUBWORD_FLOOR_NATS, PHONE_FLOOR_NATS = -16.0, -9.0
 SLACK_STEPS = 16  # by which an entry may overrun the heard words: about 0.4 s of phones
 ENDING_NATS = 3.0
 LONG_LETTERS = 8
-DISSENT = 0.25  # the weight of a source that is against a long entry, beside one that is for it
+CLEAR_NATS = 15.0
+DISSENT = 0.25  # the weight of a source that is against an entry, beside the one most for it
 FOREIGN_ZIPF = 4.0  # for a word in lower case that the English lexicon cannot speak for
 
 
@@ -53,7 +55,7 @@ class Evidence(NamedTuple):
     shared_letters: float  # of the words that the entry and the run both have
     distance: float  # the share of the letters that differ
     extra_letters: float  # the entry's, less the heard words'
-    sound_edits: float  # between the two, as they are said by rule; 0 for homophones
+    sound_edits: float  # between the two; 0 for homophones
 
     head_gain: float = ABSENT
     head_fit: float = ABSENT
@@ -87,14 +89,14 @@ class Evidence(NamedTuple):
     def ceiling(self) -> float:
         """The most nats by which it may pass the judge's threshold.
 
-        A glossary is full of long words that differ in one sound, so a known word gives way to a
-        long entry only if the sound prefers that.
+        Known words stay if the sound is clearly for them. A glossary is full of long words that
+        differ in one sound, so a known word gives way to a long entry only if the sound prefers it.
         """
         gains = [gain for source, gain in self.gains.items() if source != "head"]
-        if not (gains and self.has_a_known_rival):
+        if not (gains and self.heard_frequency):
             return math.inf
         *others, best = sorted(gains)
-        return best + DISSENT * min([0, *others])
+        return best + DISSENT * min([0, *others]) + (0 if self.has_a_known_rival else CLEAR_NATS)
 
     @property
     def nats(self) -> float:
@@ -123,7 +125,9 @@ class Scorer:
         letters, (first, stop, *_) = "".join(spoken), match.run
         frequency = min(self.lexicon.zipf_of(word) * (word != UNKNOWN) for word in heard)
         ordinary = all(map(is_ordinary, heard))
-        if self.is_foreign and self.text.is_lower_case(first, stop):
+        if match.reading.is_taught and match.reading.entry.is_boosted and match.has_same_letters:
+            frequency, ordinary = 0.0, False  # its author knows that it is heard as those words
+        elif self.is_foreign and self.text.is_lower_case(first, stop):
             frequency, ordinary = max(frequency, FOREIGN_ZIPF), True
         elif self.hypothesis.cased and self.text.has_name(first, stop, heard):
             ordinary = False
@@ -135,7 +139,7 @@ class Scorer:
             shared_letters=len(match.spoken.replace(" ", "")) - len(letters),
             distance=Levenshtein.normalized_distance(letters, "".join(heard)),
             extra_letters=len(letters) - len("".join(heard)),
-            sound_edits=Levenshtein.distance(*(sounds_of(" ".join(w)) for w in (spoken, heard))),
+            sound_edits=sound_edits(" ".join(spoken), " ".join(heard)),
         )
         if self.hypothesis.embed is None:
             return evidence
@@ -157,7 +161,7 @@ class Scorer:
             scores["subword"] = _best(self._subwords, matches, ways)
         if matches and self.hypothesis.force:
             scores["decoder"] = self._forced(matches)
-        if matches and self.hypothesis.phones:
+        if matches and self.hypothesis.phones and not self.is_foreign:  # they are English phones
             scores["phone"] = _best(self._phones, matches, self._pronunciations(matches))
         for source, pairs in scores.items():
             evidence = [

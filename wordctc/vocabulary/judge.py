@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -16,7 +16,10 @@ from wordctc.vocabulary.phone_model import WEIGHTS
 
 JUDGE = WEIGHTS / "judge.safetensors"  # written by `recipes/judge.py`
 USUAL_LIST = 1000  # entries: the length for which the network gives its odds against a distractor
-SPOIL_WEIGHT = 2.0  # in training, beside an entry that is missed
+# A shorter list is judged like one of this length: its entries are not said in every sentence.
+SHORT_LIST = 100
+# Training is cautious: it gives neighbours this many times the weight that they have on real lists.
+CAUTION = 5.0
 # Each input is clipped to a range, beyond which it says nothing new.
 RANGES = {
     "heard_frequency": (0, 7),
@@ -52,11 +55,6 @@ def inputs_of(evidence: ArrayLike) -> Floats:
     return np.nan_to_num(np.hstack([scaled, gains, flags], dtype=np.float32))
 
 
-def probability_of(log_odds: float) -> float:
-    """That the entry was said, without the caution that training builds into the odds."""
-    return 0.5 + 0.5 * math.tanh((log_odds + math.log(SPOIL_WEIGHT)) / 2)
-
-
 @dataclass(frozen=True)
 class Judge:
     """One small network for every recogniser, which does without the evidence that one lacks.
@@ -68,18 +66,27 @@ class Judge:
     weights: Weights
     thresholds: Mapping[str, float]  # of the log odds, by the sources of evidence that there are
 
-    def log_odds(self, evidence: ArrayLike, entries: int) -> Floats:
+    def log_odds(self, evidence: ArrayLike, entries: float, caution: float = CAUTION) -> Floats:
         """(matches,) on a list of so many entries."""
-        x = inputs_of(evidence)
-        hidden = linear(x, self.weights, "hidden")
+        hidden = linear(inputs_of(evidence), self.weights, "hidden")
         odds = linear(hidden * sigmoid(hidden), self.weights, "output")
-        return -np.logaddexp(-odds[:, 0], math.log(entries / USUAL_LIST) - odds[:, 1])
+        priors = caution / CAUTION, max(entries, SHORT_LIST) / USUAL_LIST
+        return -np.logaddexp(*(np.log(priors, dtype=np.float32) - odds).T)
+
+    def decide(self, evidence: Sequence[Evidence], entries: float) -> Iterator[tuple[float, float]]:
+        """For each match, the probability that its entry was said, and its nats to spare."""
+        both = (self.log_odds(evidence, entries, caution).tolist() for caution in (CAUTION, 1))
+        for known, cautious, fair in zip(evidence, *both, strict=True):
+            margin = min(cautious - self.threshold(list(known.gains)), known.ceiling)
+            # On a long list, the threshold alone would let an unlikely entry take ordinary words.
+            margin = min(margin, fair) if known.heard_ordinary else margin
+            yield 0.5 + 0.5 * math.tanh(fair / 2), margin
 
     def threshold(self, sources: Sequence[str]) -> float:
         """The strictest of all stands in for sources that it was not calibrated on."""
         return self.thresholds.get(" ".join(sources), max(self.thresholds.values()))
 
-    def objection(self, evidence: Evidence, entries: int) -> str:
+    def objection(self, evidence: Evidence, entries: float) -> str:
         """In words, the evidence that counts most against a match."""
         reasons = {
             _PREFERS[source].format(-gain): evidence._replace(**{f"{source}_gain": 0.0})
@@ -89,7 +96,7 @@ class Judge:
             unknown = evidence._replace(heard_frequency=0, heard_ordinary=0)
             reasons["a known word was heard"] = unknown
         without = dict(zip(reasons, self.log_odds(list(reasons.values()), entries), strict=True))
-        if entries > 1:
+        if entries > SHORT_LIST:
             without["the list is long"] = self.log_odds(evidence, 1)[0]
         return max(without, key=without.__getitem__, default="the spellings differ")
 

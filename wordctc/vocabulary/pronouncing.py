@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from wordctc.nn.forward import Floats
 from wordctc.text.dictionary import pronunciations
-from wordctc.text.english import is_ordinary
+from wordctc.text.english import is_ordinary, sounds_of
 from wordctc.text.phones import PHONES, Phones
 from wordctc.text.readings import spelt_out
 from wordctc.text.spelling import ENGLISH_LETTERS
@@ -64,11 +66,19 @@ def likeliest(words: Sequence[str]) -> list[list[Phones]]:
     return [[*pronunciations(word)] or [guessed[word]] for word in words]
 
 
+def sound_edits(one: str, other: str) -> int:
+    """How many sounds differ: by the dictionary if it has both texts, or else by rule."""
+    both = list(product(pronunciations(one), pronunciations(other)))
+    return min(Levenshtein.distance(*ways) for ways in both or [(sounds_of(one), sounds_of(other))])
+
+
 @lru_cache(maxsize=KEPT_WORDS)
 def sound_the_same(one: str, other: str) -> bool:
-    """Whether two words share a likeliest pronunciation, if "ih" and "uh" count as one."""
+    """Whether two words may be said alike, by rule or otherwise. "Ih" and "uh" count as one."""
     if (one + other).strip(ENGLISH_LETTERS) or " " in one + other:
         return False
+    if sounds_of(one) == sounds_of(other):
+        return True
     both = likeliest([one, other])
     ours, theirs = ({" ".join(way).replace("IH", "AH") for way in ways} for ways in both)
     return not ours.isdisjoint(theirs)

@@ -51,38 +51,17 @@ def changes_a_letter(match: Match, scorer: Scorer) -> bool:
 
 def takes_an_ordinary_word(match: Match, scorer: Scorer) -> bool:
     """ "Grant" on a contact list is no reason to think that "grant a refund" is about him."""
-    text, (first, stop, spoken, _) = scorer.text, match.run
-    heard, cased = text.heard(first, stop), scorer.hypothesis.cased
-    if match.text == heard:
+    spoken, forms = match.run.spoken, match.reading.entry.sounds_like
+    if match.text == scorer.text.heard(*match.run[:2]):
         return False
-    forms = match.reading.entry.sounds_like
     if is_ordinary(spoken) and spoken not in forms and any(map(is_ordinary, forms)):
         # The recogniser knows "color" too, and would have written it in place of "collar".
         return not match.has_same_letters or bool(match.ending)
     if match.reading.insisted:  # on "win", which says nothing of "wins"
         return bool(match.ending) and is_ordinary(spoken)
     if match.reading.respells or not match.has_same_letters:
-        # No sound tells Knight from "night", or Colonel from "kernel".
-        is_name = not match.text.islower() and not (cased and text.has_name(first, stop, [spoken]))
-        return is_name and is_ordinary(spoken.removesuffix("'s")) and _is_a_homophone(match)
-    if " " not in spoken and match.text.lower() == spoken != match.text:
-        acronym = match.reading.text.isupper()
-        is_plain = not is_mixed_case(match.reading.text)  # "lens" is no plural of "Len"
-        if is_ordinary(match.reading.spoken) or (is_plain and is_ordinary(spoken)):
-            return not (acronym and scorer.was_spelt_out(match.run))
-        if acronym and is_short_name(spoken):
-            return not scorer.was_spelt_out(match.run)
-    if cased and heard.lower() == match.text:  # "london" on a list takes no capital from London
-        return True
-    if not (cased and text.is_lower_case(first, stop)) or any(
-        map(is_mixed_case, match.text.split())
-    ):
-        return False
-    if scorer.is_foreign:
-        return scorer.gain_as_typed(match) < FOREIGN_NATS
-    # It gives names capitals, so "the best buy" is no shop, and "a one-way street" no "A1".
-    by_chance = match.text.lower() == heard.lower() or is_ordinary(match.text.lower())
-    return (by_chance or spoken.startswith("a ")) and all(map(is_ordinary, spoken.split()))
+        return _names_a_homophone(match, scorer)
+    return _gives_capitals(match, scorer) or _overrules_case(match, scorer)
 
 
 def takes_a_verb(match: Match, scorer: Scorer) -> bool:
@@ -107,11 +86,47 @@ def broken_rule(match: Match, scorer: Scorer) -> str | None:
     return next((name for name, breaks in RULES.items() if breaks(match, scorer)), None)
 
 
-def _is_a_homophone(match: Match) -> bool:
-    heard, ways = match.run.spoken.removesuffix("'s"), (match.spoken, match.reading.spoken)
+def _names_a_homophone(match: Match, scorer: Scorer) -> bool:
+    """No sound tells Knight from "night", or Colonel from "kernel"."""
+    first, stop, spoken, _ = match.run
+    was_a_name = scorer.hypothesis.cased and scorer.text.has_name(first, stop, [spoken])
+    heard, ways = spoken.removesuffix("'s"), (match.spoken, match.reading.spoken)
+    if match.text.islower() or was_a_name or not is_ordinary(heard):
+        return False
     return bool(match.reading.respells) or any(
         way in homophones(heard) or sounds_of(way) == sounds_of(heard) for way in ways
     )
+
+
+def _gives_capitals(match: Match, scorer: Scorer) -> bool:
+    """To one word that has a meaning without them. "SEC" may, if it was said as three letters."""
+    spoken, typed = match.run.spoken, match.reading.text
+    if " " in spoken or not match.text.lower() == spoken != match.text:
+        return False
+    is_plural = is_ordinary(spoken) and not is_mixed_case(typed)  # "lens" is no plural of "Len"
+    is_word = is_plural or is_ordinary(match.reading.spoken)
+    if typed.isupper():
+        return (is_word or is_short_name(spoken)) and not scorer.was_spelt_out(match.run)
+    return is_word
+
+
+def _overrules_case(match: Match, scorer: Scorer) -> bool:
+    """Of a recogniser that gives names capitals. Its "the best buy" is no shop."""
+    first, stop, spoken, _ = match.run
+    heard = scorer.text.heard(first, stop)
+    if not scorer.hypothesis.cased:
+        return False
+    if heard.lower() == match.text:  # "london" on a list takes no capital from London
+        return True
+    if not scorer.text.is_lower_case(first, stop) or any(map(is_mixed_case, match.text.split())):
+        return False
+    if match.reading.text.isupper() and scorer.was_spelt_out(match.run):
+        return False
+    if scorer.is_foreign:
+        return scorer.gain_as_typed(match) < FOREIGN_NATS
+    # "A one-way street" is no "A1".
+    is_coincidence = match.text.lower() == heard.lower() or is_ordinary(match.text.lower())
+    return (is_coincidence or spoken.startswith("a ")) and all(map(is_ordinary, spoken.split()))
 
 
 def _numbers_heard(match: Match) -> list[str]:

@@ -21,7 +21,7 @@ LONGEST_RUN = 12
 NEAREST_ROWS, FURTHER_ROWS = 3, 5
 # A match needs a row nearly as close as the run's own, a fair share of its letters, or a boost.
 NEAR_COSINE, FURTHEST_COSINE = 0.2, 0.5  # below the run's own
-LEAST_SIMILARITY = 0.5
+LEAST_SIMILARITY = 0.4
 SPELT_COSINE = 0.85  # stands for a run's own, where its spelling is the only guide to its sound
 SHORTEST_REST = 5  # letters of an unknown word that are left when another is split off it
 
@@ -185,7 +185,8 @@ def _variants(match: Match, rows: RowTables) -> Iterator[Match]:
             if ours and theirs:
                 # "in phase" is not "phase two": one word would be lost, and another invented.
                 is_shifted = ours[0] == theirs[-1] or ours[-1] == theirs[0]
-                if not (is_shifted or _has_extra(ours, theirs) or _has_extra(theirs, ours)):
+                has_extra = _has_extra(ours, theirs) or _has_extra(theirs, ours)
+                if not (is_shifted or has_extra or _takes_a_neighbour(ours, theirs)):
                     yield each
             elif ours == theirs and match.reading.is_taught:  # any other is found by its letters
                 yield each
@@ -201,9 +202,24 @@ def _run_in(heard: str, spoken: str) -> list[str]:
 
 def _has_extra(words: Sequence[str], others: Sequence[str]) -> bool:
     """Whether the first or last word matches nothing. One of a letter or two may be a scrap."""
-    letters = "".join(others)
-    whole = Levenshtein.distance("".join(words), letters)
-    return len(words) > 1 and any(
-        len(edge) > 2 and whole - Levenshtein.distance("".join(rest), letters) == len(edge)
-        for edge, rest in ((words[0], words[1:]), (words[-1], words[:-1]))
+    edges = _edges(words, "".join(others))
+    return any(len(edge) > 2 and whole - rest == len(edge) for edge, whole, rest in edges)
+
+
+def _takes_a_neighbour(spoken: Sequence[str], heard: Sequence[str]) -> bool:
+    """Whether one word is like the heard words, and more so without an ordinary one at an end.
+
+    "algorithms" may stand for "algorithm", but must leave the "for" after it.
+    """
+    return len(spoken) == 1 and any(
+        rest < whole and 2 * rest <= len(spoken[0]) and is_ordinary(edge)
+        for edge, whole, rest in _edges(heard, spoken[0])
     )
+
+
+def _edges(words: Sequence[str], letters: str) -> Iterator[tuple[str, int, int]]:
+    """The first and the last of several words, with the edits to `letters` with and without it."""
+    if len(words) > 1:
+        whole = Levenshtein.distance("".join(words), letters)
+        for edge, rest in ((words[0], words[1:]), (words[-1], words[:-1])):
+            yield edge, whole, Levenshtein.distance("".join(rest), letters)

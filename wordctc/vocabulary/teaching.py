@@ -73,11 +73,11 @@ def taught(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
     spelt = rows.embed(spellings)
     cosines = spelt @ row
     nearest = int(cosines.argmax())
-    heard, insisted = spellings[nearest], entry.boost is not None and entry.boost >= 0
+    heard = spellings[nearest]
     # With no vector of its sound, nothing would tell the word from those that were heard.
     is_same = cosines[nearest] >= SAME_COSINE or takes[nearest].phones is not None
     is_everyday = is_same and _is_common(heard.split(), rows)
-    if is_everyday and not insisted:
+    if is_everyday and not entry.is_boosted:
         raise InputError(
             f"{takes[nearest].name}: it sounds like the everyday {heard!r}, which would be written "
             f"{entry.text} wherever it is said; if that is what you want, teach '{entry.text} :0'"

@@ -10,15 +10,18 @@ from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import CompiledWords
 from wordctc.vocabulary.evidence import Evidence, Scorer
 from wordctc.vocabulary.hypothesis import Hypothesis
-from wordctc.vocabulary.judge import probability_of, shipped_judge
+from wordctc.vocabulary.judge import shipped_judge
 from wordctc.vocabulary.rules import broken_rule
 from wordctc.vocabulary.spotting import Match, spot
 from wordctc.vocabulary.tables import RowTables
 from wordctc.vocabulary.written import Edit, WrittenText
 
 HOPELESS_NATS = -7.0  # at a glance; no hearing of the sound would make up for it
+LEAST_CONFIDENCE = 0.3
 # A refusal is a close call if the entry had this probability, or is long and nearly the heard word.
-CLOSE_PROBABILITY, CLOSE_DISTANCE, CLOSE_LETTERS = 0.1, 0.2, 7
+CLOSE_PROBABILITY, CLOSE_DISTANCE, CLOSE_LETTERS = 0.2, 0.2, 7
+# Many entries come near some ordinary word, and a reader has nothing to check there.
+CLOSE_ORDINARY_PROBABILITY = 0.7
 
 
 class Verdict(NamedTuple):
@@ -55,7 +58,9 @@ class Vocabulary:
         chosen = _chosen([verdict for verdict in verdicts if verdict.is_accepted])
         edits = [_edit(scorer.text, verdict) for verdict in chosen]
         for verdict in _close_calls(verdicts, chosen, scorer.text):
-            reason = verdict.rule or shipped_judge().objection(verdict.evidence, len(self))
+            reason = verdict.rule or shipped_judge().objection(
+                verdict.evidence, self._effective_length(scorer.text)
+            )
             reason = "another entry fits better" if verdict.is_accepted else reason
             edits.append(_edit(scorer.text, verdict)._replace(reason=reason))
         return sorted(edits, key=lambda edit: edit.start)
@@ -91,14 +96,20 @@ class Vocabulary:
         first_odds = judge.log_odds(glances, len(self)).tolist()
         hopeful = map(self._is_hopeful, open_matches, glances, first_odds)
         weighed = scorer.weigh(list(compress(open_matches, hopeful)))
-        all_odds = judge.log_odds(list(weighed.values()), len(self)).tolist()
-        for (match, evidence), odds in zip(weighed.items(), all_odds, strict=True):
-            margin = min(odds - judge.threshold(list(evidence.gains)), evidence.ceiling)
-            margin += self.boost + match.boost
-            verdicts.append(Verdict(match, evidence, probability_of(odds), margin))
+        decisions = judge.decide(list(weighed.values()), self._effective_length(scorer.text))
+        for (match, evidence), (probability, margin) in zip(
+            weighed.items(), decisions, strict=True
+        ):
+            verdicts.append(
+                Verdict(match, evidence, probability, margin + self.boost + match.boost)
+            )
         # An entry that is forbidden in some place may not get there by another reading.
         forbidden = {(v.match.text, v.match.run): v.rule for v in verdicts if v.rule}
         return [v._replace(rule=forbidden.get((v.match.text, v.match.run))) for v in verdicts]
+
+    def _effective_length(self, text: WrittenText) -> float:
+        """The list's length, or more where all is unclear: some entry fits any garbled word."""
+        return len(self) / max(text.usual_confidence, LEAST_CONFIDENCE) ** 3
 
     def _is_hopeful(self, match: Match, glance: Evidence, log_odds: float) -> bool:
         """Whether a match is worth listening to. Few are, on a long list."""
@@ -142,8 +153,7 @@ def _close_calls(
         spoken = match.spoken.replace(" ", "")
         distance = verdict.evidence.distance * verdict.evidence.entry_letters / len(spoken)
         is_alike = not distance or (distance <= CLOSE_DISTANCE and len(spoken) >= CLOSE_LETTERS)
-        # Many entries come near some ordinary word, and a reader has nothing to check there.
-        least = 0.5 if verdict.evidence.heard_ordinary else CLOSE_PROBABILITY
+        least = CLOSE_ORDINARY_PROBABILITY if verdict.evidence.heard_ordinary else CLOSE_PROBABILITY
         if verdict.probability < least and not is_alike:
             continue
         beside = [other.match for other in shown if other.match.run.overlaps(match.run)]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from statistics import fmean
+from statistics import fmean, median
 from typing import NamedTuple
 
 from wordctc.errors import InputError
@@ -20,9 +20,9 @@ from wordctc.vocabulary.lexicon import Lexicon
 
 UNREADABLE = "?"
 # The mean frequency of English speech is about the first, and that of other languages' words in
-# English far below the second. One word of the first is assumed, so that a lone rare one passes,
-# and none counts as less than the third, so that a technical term is no sign of another language.
-LIKELY_ZIPF, ENGLISH_ZIPF, LEAST_ZIPF = 6.0, 4.9, 3.5
+# English far below the second. One word of the first is assumed, so that a short text passes, and
+# none counts as less than the third, so that a technical term is no sign of another language.
+LIKELY_ZIPF, ENGLISH_ZIPF, LEAST_ZIPF = 6.0, 5.1, 3.5
 
 _LETTER = r"[\w\u0300-\u036f]"  # with the accents that were not composed
 _TERM = re.compile(
@@ -66,9 +66,11 @@ class WrittenText:
         ]
 
     def is_english(self, lexicon: Lexicon) -> bool:
-        """By how common its words in lower case are in English. A misheard one proves nothing."""
+        """By how common its words in lower case are in English. One may have been misheard."""
         lower = (t.spoken for i, t in enumerate(self.terms) if self.is_lower_case(i, i + 1))
-        zipfs = [LIKELY_ZIPF, *filter(None, map(lexicon.zipf_of, lower))]
+        zipfs = [LIKELY_ZIPF, *map(lexicon.zipf_of, lower)]
+        if 0 in zipfs:
+            zipfs.remove(0)
         return fmean(max(zipf, LEAST_ZIPF) for zipf in zipfs) >= ENGLISH_ZIPF
 
     def word_at(self, character: int) -> int:
@@ -98,6 +100,11 @@ class WrittenText:
     def confidence(self, first: int, stop: int) -> float:
         """That of the least sure of those terms."""
         return min(self.words[term.word].confidence for term in self.terms[first:stop])
+
+    @property
+    def usual_confidence(self) -> float:
+        """The median, with three sure words assumed, since a name may be half of a short text."""
+        return median([1.0, 1.0, 1.0, *(word.confidence for word in self.words)])
 
     def can_replace(self, first: int, stop: int, entry: str) -> bool:
         """Whether the entry would take no punctuation, and is not there already, as in ASP.NET."""
