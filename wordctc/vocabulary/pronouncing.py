@@ -68,8 +68,9 @@ def likeliest(words: Sequence[str]) -> list[list[Phones]]:
 
 def sound_edits(one: str, other: str) -> int:
     """How many sounds differ: by the dictionary if it has both texts, or else by rule."""
-    both = list(product(pronunciations(one), pronunciations(other)))
-    return min(Levenshtein.distance(*ways) for ways in both or [(sounds_of(one), sounds_of(other))])
+    if both := list(product(pronunciations(one), pronunciations(other))):
+        return min(Levenshtein.distance(*ways) for ways in both)
+    return Levenshtein.distance(sounds_of(one), sounds_of(other))
 
 
 @lru_cache(maxsize=KEPT_WORDS)
