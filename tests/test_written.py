@@ -71,6 +71,13 @@ def test_a_misheard_entry_is_put_right_and_the_rest_stays(decode, heard, entries
 
 
 @pytest.mark.parametrize(
+    ("word", "entry"), [("panting", "painting"), ("inhuman", "inhumane"), ("relieving", "reliving")]
+)
+def test_words_that_differ_in_a_vowel_are_no_homophones(decode, word, entry):
+    assert decode(f"It was {word} then.", [entry]).text == f"It was {word} then."
+
+
+@pytest.mark.parametrize(
     ("heard", "entry", "written"),
     [
         *((f"Take {b}, please.", "B12", "Take B12, please.") for b in ("B 12", "B-12", "b twelve")),

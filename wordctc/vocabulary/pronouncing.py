@@ -75,11 +75,11 @@ def sound_edits(one: str, other: str) -> int:
 
 @lru_cache(maxsize=KEPT_WORDS)
 def sound_the_same(one: str, other: str) -> bool:
-    """Whether two words may be said alike, by rule or otherwise. "Ih" and "uh" count as one."""
+    """Whether two words may be said alike, if "ih" and "uh" count as one."""
     if (one + other).strip(ENGLISH_LETTERS) or " " in one + other:
         return False
-    if sounds_of(one) == sounds_of(other):
-        return True
+    if sounds_of(one) == sounds_of(other) and not (is_ordinary(one) or is_ordinary(other)):
+        return True  # a dictionary has only some of the ways to say a name
     both = likeliest([one, other])
     ours, theirs = ({" ".join(way).replace("IH", "AH") for way in ways} for ways in both)
     return not ours.isdisjoint(theirs)
