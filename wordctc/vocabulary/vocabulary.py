@@ -146,9 +146,14 @@ def _supersedes(one: Verdict, other: Verdict) -> bool:
 def _close_calls(
     verdicts: Iterable[Verdict], chosen: Sequence[Verdict], text: WrittenText
 ) -> list[Verdict]:
-    """The entries that came close and were not written, each at its likeliest place."""
+    """The entries that came close and were not written, each at its likeliest free place."""
+
+    def rank(verdict: Verdict) -> tuple[bool, float, float]:
+        is_taken = any(verdict.match.run.overlaps(other.match.run) for other in chosen)
+        return is_taken, -verdict.probability, verdict.evidence.distance
+
     shown = list(chosen)
-    for verdict in sorted(verdicts, key=lambda v: (-v.probability, v.evidence.distance)):
+    for verdict in sorted(verdicts, key=rank):
         match, edit = verdict.match, _edit(text, verdict)
         spoken = match.spoken.replace(" ", "")
         distance = verdict.evidence.distance * verdict.evidence.entry_letters / len(spoken)
