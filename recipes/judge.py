@@ -66,7 +66,7 @@ TRAPS = (Kind.NEAR, Kind.PART, Kind.ALIKE)
 HARMS = {Effect.SPOILS: 2.0, Effect.MISLEADS: 1.5}  # of a trap that is taken
 RARE_ZIPF = 4.0
 MOST_SPOILED = {False: 0.016, True: 0.035}  # of rare words' traps, in real and in synthetic speech
-MOST_MISLED = 0.23
+MOST_MISLED = 0.21
 
 
 class Table(NamedTuple):

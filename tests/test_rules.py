@@ -110,10 +110,15 @@ def test_no_name_takes_the_ordinary_word_that_it_sounds_like(apply):
 @pytest.mark.parametrize("around", ["for {}", "{} to", "the {}", "{} um", "we {} at"])
 def test_an_entry_takes_no_word_beside_the_one_that_it_mends(apply, around):
     long = [word for word in WordCTC.load().lexicon.words[30_000:] if len(word) > 9]
-    for word in [word for word in long if word.isalpha()][:20]:
+    for word in [word for word in long if word.isalpha() and not word.endswith("s")][:20]:
         entry = word + "ic"
         written = apply(around.format(word), entry, boost=10).text
         assert written == around.format(entry)
+
+
+@pytest.mark.parametrize("word", ["gratuitous", "hopelessness"])
+def test_a_last_s_that_is_no_plural_gives_an_entry_none(apply, word):
+    assert apply(word, word + "ic", boost=10).text == word + "ic"
 
 
 def test_a_close_call_names_the_rule_that_decided(apply):

@@ -9,7 +9,7 @@ ENDINGS = ("'s", "s", "es", "s'", "es'", "'")
 PREFIXES = ("anti", "multi", "non", "pre", "pro", "semi", "sub")  # which a name may take too
 
 _HISSES = re.compile(r"(s|z|x|ch|sh)$")
-_ENDS_LIKE_A_PLURAL = re.compile(r"((?<!ou)[szx]'?|[scz]e)$")
+_ENDS_LIKE_A_PLURAL = re.compile(r"((?<!ou|.s)[szx]'?|[scz]e)$")
 # Spellings of one sound, in the order in which they are replaced. Capitals stand for sounds.
 _SOUNDS = [
     (re.compile(spelling), sound)
