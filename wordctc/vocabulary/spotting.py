@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from wordctc.text.english import ENDINGS, PREFIXES, is_ordinary, likely_endings,
 from wordctc.vocabulary.compiled import CompiledWords
 from wordctc.vocabulary.entry_readings import Reading
 from wordctc.vocabulary.hypothesis import Embed
+from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.tables import RowTables
 from wordctc.vocabulary.written import UNREADABLE, WrittenText
 
@@ -186,7 +188,7 @@ def _variants(match: Match, rows: RowTables) -> Iterator[Match]:
                 # "in phase" is not "phase two": one word would be lost, and another invented.
                 is_shifted = ours[0] == theirs[-1] or ours[-1] == theirs[0]
                 has_extra = _has_extra(ours, theirs) or _has_extra(theirs, ours)
-                if not (is_shifted or has_extra or _takes_a_neighbour(ours, theirs)):
+                if not (is_shifted or has_extra or _takes_a_neighbour(ours, theirs, rows.lexicon)):
                     yield each
             elif ours == theirs and match.reading.is_taught:  # any other is found by its letters
                 yield each
@@ -202,24 +204,26 @@ def _run_in(heard: str, spoken: str) -> list[str]:
 
 def _has_extra(words: Sequence[str], others: Sequence[str]) -> bool:
     """Whether the first or last word matches nothing. One of a letter or two may be a scrap."""
-    edges = _edges(words, "".join(others))
-    return any(len(edge) > 2 and whole - rest == len(edge) for edge, whole, rest in edges)
+    edits = partial(Levenshtein.distance, "".join(others))
+    whole = edits("".join(words))
+    return any(len(edge) > 2 and whole - edits(rest) == len(edge) for edge, rest in _edges(words))
 
 
-def _takes_a_neighbour(spoken: Sequence[str], heard: Sequence[str]) -> bool:
-    """Whether one word is like the heard words, and more so without an ordinary one at an end.
+def _takes_a_neighbour(spoken: Sequence[str], heard: Sequence[str], lexicon: Lexicon) -> bool:
+    """Whether one word is like the heard words without an ordinary one at an end.
 
-    "algorithms" may stand for "algorithm", but must leave the "for" after it.
+    "algorithms" may stand for "algorithm", but must leave the "for" after it. The rest must be
+    nearer than the whole, or as near and a word: the "a" of "a liquis" belongs to "Eliquis".
     """
+    edits = partial(Levenshtein.distance, spoken[0])
+    whole = edits("".join(heard))
     return len(spoken) == 1 and any(
-        rest < whole and 2 * rest <= len(spoken[0]) and is_ordinary(edge)
-        for edge, whole, rest in _edges(heard, spoken[0])
+        edits(rest) < whole or (edits(rest) == whole and lexicon.zipf_of(rest))
+        for edge, rest in _edges(heard)
+        if is_ordinary(edge) and 2 * edits(rest) <= len(spoken[0])
     )
 
 
-def _edges(words: Sequence[str], letters: str) -> Iterator[tuple[str, int, int]]:
-    """The first and the last of several words, with the edits to `letters` with and without it."""
-    if len(words) > 1:
-        whole = Levenshtein.distance("".join(words), letters)
-        for edge, rest in ((words[0], words[1:]), (words[-1], words[:-1])):
-            yield edge, whole, Levenshtein.distance("".join(rest), letters)
+def _edges(words: Sequence[str]) -> list[tuple[str, str]]:
+    """The first and the last of several words, each with the letters of the others."""
+    return [(words[0], "".join(words[1:])), (words[-1], "".join(words[:-1]))] if words[1:] else []
