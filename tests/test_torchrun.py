@@ -83,8 +83,7 @@ def test_two_processes_fine_tune_with_the_gradients_of_one(spawn, torchrun, humm
 
     def arguments(name):
         keys = f"init={start}", f"train={hummed / 'train.jsonl'}", "layers=2", "batch_seconds=2"
-        float32 = "bfloat16=false", "int8=false"  # either turns a last bit into a whole step
-        return "train", "fine-tune", "--output", tmp_path / name, *keys, *float32, UNCLIPPED
+        return "train", "fine-tune", "--output", tmp_path / name, *keys, "bfloat16=false", UNCLIPPED
 
     assert finished(torchrun(*arguments("two"))).count("WER was") == 1
     finished(spawn(*arguments("one")))
