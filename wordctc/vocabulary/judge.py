@@ -66,16 +66,14 @@ class Judge:
     weights: Weights
     thresholds: Mapping[str, float]  # of the log odds, by the sources of evidence that there are
 
-    def log_odds(self, evidence: ArrayLike, entries: float, caution: float = CAUTION) -> Floats:
+    def log_odds(self, evidence: ArrayLike, entries: float) -> Floats:
         """(matches,) on a list of so many entries."""
-        hidden = linear(inputs_of(evidence), self.weights, "hidden")
-        odds = linear(hidden * sigmoid(hidden), self.weights, "output")
-        priors = caution / CAUTION, max(entries, SHORT_LIST) / USUAL_LIST
-        return -np.logaddexp(*(np.log(priors, dtype=np.float32) - odds).T)
+        return _against_both(self._outputs(evidence), entries, CAUTION)
 
     def decide(self, evidence: Sequence[Evidence], entries: float) -> Iterator[tuple[float, float]]:
         """For each match, the probability that its entry was said, and its nats to spare."""
-        both = (self.log_odds(evidence, entries, caution).tolist() for caution in (CAUTION, 1))
+        outputs = self._outputs(evidence)
+        both = (_against_both(outputs, entries, caution).tolist() for caution in (CAUTION, 1))
         for known, cautious, fair in zip(evidence, *both, strict=True):
             margin = min(cautious - self.threshold(list(known.gains)), known.ceiling)
             # On a long list, the threshold alone would let an unlikely entry take ordinary words.
@@ -99,6 +97,16 @@ class Judge:
         if entries > SHORT_LIST:
             without["the list is long"] = self.log_odds(evidence, 1)[0]
         return max(without, key=without.__getitem__, default="the spellings differ")
+
+    def _outputs(self, evidence: ArrayLike) -> Floats:
+        """(matches, 2): the log odds against a neighbour, and against a distractor."""
+        hidden = linear(inputs_of(evidence), self.weights, "hidden")
+        return linear(hidden * sigmoid(hidden), self.weights, "output")
+
+
+def _against_both(outputs: Floats, entries: float, caution: float) -> Floats:
+    priors = caution / CAUTION, max(entries, SHORT_LIST) / USUAL_LIST
+    return -np.logaddexp(*(np.log(priors, dtype=np.float32) - outputs).T)
 
 
 _PREFERS = {
