@@ -13,9 +13,9 @@ from wordctc.corpus.manifest import read_manifest
 from wordctc.glossary.learning import learn_entries
 from wordctc.glossary.scoring import Mentions, score_list
 from wordctc.metrics.wer import word_errors
-from wordctc.recognition.changes import unlisted_text
 from wordctc.text.spelling import plain_words
 from wordctc.text.wordlist import read_word_list
+from wordctc.writing.changes import unlisted_text
 
 
 def main(count: int | None) -> None:

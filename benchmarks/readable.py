@@ -19,17 +19,16 @@ import numpy as np
 
 from benchmarks import stock
 from benchmarks.processes import WORDCTC, run
+from benchmarks.remembering import remembering
 from benchmarks.safety import KINDS, TDT, WHISPER
 from benchmarks.speed import QUARTER, Joined
 from wordctc import Transcript, load
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.frame_cache import cached_chunks
 from wordctc.metrics.normalising import normalised
 from wordctc.metrics.pairing import Pair
 from wordctc.metrics.wer import align, count, split_errors, word_errors
 from wordctc.progress import track
-from wordctc.recognition.recognizer import Options
 from wordctc.text.spelling import plain_words
 
 # Steps between the clips that are used, where all would take too long.
@@ -40,18 +39,15 @@ Listen = Callable[[Sequence[str]], Transcript]  # one utterance, with any list
 
 
 class System:
-    """A model that decodes each utterance once, however many lists are tried on it."""
+    """A model that encodes each utterance once, however many lists are tried on it."""
 
     def __init__(self, name: str | None) -> None:
-        self.model = load(name)
-        self._decoder = cache(lambda words: self.model.decoder(Options(), words))
+        self.model = remembering(load(name))
+        self._compiled = cache(self.model.compile_words)
 
     def listen(self, utterance: Utterance) -> Listen:
-        chunks = cached_chunks(self.model.encoder, utterance)
-        hypotheses = list(map(self._decoder(()).hypothesis, chunks))
-        return lambda words: Transcript.join(
-            map(self._decoder(tuple(words)).vocabulary.apply, hypotheses)
-        )
+        path = utterance.path
+        return lambda words: self.model.transcribe(path, add_words=self._compiled(tuple(words)))
 
 
 class Voices:

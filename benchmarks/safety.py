@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks.lists import Lists, Sample, read_samples
 from benchmarks.neighbours import Pair, jargon_pairs, on_one_list, outcomes, rare_pairs
+from benchmarks.remembering import remembering
 from benchmarks.systems import Request, System, nemo, on_any_model, ours, pyctcdecode
 from wordctc import Hotwords, load
 from wordctc.encoders.config import EncoderConfig
@@ -176,7 +177,7 @@ def system_of(name: str) -> tuple[Encoder, System]:
         )
     if name.startswith("nemo-"):  # and its alpha
         return (model := load(TDT)).encoder, nemo(model, float(name.removeprefix("nemo-")))
-    model = load({"tdt": TDT, "whisper": WHISPER}.get(name))
+    model = remembering(load({"tdt": TDT, "whisper": WHISPER}.get(name)))
     if name == "pyctcdecode":
         return model.encoder, pyctcdecode(model)
     boost = KNOWN_BOOST if name == "boosted" else None

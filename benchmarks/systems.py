@@ -1,8 +1,7 @@
 """The systems that the benchmarks compare, all on the same frames."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +10,12 @@ import numpy as np
 from benchmarks.lists import Lists, Sample, read_samples
 from benchmarks.peer import hotword_decode, phrase_boosted
 from wordctc import CompiledWords, Hotwords, Transcript, Word
-from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.frame_cache import cached_chunks
 from wordctc.encoders.protocol import Frames
-from wordctc.encoders.whisper import WhisperWindow
 from wordctc.metrics.wer import word_errors
 from wordctc.recognition.decoder import Decoder
 from wordctc.recognition.recognizer import Options, Recognizer
 from wordctc.runtime.hub import locate
 from wordctc.text.spelling import plain_words
-from wordctc.vocabulary.hypothesis import Hypothesis
 
 OwnWords = Callable[[Sample], list[str]]
 MODES = {"wordctc": Options(), "wordctc `--no-rescore`": Options(rescore=False)}
@@ -48,19 +43,12 @@ class Compiler:
 
 
 def ours(model: Recognizer, options: Options) -> System:
-    """It hears each utterance once, however many lists are tried on it."""
-    decoder, compiled = model.decoder(options), Compiler(model)
-
-    # Whisper's hypothesis holds its decoder's view of the sound, which is 36 MB.
-    @lru_cache(maxsize=8 if isinstance(model.encoder, WhisperWindow) else None)
-    def hypotheses(utterance: Utterance) -> list[Hypothesis]:
-        return list(map(decoder.hypothesis, cached_chunks(model.encoder, utterance)))
-
-    def decode(request: Request) -> Transcript:
-        vocabulary = replace(decoder.vocabulary, lists=[*filter(None, [compiled(request)])])
-        return Transcript.join(map(vocabulary.apply, hypotheses(request.sample.utterance)))
-
-    return lambda requests: list(map(decode, requests))
+    """`transcribe` on each file. Give it a `remembering` model, or every list costs an encoding."""
+    compiled = Compiler(model)
+    return lambda requests: [
+        model.transcribe(r.sample.utterance.path, add_words=compiled(r), **vars(options))
+        for r in requests
+    ]
 
 
 def pyctcdecode(model: Recognizer) -> System:

@@ -173,7 +173,9 @@ def listener(system: str) -> Callable[[Utterance], Hypothesis]:
     decoder = model.decoder(Options(rescore=system != "no-rescore"))
     # Whisper can hear only one chunk at a time, and nearly every clip is one.
     frames = slice(model.encoder.frames if system == "whisper" else None)
-    return lambda utterance: decoder.hypothesis(cached_frames(model.encoder, utterance)[frames])
+    return lambda utterance: decoder.backend.recognize(
+        cached_frames(model.encoder, utterance)[frames], decoder.language
+    )
 
 
 def cases_of(system: str, name: str, corpora: Path, runs: Path) -> list[Case]:

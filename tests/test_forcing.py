@@ -103,7 +103,9 @@ def test_whisper_decodes_times_and_forces_as_transformers_does():
     theirs = network.generate(**inputs, language="en", return_token_timestamps=True)
     hidden, _ = model.encoder.encode(samples)
     times = np.arange(len(hidden), dtype=float).clip(max=len(samples) // 320 - 1)
-    decoding = model.decoder(Options()).backend.decoder()(Frames(hidden, hidden[:, :0], times))
+    decoding = model.decoder(Options()).backend.backend.decoder()(
+        Frames(hidden, hidden[:, :0], times)
+    )
     ids = [token.id for token in decoding.tokens]
     said = theirs["sequences"][0] < processor.tokenizer.eos_token_id
     assert ids == theirs["sequences"][0][said].tolist()

@@ -13,9 +13,9 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.glossary.learning import learn_entries
 from wordctc.glossary.scoring import score_list
 from wordctc.glossary.terms import extract_terms
-from wordctc.recognition.writers import Result
 from wordctc.text.transcript import Transcript, Word
 from wordctc.text.wordlist import Entry, parse_line
+from wordctc.writing.writers import Result
 
 LINES = ["We asked Siobhán about apixaban.", "The GPU workflow runs on Kubernetes at AT&T."]
 TERMS = ["Siobhán", "apixaban", "GPU", "Kubernetes", "AT&T"]

@@ -13,7 +13,7 @@ from sounds import HUMMED, hum, pcm, phrases, wav, write_audio, write_fifo
 
 import wordctc
 from wordctc.audio.pipes import LiveInput
-from wordctc.recognition.decoder import Decoder
+from wordctc.recognition.decoder import WithPhones
 
 LINES = "".join(f"{text}\n" for text in HUMMED)
 
@@ -116,13 +116,13 @@ def long(tmp_path_factory):
 @pytest.mark.parametrize("format", ["txt", "ctm", "srt", "vtt"])
 def test_a_long_file_is_written_as_it_is_decoded(cli, tiny, long, format, monkeypatch):
     (result,) = wordctc.load(tiny).transcribe_all([long])
-    written, decode = [], Decoder.__call__
+    written, decode = [], WithPhones.recognize
 
     def noting(*arguments, **options):
         written.append(len(sys.stdout.getvalue()))
         return decode(*arguments, **options)
 
-    monkeypatch.setattr(Decoder, "__call__", noting)
+    monkeypatch.setattr(WithPhones, "recognize", noting)
     outcome = cli("transcribe", long, "--model", tiny, "--format", format)
     assert outcome.out == result.render(format, with_id=False)
     assert len(written) >= 3
@@ -130,7 +130,7 @@ def test_a_long_file_is_written_as_it_is_decoded(cli, tiny, long, format, monkey
 
 
 def test_a_file_that_fails_halfway_leaves_the_next_its_own_line(cli, tiny, long, monkeypatch):
-    calls, decode = [], Decoder.__call__
+    calls, decode = [], WithPhones.recognize
 
     def failing(*arguments, **options):
         calls.append(None)
@@ -138,7 +138,7 @@ def test_a_file_that_fails_halfway_leaves_the_next_its_own_line(cli, tiny, long,
             raise MemoryError
         return decode(*arguments, **options)
 
-    monkeypatch.setattr(Decoder, "__call__", failing)
+    monkeypatch.setattr(WithPhones, "recognize", failing)
     outcome = cli("transcribe", long, long, "--model", tiny)
     cut, whole = outcome.out.splitlines()
     assert (outcome.status, whole.startswith(cut), whole == cut) == (1, True, False)

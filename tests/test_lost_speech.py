@@ -1,5 +1,7 @@
 """Speech that is easily lost or invented: quiet, live, broken off, or in another language."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -20,6 +22,7 @@ from wordctc.recognizers.whisper import decoder as whisper_decoder
 from wordctc.recognizers.whisper.language import choose_language
 from wordctc.text.languages import UNKNOWN, Language, scripts
 from wordctc.text.spelling import words_of
+from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
 
 
 @pytest.fixture(scope="module")
@@ -149,13 +152,13 @@ def test_the_detector_gives_what_its_own_package_does():
 def test_a_doubtful_word_keeps_the_script_of_its_sentence(words, confidence, expected):
     def decode(frames, language):
         texts = enumerate([*words.split(), "rolls" if language.fixed else "роллз"])
-        return Transcript(tuple(Word(text, n / 9, (n + 1) / 9, confidence) for n, text in texts))
+        found = tuple(Word(text, n / 9, (n + 1) / 9, confidence) for n, text in texts)
+        return Hypothesis(Transcript(found))
 
     (sound,) = speech_chunks([hum("red fox")])
-    transcript, _ = chunk.recognize_chunk(
-        Features("mfcc"), decode, sound, chunk.History(), provisional=True
-    )
-    assert transcript.text.split() == [*words.split(), expected]
+    backend = SimpleNamespace(encoder=Features("mfcc"), recognize=decode)
+    found, _ = chunk.recognize_chunk(backend, sound, chunk.History(), provisional=True)
+    assert heard_in(found).text.split() == [*words.split(), expected]
 
 
 def test_whisper_is_told_a_language_and_tells_its_own(whisper):

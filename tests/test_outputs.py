@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordctc.corpus.utterance import Utterance
-from wordctc.recognition.turns import merged_sides
-from wordctc.recognition.writers import Result
 from wordctc.text.transcript import Transcript, Word
+from wordctc.writing.turns import merged_sides
+from wordctc.writing.writers import Result
 
 
 def said(text, start=0.0):

@@ -23,7 +23,7 @@ SAID = "the doctor switched her from aspirin to apixaban last week"
 
 def phone_errors(model):
     (frames,) = encode_speech(model.encoder, [audio.read(SAMPLE)])
-    best = model.decoder(Options()).hypothesis(frames).phones().argmax(axis=1)
+    best = model.decoder(Options()).backend.recognize(frames, None).phones().argmax(axis=1)
     heard = [PHONES[i - 1] for i in best[np.diff(best, prepend=0) != 0] if i]
     said = [phone for ways in likeliest(SAID.split()) for phone in ways[0]]
     return Levenshtein.distance(said, heard) / len(said)
@@ -57,7 +57,7 @@ def test_a_trained_layer_is_saved_with_its_model_and_used(english, cli, tmp_path
     keys = f"train={tmp_path / 'm.jsonl'}", "steps=60", "network.width=32", "learning_rate=2e-2"
     assert cli("train", "phones", "--output", tmp_path / "run", *keys).status == 0
     trained = wordctc.load(tmp_path / "run")
-    assert trained.decoder(Options()).phones is trained.phones is not None
+    assert trained.decoder(Options()).backend.phones is trained.phones is not None
     assert phone_errors(trained) < 0.1
     trained.save(tmp_path / "copy")
     assert wordctc.load(tmp_path / "copy").phones.content == trained.phones.content

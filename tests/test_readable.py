@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from sounds import hum, write_audio
 
 from wordctc import audio
-from wordctc.recognition.changes import change_lines, unlisted_text
-from wordctc.recognition.readable import Style
 from wordctc.text.readings import readings
 from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.text.transcript import Transcript, Word
 from wordctc.text.wordlist import Entry
+from wordctc.writing.readable import Style
 
 
 def said(text, start=0.0, channel=None):
@@ -116,22 +115,6 @@ def test_every_side_and_hypothesis_is_rewritten():
     one = said("um twenty two")
     whole = Style(digits=True, fillers=False)(replace(one, nbest=(one,), sides=(one,)))
     assert [whole.text, whole.nbest[0].text, whole.sides[0].text] == ["22"] * 3
-
-
-def test_changes_have_their_time_and_the_words_around_them():
-    text = "so we all moved to New<neurelic Relic<neurelic and Siobhan<shove_on uses git<git"
-    assert change_lines(said(text, 3657.46), "a\tb").splitlines() == [
-        "a b\t1:01:00.0\tneurelic\tNew Relic\twe all moved to [New Relic] and Siobhan uses git",
-        "a b\t1:01:01.5\tshove on\tSiobhan\tto New Relic and [Siobhan] uses git",
-    ]
-    assert unlisted_text(said(text).words) == "so we all moved to neurelic and shove on uses git"
-
-
-def test_changes_of_two_sides_come_in_order_of_time_with_their_own_context():
-    sides = said("ask Ann<an", 5, channel=0), said("Bo<bow left", 1, channel=1)
-    assert change_lines(Transcript(sides=sides)) == (
-        "0:00:01.0\tbow\tBo\t[Bo] left\n0:00:05.5\tan\tAnn\task [Ann]\n"
-    )
 
 
 def test_um_is_no_filler_in_german():

@@ -23,7 +23,7 @@ from websockets.sync.client import connect
 import wordctc
 from benchmarks.servers import started
 from wordctc import audio
-from wordctc.recognition.decoder import Decoder
+from wordctc.recognition.decoder import WithPhones
 from wordctc.recognizers.word_head.backend import WordHead
 from wordctc.server.app import build_app
 from wordctc.server.limits import Limits
@@ -477,18 +477,19 @@ def test_a_failure_in_decoding_is_the_servers_own(inside, monkeypatch, error):
 
 
 def test_a_language_steers_a_model_that_has_a_choice(inside, monkeypatch):
-    (_, client), decode = inside, Decoder.__call__
+    (_, client), decode = inside, WithPhones.recognize
 
     def answer(language):
         fields = {"language": language, "response_format": "verbose_json"}
         return client.post(ROUTE, files={"file": FOX}, data=fields).json()
 
-    def telling(*arguments, language, **others):
-        return replace(decode(*arguments, **others), language=language.code or "es")
+    def telling(backend, frames, language):
+        found = decode(backend, frames, language)
+        return replace(found, transcript=replace(found.transcript, language=language.code or "es"))
 
     assert answer("xx")["text"] == "fox sings"
     monkeypatch.setattr(wordctc.Recognizer, "languages", ("es", "pt"))
-    monkeypatch.setattr(Decoder, "__call__", telling)
+    monkeypatch.setattr(WithPhones, "recognize", telling)
     assert [answer(tag)["language"] for tag in ("pt-BR", "auto", "")] == ["pt", "es", "es"]
     assert answer("xx")["error"]["param"] == "language"
 

@@ -4,6 +4,7 @@ import itertools
 import re
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,9 @@ from wordctc.audio.chunks import speech_chunks
 from wordctc.audio.conversion import Converter
 from wordctc.audio.endpoints import Endpointer
 from wordctc.recognition import chunk, streaming
+from wordctc.recognition.decoder import Decoder
+from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
+from wordctc.vocabulary.vocabulary import Vocabulary
 
 ROOT = Path(__file__).parents[1]
 
@@ -140,7 +144,8 @@ class Onsets:
 @pytest.mark.parametrize("has_ctc", [True, False])
 def test_with_no_pause_each_word_is_final_once_and_within_fifteen_seconds(clock, has_ctc):
     words, encoder = " ".join(HUMMED * 6).split(), Onsets(has_ctc)
-    session = streaming.Session(encoder, lambda _: encoder.decode, None, 16_000)
+    backend = SimpleNamespace(encoder=encoder, recognize=lambda *a: Hypothesis(encoder.decode(*a)))
+    session = streaming.Session(lambda _: Decoder(backend, Vocabulary(None)), None, 16_000)
     timed = fed(session, hum(" ".join(words)))
     delays = [s - u.words[0].start for s, u in timed if u.final and s < np.inf]
     assert len(delays) >= 3
@@ -159,13 +164,16 @@ def test_a_word_that_moves_across_a_seam_is_written_once(before, after):
     def decode(middle, frames, language):
         starts = {"earlier": 0.5, "middle": middle, "following": 1.5}.items()
         inside = ((text, t) for text, t in starts if frames.times[0] <= t <= frames.times[-1])
-        return wordctc.Transcript(tuple(wordctc.Word(text, t, t + 0.2, 1.0) for text, t in inside))
+        words = tuple(wordctc.Word(text, t, t + 0.2, 1.0) for text, t in inside)
+        return Hypothesis(wordctc.Transcript(words))
+
+    def backend(middle):
+        return SimpleNamespace(encoder=Onsets(has_ctc=True), recognize=partial(decode, middle))
 
     (sound,) = speech_chunks([hum("red fox runs home")])
-    recognize = partial(chunk.recognize_chunk, Onsets(has_ctc=True))
-    first, history = recognize(partial(decode, before), sound, chunk.History(), stop=1.0)
-    second, _ = recognize(partial(decode, after), sound, history)
-    assert f"{first.text} {second.text}" == "earlier middle following"
+    first, history = chunk.recognize_chunk(backend(before), sound, chunk.History(), stop=1.0)
+    second, _ = chunk.recognize_chunk(backend(after), sound, history)
+    assert f"{heard_in(first).text} {heard_in(second).text}" == "earlier middle following"
 
 
 def test_a_far_quieter_speaker_is_not_taken_for_a_pause():

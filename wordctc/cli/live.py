@@ -14,9 +14,9 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.errors import AudioError
 from wordctc.recognition.parts import PartWriter
 from wordctc.recognition.pipeline import failure_message
-from wordctc.recognition.readable import Style
 from wordctc.recognition.streaming import Session, Update
-from wordctc.recognition.writers import Result
+from wordctc.writing.readable import Style
+from wordctc.writing.writers import Result
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

@@ -51,9 +51,9 @@ def transcribe(
     from wordctc.audio.pipes import LiveInput
     from wordctc.corpus.failures import Failures
     from wordctc.recognition.inputs import gather, is_audio_file
-    from wordctc.recognition.readable import Style
     from wordctc.text.languages import ENGLISH, Language
     from wordctc.text.wordlist import read_word_list
+    from wordctc.writing.readable import Style
 
     tuning = {"weight": lm_weight, "word_bonus": word_bonus}
     given = {name: value for name, value in tuning.items() if value is not None}

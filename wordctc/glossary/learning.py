@@ -13,10 +13,10 @@ from typing import NamedTuple
 from wordctc.corpus.utterance import Utterance
 from wordctc.glossary.terms import LONGEST_NAME, is_everyday, is_readable, is_term
 from wordctc.metrics.wer import align
-from wordctc.recognition.writers import Result
 from wordctc.text.english import ENDINGS, is_ordinary
 from wordctc.text.spelling import plain_words
 from wordctc.text.wordlist import MAX_CHARACTERS, MAX_FORMS, Entry
+from wordctc.writing.writers import Result
 
 Transcribe = Callable[[Sequence[Utterance], Sequence[Entry]], Iterable[Result]]
 
@@ -44,11 +44,7 @@ class _Trial:
 
     def touched(self) -> list[Utterance]:
         """Where any entry came close. Fewer entries can change nothing elsewhere."""
-        return [
-            result.utterance
-            for result in self.results
-            if result.transcript.refused or any(word.added for word in result.transcript.words)
-        ]
+        return [result.utterance for result in self.results if result.transcript.edits]
 
 
 def learn_entries(

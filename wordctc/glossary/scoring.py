@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from wordctc.files import one_cell
 from wordctc.metrics.wer import align
-from wordctc.recognition.changes import unlisted_text
-from wordctc.recognition.writers import Result
 from wordctc.text.english import ENDINGS, takes_ending
 from wordctc.text.spelling import plain_words
+from wordctc.text.transcript import text_of
 from wordctc.text.wordlist import Entry
+from wordctc.writing.writers import Result
 
 HEADINGS = ("entry", "said", "found without", "found with", "false without", "false with")
 
@@ -91,7 +91,7 @@ def score_list(entries: Iterable[Entry], results: Iterable[Result]) -> ListScore
     for result in results:
         reference = plain_words(result.utterance.text or "")
         score.said.update(entry for entry, _ in mentions.find(reference))
-        score.unlisted.add(mentions, reference, unlisted_text(result.transcript.words))
+        score.unlisted.add(mentions, reference, text_of(result.transcript.heard))
         score.listed.add(mentions, reference, result.transcript.text)
     return score
 

@@ -24,7 +24,7 @@ def candidates(vocabulary: Vocabulary, words: Sequence[str], cased: bool) -> set
         listed = {v.match.run for v in verdicts if v.match.is_exact and v.is_accepted}
         for verdict in verdicts:
             match = verdict.match
-            edit = text.edit(*match.run[:2], match.text)
+            edit = text.splice(*match.run[:2], match.text)
             is_taken = match.run in listed and not match.is_exact  # by another entry, to the letter
             if not (is_taken or text.is_unchanged_by(edit)) and _is_open(verdict, vocabulary):
                 places.update(first + place for place in text.words_under(edit))

@@ -1,34 +1,31 @@
 """From one chunk of speech to its words. Files, streams and the server all come this way."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
 
 from wordctc.audio.chunks import Chunk, with_context, with_tail
 from wordctc.encoders.encoding import cutting_for, encode_chunk
-from wordctc.encoders.protocol import Encoder, Frames
+from wordctc.encoders.protocol import Frames
 from wordctc.recognition.coverage import (
+    Wanted,
     gaps,
     is_credible,
     letters,
-    without_invented_end,
-    without_noise,
+    not_invented,
+    not_noise,
 )
+from wordctc.recognizers.backend import Backend
 from wordctc.text.languages import ENGLISH, UNKNOWN, Language, scripts
 from wordctc.text.transcript import Transcript, Word
+from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
 
 EARLY_SECONDS = 0.4  # by which a decoder may write a word before it is said
 SEAM_SECONDS = 1.0  # decoded again, since a word at a seam may now fall on its other side
 NAME_WORDS = 3  # more words than this in another script are another language, and no name
 STRAY_CONFIDENCE = 0.5
 ALPHABETS = {"LATIN", "CYRILLIC", "GREEK"}  # in other scripts, a word may be a whole sentence
-
-
-class Decode(Protocol):
-    """The words of some frames, at those frames' times. It keeps no state."""
-
-    def __call__(self, frames: Frames, /, *, language: Language = ...) -> Transcript: ...
 
 
 @dataclass(frozen=True)
@@ -42,93 +39,95 @@ class History:
 
 
 def recognize_chunk(
-    encoder: Encoder,
-    decode: Decode,
+    backend: Backend,
     chunk: Chunk,
     history: History,
     frames: Frames | None = None,
     stop: float = math.inf,
     provisional: bool = False,
-) -> tuple[Transcript, History]:
-    """A chunk's words from `history.until` to `stop` seconds, and the history for the next.
+) -> tuple[list[Hypothesis], History]:
+    """A chunk's hypotheses, and the history for the next chunk. No word list has a say in them.
 
-    Give the chunk's `frames` if they are at hand. `provisional` words are not held against the
-    sound, since its end is yet to come.
+    They keep the words from `history.until` to `stop` seconds. Give the chunk's `frames` if they
+    are at hand. `provisional` words are not checked against the audio, whose end is yet to come.
     """
+    encoder = backend.encoder
     cutting, own = cutting_for(encoder), chunk.between(history.until, stop)
     plain = with_context(chunk, history.speech, cutting)
     start = float(own.times[0]) if plain.times[0] < own.times[0] else -math.inf
-    read = partial(_in_one_script, decode, language=history.language)
 
-    def words_of(sound: Chunk) -> Transcript:
-        encoded = frames if frames is not None and sound is chunk else encode_chunk(encoder, sound)
+    def recognized(audio: Chunk) -> list[Hypothesis]:
+        encoded = frames if frames is not None and audio is chunk else encode_chunk(encoder, audio)
         if encoder.subwords:  # a CTC layer ties a word to its own frames, so needs no earlier ones
-            found = read(encoded[encoded.times >= start - SEAM_SECONDS])
-        else:
-            found = without_invented_end(read(encoded), chunk)
-        new = _new_words(found, start, stop, history.last)
-        return new if sound is plain else new.retimed(partial(_before, plain.end))
+            encoded = encoded[encoded.times >= start - SEAM_SECONDS]
+        found = _in_one_script(backend, encoded, history.language)
+        if not encoder.subwords:
+            found = _only(found, not_invented(heard_in(found).words, chunk))
+        found = _only(found, _is_new(heard_in(found).words, start, stop, history.last))
+        return found if audio is plain else [h.retimed(partial(_before, plain.end)) for h in found]
 
     tailed, is_alone = with_tail(plain, cutting), own is plain
     first, second = (tailed, plain) if plain.breaks_off else (plain, tailed)
-    transcript = words_of(first)
+    found = recognized(first)
     if provisional:
-        return transcript, _after(history, own, transcript)
+        return found, _after(history, own, heard_in(found))
     # A transducer may write nothing at all for a few words, and seldom does so both ways.
-    if not transcript.words and is_alone and second is not first and own.is_speech:
-        again = words_of(second)
-        transcript = again if is_credible(again.words, own) else transcript
-    transcript = without_noise(transcript, chunk)
+    if not heard_in(found).words and is_alone and second is not first and own.is_speech:
+        again = recognized(second)
+        found = again if is_credible(heard_in(again).words, own) else found
+    found = _only(found, not_noise(heard_in(found).words, chunk))
     # A recogniser passes over speech that is unlike the rest, as in another language.
-    for gap in gaps(own, transcript.words, is_alone, history.last):
-        again, _ = recognize_chunk(encoder, decode, gap, History(history.language))
-        if is_credible(again.words, gap):
-            transcript = transcript.with_words_of(again)
-    return transcript, _after(history, own, transcript)
+    for gap in gaps(own, heard_in(found).words, is_alone, history.last):
+        again, _ = recognize_chunk(backend, gap, History(history.language))
+        if is_credible(heard_in(again).words, gap):
+            found += again
+    return found, _after(history, own, heard_in(found))
 
 
-def _in_one_script(decode: Decode, frames: Frames, language: Language) -> Transcript:
+def _only(hypotheses: list[Hypothesis], wanted: Wanted) -> list[Hypothesis]:
+    return [hypothesis.only(wanted) for hypothesis in hypotheses]
+
+
+def _in_one_script(backend: Backend, frames: Frames, language: Language) -> list[Hypothesis]:
     """A word or two say little of their language, and may stray into Cyrillic.
 
-    A listed name does not stay there, and nor does a doubtful word among Latin ones.
+    A second decoding, as English, replaces a doubtful word among Latin ones. It also stands by
+    for the other foreign words, since a list may have them as names.
     """
-    transcript = decode(frames, language=language)
-    foreign = [word for word in transcript.words if scripts(word.text) - {"LATIN"}]
+    first = backend.recognize(frames, language)
+    foreign = [word for word in first.kept.words if scripts(word.text) - {"LATIN"}]
     if language.fixed or not 0 < len(foreign) <= NAME_WORDS:
-        return transcript
-    latin = decode(frames, language=Language(ENGLISH, fixed=True))
-    names = [word for word in latin.words if word.added]
-    is_latin = len(transcript.words) >= 2 * len(foreign)
-
-    def has_strayed(word: Word) -> bool:
-        is_doubtful = word.confidence < STRAY_CONFIDENCE and scripts(word.text) <= ALPHABETS
-        return (is_latin and is_doubtful) or any(_overlap(word, name) for name in names)
-
-    strays = list(filter(has_strayed, foreign))
-    placed = latin.only(lambda word: any(_overlap(stray, word) for stray in strays))
-    kept = transcript.only(lambda word: word not in strays or not placed.words)
-    return kept.with_words_of(replace(placed, score=0))
-
-
-def _overlap(one: Word, other: Word) -> bool:
-    """Whether they share over half of the shorter one's time."""
-    shared = min(one.end, other.end) - max(one.start, other.start)
-    return 2 * shared > min(one.end - one.start, other.end - other.start)
+        return [first]
+    latin = backend.recognize(frames, Language(ENGLISH, fixed=True))
+    latin = replace(latin, transcript=replace(latin.transcript, score=0))
+    is_latin = len(first.kept.words) >= 2 * len(foreign)
+    strays = [
+        word
+        for word in foreign
+        if is_latin and word.confidence < STRAY_CONFIDENCE and scripts(word.text) <= ALPHABETS
+        if any(map(word.overlaps, latin.kept.words))
+    ]
+    found = [first.only(lambda word: word not in strays)]
+    found.append(latin.only(lambda word: any(map(word.overlaps, strays))))
+    if others := tuple(word for word in foreign if word not in strays):
+        beside = latin.only(lambda word: any(map(word.overlaps, others)))
+        found.append(replace(beside, stands_for=others))
+    return found
 
 
-def _new_words(transcript: Transcript, start: float, stop: float, last: Word | None) -> Transcript:
-    """Without those of the context, of which `last` was written last, and of the lookahead."""
+def _is_new(words: Sequence[Word], start: float, stop: float, last: Word | None) -> Wanted:
+    """Not a word of the context, of which `last` was written last, nor one of the lookahead."""
     seam = -math.inf if last is None or math.isinf(start) else min(last.end, start)
 
     def is_old(word: Word) -> bool:
         return word.start < start - EARLY_SECONDS or (word.start + word.end) / 2 < seam
 
-    old = [word for word in transcript.words if is_old(word)]
+    old = [word for word in words if is_old(word)]
     if last and math.isfinite(start):  # a decoder may now write that word later than it did
         is_missing = bool(old) and letters(old[-1]) != letters(last)
-        again = (w for w in transcript.words[len(old) :][:1] if letters(w) == letters(last))
-        old += [word for word in again if is_missing or _overlap(word, last)]
-    return transcript.only(lambda word: word.start < stop and not (is_old(word) or word in old))
+        again = (w for w in words[len(old) :][:1] if letters(w) == letters(last))
+        old += [word for word in again if is_missing or word.overlaps(last)]
+    return lambda word: word.start < stop and not (is_old(word) or word in old)
 
 
 def _before(end: float, word: Word) -> tuple[float, float]:

@@ -1,13 +1,13 @@
 """Holding a chunk's words against its sound: speech with no words, and words with no speech."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, takewhile
 from statistics import fmean
 
 from wordctc.audio.chunks import TICK_SECONDS, Chunk
 from wordctc.audio.levels import BRIEF_TICKS, SYLLABLE_TICKS, has_pitch
-from wordctc.text.transcript import Transcript, Word
+from wordctc.text.transcript import Word
 
 SLACK_SECONDS = 0.3  # sound so near a word may be that word's
 LETTER_SECONDS = 0.15  # in very slow speech
@@ -19,6 +19,8 @@ BYTES_A_SECOND, LEAST_BYTES = 8, 2
 DOUBTFUL = 0.5  # the confidence under which a whole sentence may be made of a noise
 CREDIBLE = 0.75  # the confidence that words need where something speaks against them
 LATE_SECONDS = 0.15  # the most by which a real word starts after the last voice
+
+Wanted = Callable[[Word], bool]
 
 
 def gaps(chunk: Chunk, words: Sequence[Word], is_alone: bool, last: Word | None) -> Iterator[Chunk]:
@@ -50,14 +52,13 @@ def is_credible(words: Sequence[Word], gap: Chunk) -> bool:
     return len(gap.voice) >= BRIEF_TICKS or _confidence(words) >= CREDIBLE
 
 
-def without_noise(transcript: Transcript, chunk: Chunk) -> Transcript:
-    """Without the words between two pauses that were made of a motor, an animal or a breath."""
-    words = transcript.words
+def not_noise(words: Sequence[Word], chunk: Chunk) -> Wanted:
+    """All but the words between two pauses that were made of a motor, an animal or a breath."""
     ends = [-math.inf, *(word.end for word in words)]
     firsts = [n for n, word in enumerate(words) if word.start - ends[n] >= PAUSE_SECONDS]
     groups = (words[first:stop] for first, stop in pairwise([*firsts, len(words)]))
     noises = [group for group in groups if _is_noise(group, chunk)]
-    return transcript.only(lambda w: not any(n[0].start <= w.start <= n[-1].end for n in noises))
+    return lambda word: not any(n[0].start <= word.start <= n[-1].end for n in noises)
 
 
 def _is_noise(words: Sequence[Word], chunk: Chunk) -> bool:
@@ -71,13 +72,12 @@ def _is_noise(words: Sequence[Word], chunk: Chunk) -> bool:
     return _confidence(words) < CREDIBLE or has_pitch(sound.ticks).sum() >= SYLLABLE_TICKS
 
 
-def without_invented_end(transcript: Transcript, chunk: Chunk) -> Transcript:
-    """Without the doubtful words by which a decoder finishes a sentence after the voice has."""
+def not_invented(words: Sequence[Word], chunk: Chunk) -> Wanted:
+    """All but the doubtful words by which a decoder finishes a sentence after the voice has."""
     ended = chunk.voice[-1] + LATE_SECONDS if len(chunk.voice) else math.inf
-    late = list(takewhile(lambda word: word.start > ended, reversed(transcript.words)))
-    if all(word.confidence >= CREDIBLE for word in late):
-        return transcript
-    return transcript.only(lambda word: word.start <= ended)
+    late = list(takewhile(lambda word: word.start > ended, reversed(words)))
+    is_sure = all(word.confidence >= CREDIBLE for word in late)
+    return lambda word: is_sure or word.start <= ended
 
 
 def letters(word: Word) -> str:

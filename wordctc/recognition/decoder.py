@@ -1,9 +1,10 @@
-"""`Decoder`: a back end and a vocabulary, joined for one call."""
+"""`Decoder`: the back end and the vocabulary of one call."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
-from wordctc.encoders.protocol import Frames
+from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.recognizers.backend import Backend
 from wordctc.runtime.concurrency import Lazy
 from wordctc.text.dictionary import pronunciations
@@ -15,28 +16,46 @@ from wordctc.vocabulary.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
-class Decoder:
-    """From a chunk's frames to its words, with the options and the added words of one call."""
+class WithPhones:
+    """A `Backend` that adds a phone layer's output to the evidence of another back end."""
 
     backend: Backend
     phones: PhoneModel | None
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.backend.encoder
+
+    @property
+    def languages(self) -> Collection[str]:
+        return self.backend.languages
+
+    def prepare(self) -> None:
+        self.backend.prepare()
+
+    def recognize(self, frames: Frames, language: Language) -> Hypothesis:
+        if not len(frames):
+            return Hypothesis(Transcript())
+        found = self.backend.recognize(frames, language)
+        if not (self.phones and len(frames.low)):
+            return found
+        return replace(found, phones=Lazy(partial(self.phones, frames.low)))
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """The back end recognises speech without any list, and the vocabulary then edits its words."""
+
+    backend: WithPhones
     vocabulary: Vocabulary
     language: Language = UNKNOWN
 
-    def __call__(self, frames: Frames, /, *, language: Language | None = None) -> Transcript:
-        return self.vocabulary.apply(self.hypothesis(frames, language))
+    def __call__(self, frames: Frames) -> Transcript:
+        """The transcript of frames that are already encoded, as in evaluation during training."""
+        return self.vocabulary.apply(self.backend.recognize(frames, self.language))
 
     def prepare(self) -> None:
         """Do now what the first chunk would have to wait for, other than its encoding."""
         self.backend.prepare()
-        if self.phones and self.vocabulary:
+        if self.backend.phones and self.vocabulary:
             pronunciations("")
-
-    def hypothesis(self, frames: Frames, language: Language | None = None) -> Hypothesis:
-        """The words with no list, and all the evidence that there is for judging entries."""
-        if not len(frames):
-            return Hypothesis(Transcript())
-        found = self.backend.recognize(frames, language or self.language)
-        if not (self.phones and len(frames.low)):
-            return found
-        return replace(found, phones=Lazy(partial(self.phones, frames.low)))

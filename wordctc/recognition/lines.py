@@ -13,12 +13,12 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError, in_one_line
 from wordctc.files import numbered_lines
 from wordctc.recognition.mending import Speech, mend_file
-from wordctc.recognition.readable import Style
 from wordctc.recognition.recognizer import Options, Recognizer
-from wordctc.recognition.writers import Result
 from wordctc.recognizers.word_head.ngram import NgramModel
 from wordctc.text.transcript import Word
 from wordctc.transcript_files.reading import parse_transcript
+from wordctc.writing.readable import Style
+from wordctc.writing.writers import Result
 
 log = logging.getLogger(__name__)
 

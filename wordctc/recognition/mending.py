@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wordctc import audio
-from wordctc.alignment.greedy import GreedyChunk, encode_greedily, subwords_of
+from wordctc.alignment.greedy import GreedyChunk, encode_greedily
 from wordctc.alignment.language import in_foreign_sentences
-from wordctc.alignment.probing import Located, Prober
+from wordctc.alignment.probing import Prober
 from wordctc.alignment.timeline import Times, WordTimeline
 from wordctc.audio.sources import reopenable
 from wordctc.corpus.audio_files import Recording
@@ -24,13 +24,12 @@ from wordctc.files import AnyPath
 from wordctc.recognition.candidates import candidates
 from wordctc.recognition.decoder import Decoder
 from wordctc.recognition.inputs import sound_of
-from wordctc.runtime.concurrency import Lazy
+from wordctc.recognizers.given_text import GivenText
 from wordctc.settings import require
-from wordctc.text.transcript import Transcript, Word
+from wordctc.text.languages import UNKNOWN
+from wordctc.text.transcript import Edit, Transcript, Word, text_of
 from wordctc.transcript_files.editing import Replacement, TranscriptFile
 from wordctc.transcript_files.plain import read_plain
-from wordctc.vocabulary.hypothesis import Hypothesis, Posteriors
-from wordctc.vocabulary.written import WrittenText
 
 log = logging.getLogger(__name__)
 
@@ -119,69 +118,57 @@ class _Mender:
 
     def mend(self, speech: Speech, check: bool = True) -> Mended:
         text, vocabulary = "".join(self.texts), self.decoder.vocabulary
+        encoder = self.decoder.backend.encoder
         cased = text not in (text.lower(), text.upper())
         foreign = {i for i, is_foreign in enumerate(in_foreign_sentences(self.texts)) if is_foreign}
         wanted = candidates(vocabulary, self.texts, cased) - foreign
         sample = [len(self.texts) // 2] if check and vocabulary and self.texts else []
         prober = Prober(self.name, self.texts, *speech, self.times)
 
-        changes: dict[Replacement, list[Word]] = {}
-        judged, taken, unwritable, refused = set[int](), set[int](), set[int](), list[Word]()
+        edits, replacements = list[Edit](), list[Replacement]()
+        judged, taken, unwritable = set[int](), set[int](), set[int]()
         for located in prober.find(wanted or sample) if wanted or sample else ():
-            words = [self._word(place, prober.timeline) for place in located.segment.words]
+            frames, segment, whole = located
+            words = [self._word(place, prober.timeline) for place in segment.words]
+            backend = replace(self.decoder.backend, backend=GivenText(encoder, words, cased))
+            hypothesis = backend.recognize(
+                frames[segment.frames.start : segment.frames.stop], UNKNOWN
+            )
             # A word is judged only where it is first heard, or a spoil would get several chances.
-            new = set(located.whole) - judged
+            new = set(whole) - judged
             judged |= new
-            for run, written in _judged(self.decoder, located, words, cased):
-                if new.isdisjoint(run):
+            for edit in vocabulary.edits(hypothesis):
+                edit = replace(edit, first=segment.words[edit.first])
+                run = range(edit.first, edit.stop)
+                replacement = Replacement(edit.first, edit.stop, text_of(edit.written))
+                if new.isdisjoint(run) or not (run[0] in whole and run[-1] in whole):
                     continue
-                replacement = Replacement(run.start, run.stop, " ".join(w.text for w in written))
-                if written[0].reason:
-                    refused += written
+                if not edit.changes_text:
+                    continue
+                if not edit.is_made:
+                    edits.append(edit)
                 elif not self.can_replace(replacement):
                     unwritable.add(run.start)
                 elif taken.isdisjoint(run):  # two probes may each have found a part of it
-                    changes[replacement] = written
+                    edits.append(edit)
+                    replacements.append(replacement)
                     taken.update(run)
 
         words = [self._word(place, prober.timeline) for place in range(len(self.texts))]
-        for replacement in sorted(changes, reverse=True):
-            words[replacement.first : replacement.stop] = changes[replacement]
+        for edit in edits:  # their times were estimated before the later probes
+            words[edit.first : edit.stop] = edit.heard
         left_alone = {
             "not matching the sound": _stretches(wanted - judged),
             "in another language": _stretches(foreign),
             "where an entry would join two cues or speakers": _stretches(unwritable - taken),
         }
-        return Mended(Transcript(tuple(words), refused=tuple(refused)), list(changes), left_alone)
+        return Mended(Transcript(tuple(words)).edited(edits), replacements, left_alone)
 
     def _word(self, place: int, timeline: WordTimeline) -> Word:
         if self.given:
             return self.given[place]
         start, end = round(timeline.start_of(place), 2), round(timeline.end_of(place), 2)
         return Word(self.texts[place], start, end, 1.0)
-
-
-def _judged(
-    decoder: Decoder, located: Located[Frames], words: Sequence[Word], cased: bool
-) -> Iterator[tuple[range, list[Word]]]:
-    """Yield the places of the words that change or nearly do, each with what is written there."""
-    frames, segment, whole = located
-    part = slice(segment.frames.start, segment.frames.stop)
-    log_probs, low = frames.log_probs[part], frames.low[part]
-    posteriors = Posteriors(subwords_of(decoder.backend.encoder), log_probs)
-    phones = Lazy(partial(decoder.phones, low)) if decoder.phones and len(low) else None
-    hypothesis = Hypothesis(Transcript(tuple(words)), cased, posteriors=posteriors, phones=phones)
-
-    edits = decoder.vocabulary.edits(hypothesis)
-    text = WrittenText(words, decoder.vocabulary.rows.alphabet)
-    changes = text.changes([edit for edit in edits if not edit.reason])
-    changes += [(text.heard_under(edit), [text.refused(edit)]) for edit in edits if edit.reason]
-    places = dict(zip(map(id, words), segment.words, strict=True))
-    for heard, written in changes:
-        run = range(places[id(heard[0])], places[id(heard[-1])] + 1)
-        is_same = [word.text for word in heard] == [word.text for word in written]
-        if run[0] in whole and run[-1] in whole and not is_same:
-            yield run, written
 
 
 def _stretches(places: set[int]) -> int:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 from wordctc.corpus.utterance import Utterance
 from wordctc.recognition.streaming import Update
-from wordctc.recognition.subtitles import cue_text, cues
-from wordctc.recognition.writers import Result
 from wordctc.text.transcript import Transcript, Word
+from wordctc.writing.subtitles import cue_text, cues
+from wordctc.writing.writers import Result
 
 log = logging.getLogger(__name__)
 

@@ -18,12 +18,11 @@ from wordctc.encoders.encoding import cutting_for, encode_chunks
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.errors import InputError, TruncatedAudioError
 from wordctc.progress import track
-from wordctc.recognition.chunk import Decode as Decode
 from wordctc.recognition.chunk import History, recognize_chunk
-from wordctc.recognition.turns import merged_sides
-from wordctc.recognition.writers import Result
-from wordctc.text.languages import UNKNOWN, Language
+from wordctc.recognition.decoder import Decoder
 from wordctc.text.transcript import Transcript
+from wordctc.writing.turns import merged_sides
+from wordctc.writing.writers import Result
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,9 @@ class Job:
 
     utterance: Utterance
     source: audio.Source | Sequence[audio.Samples]  # encoded audio, or each channel's samples
-    decode: Decode
+    decoder: Decoder
     nbest: int = 0
     split_channels: bool = False
-    language: Language = UNKNOWN
     show_progress: bool = False
     on_chunk: Callable[[Utterance, Transcript], object] | None = None  # ahead of the whole result
 
@@ -94,11 +92,11 @@ def run(
     for item in _encoded(encoder, _stream(jobs, cutting_for(encoder))):
         match item:
             case _Side(job, channel):
-                sides[channel], history = [], History(job.language)
+                sides[channel], history = [], History(job.decoder.language)
             case _Encoded(chunk, frames):
                 try:
-                    part, history = recognize_chunk(encoder, job.decode, chunk, history, frames)
-                    sides[channel].append(part)
+                    heard, history = recognize_chunk(job.decoder.backend, chunk, history, frames)
+                    sides[channel].append(job.decoder.vocabulary.apply(*heard))
                 except Exception as error:
                     faults.append(error)
                 if job.on_chunk and not faults:

@@ -27,12 +27,11 @@ from wordctc.model.folder import save_model
 from wordctc.model.head import Head
 from wordctc.model.subword_layer import Layered, StoredLayer
 from wordctc.recognition import pipeline
-from wordctc.recognition.decoder import Decoder
+from wordctc.recognition.decoder import Decoder, WithPhones
 from wordctc.recognition.inputs import gather, sound_of
 from wordctc.recognition.mending import mend
 from wordctc.recognition.streaming import Session
 from wordctc.recognition.teaching import Clip, taught_entry
-from wordctc.recognition.writers import Result
 from wordctc.recognizers.backend import Backend, Channels
 from wordctc.recognizers.backend import Options as Options
 from wordctc.recognizers.published import backend_for
@@ -45,6 +44,7 @@ from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 from wordctc.vocabulary.phone_model import PhoneModel, phone_layer_for
 from wordctc.vocabulary.row_index import EXACT_UP_TO
+from wordctc.writing.writers import Result
 
 log = logging.getLogger(__name__)
 
@@ -196,7 +196,7 @@ class Recognizer:
         """Start transcribing live audio, which the session takes in blocks of any size."""
         decoding = partial(self.chunk_decoder, Options(rescore, boost, beam, lm, language=language))
         words = self.head.words_for_one_call(add_words)
-        return Session(self.encoder, decoding, words, sample_rate, Language.named(language))
+        return Session(decoding, words, sample_rate)
 
     # What follows is for the rest of wordctc, and for benchmarks, which bring their own frames.
 
@@ -237,7 +237,7 @@ class Recognizer:
             language.check(backend.languages)
         vocabulary = self.head.vocabulary(add_words, options.boost)
         phones = self.phones or phone_layer_for(self.encoder_config.source)
-        return Decoder(backend, phones, vocabulary, language)
+        return Decoder(WithPhones(backend, phones), vocabulary, language)
 
     def chunk_decoder(self, options: Options, add_words: Lines = ()) -> Decoder:
         """The same, ready for its first chunk."""
@@ -269,7 +269,7 @@ class Recognizer:
             vocabulary = replace(decoder.vocabulary, lists=[own, *decoder.vocabulary.lists])
             decoder = replace(decoder, vocabulary=vocabulary)
         nbest, split = _beam(options) or 0, options.channels == "split"
-        return pipeline.Job(utterance, utterance.path, decoder, nbest, split, decoder.language)
+        return pipeline.Job(utterance, utterance.path, decoder, nbest, split)
 
     def _open_published(self) -> Backend:
         config = self.encoder_config

@@ -19,9 +19,8 @@ from wordctc.audio.endpoints import Endpointer, Phrase
 from wordctc.audio.levels import LASTING_STEP_DB
 from wordctc.audio.tones import is_steady
 from wordctc.encoders.encoding import cutting_for, preload
-from wordctc.encoders.protocol import Encoder
-from wordctc.recognition.chunk import Decode, History, recognize_chunk
-from wordctc.text.languages import UNKNOWN, Language
+from wordctc.recognition.chunk import History, recognize_chunk
+from wordctc.recognition.decoder import Decoder
 from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 
@@ -46,20 +45,17 @@ class Session:
     """Made by `Recognizer.stream`, for one stream of audio and one thread at a time."""
 
     def __init__(
-        self,
-        encoder: Encoder,
-        decoding: Callable[[CompiledWords], Decode],
-        words: CompiledWords,
-        sample_rate: int,
-        language: Language = UNKNOWN,
+        self, decoding: Callable[[CompiledWords], Decoder], words: CompiledWords, sample_rate: int
     ) -> None:
         self.words = words  # this session's own added words
+        decoder = decoding(words)  # now, so that what cannot be done is refused at once
+        encoder = decoder.backend.encoder
         self._converter, self._cutting = Converter(sample_rate), cutting_for(encoder)
         self._endpointer = Endpointer(self._cutting.lookahead_ticks)
-        self._encoder, self._decoding = encoder, decoding
+        self._decoding = decoding
         # Whisper would translate a phrase into the language of its context.
         self._in_context = encoder.subwords is not None or self._cutting.least_ticks > 0
-        self._history = History(language)
+        self._history = History(decoder.language)
         self._speech = deque[Chunk](maxlen=KEPT_PHRASES)  # as it came, less its silence
         # Speech that got no words, such as a lone "my", is decoded again with the next phrase.
         self._unwritten = Chunk(np.zeros(0, np.float32), np.zeros(0))
@@ -67,7 +63,6 @@ class Session:
         self._shown_until = 0.0  # seconds of audio that they reach to
         self._due = 0.0  # the time in the audio from which they may be renewed
         self._lag = 0.0  # seconds of audio that would be waiting, were it coming in real time
-        decoding(words)  # so that what cannot be done is refused now
         preload(encoder)
 
     def feed(self, samples: Block, *, provisional: bool = True) -> list[Update]:
@@ -145,16 +140,16 @@ class Session:
             sound = before[-ticks:] + sound.between(start, math.inf)
         else:
             sound = own
-        decode, history = self._decoding(self.words), replace(history, until=start)
+        decoder, history = self._decoding(self.words), replace(history, until=start)
         parts, kept = [], np.zeros(len(sound.times), bool)
         for chunk in speech_chunks([sound.samples], self._cutting):
             places = np.rint(chunk.times / TICK_SECONDS).astype(int)
             chunk, kept[places] = replace(chunk, times=sound.times[places]), True
             if len(chunk.between(start, phrase.stop).times) >= SHORTEST_TICKS:
-                part, history = recognize_chunk(
-                    self._encoder, decode, chunk, history, stop=phrase.stop, provisional=provisional
+                heard, history = recognize_chunk(
+                    decoder.backend, chunk, history, stop=phrase.stop, provisional=provisional
                 )
-                parts.append(part)
+                parts.append(decoder.vocabulary.apply(*heard))
         transcript = Transcript.join(parts, max((len(part.nbest) for part in parts), default=0))
         return transcript, history, sound[kept].between(start, phrase.stop)
 

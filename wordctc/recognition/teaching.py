@@ -15,7 +15,7 @@ from wordctc.errors import InputError
 from wordctc.files import AnyPath
 from wordctc.recognition.decoder import Decoder
 from wordctc.settings import require
-from wordctc.text.languages import ENGLISH, Language
+from wordctc.text.languages import ENGLISH, UNKNOWN, Language
 from wordctc.text.wordlist import Entry, parse_entry
 from wordctc.vocabulary.teaching import take_of, taught
 
@@ -43,10 +43,10 @@ def taught_entry(
     read, entry = _read_clips(clips, sample_rate), parse_entry(text)
     rows, takes = decoder.vocabulary.rows, []
     # One word says little of its language, and TDT might write it in Cyrillic.
-    latin = Language(ENGLISH, fixed=True) if ENGLISH in decoder.backend.languages else None
+    latin = Language(ENGLISH, fixed=True) if ENGLISH in decoder.backend.languages else UNKNOWN
     for name, samples, start, end in read:
         chunks = encode_speech(decoder.backend.encoder, [samples])
-        hypotheses = (decoder.hypothesis(frames, latin) for frames in chunks)
+        hypotheses = (decoder.backend.recognize(frames, latin) for frames in chunks)
         takes.append(take_of(name, hypotheses, start, end, rows))
     return taught(entry, takes, rows)
 

@@ -56,7 +56,7 @@ def in_seconds(
 
     def timed(word: Word) -> tuple[float, float]:
         start, end = span(word)
-        following = starts[bisect_right(starts, start)] if word not in transcript.refused else end
+        following = starts[bisect_right(starts, start)]
         return round(start, 3), round(max(start, min(end, following)), 3)
 
     return transcript.retimed(timed)

@@ -9,10 +9,10 @@ from typing import Any
 
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
-from wordctc.recognition.subtitles import cues, to_srt, to_vtt
 from wordctc.server.uploads import Form
 from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import AddReport
+from wordctc.writing.subtitles import cues, to_srt, to_vtt
 
 LEAST_CONFIDENCE = 1e-6  # JSON has no infinity for its logarithm
 

@@ -18,7 +18,8 @@ from wordctc.audio import Samples
 from wordctc.audio.chunks import Chunk, speech_chunks
 from wordctc.encoders.encoding import cutting_for, encode_chunk
 from wordctc.errors import UsageError
-from wordctc.recognition.chunk import Decode, History, recognize_chunk
+from wordctc.recognition.chunk import History, recognize_chunk
+from wordctc.recognition.decoder import Decoder
 from wordctc.recognition.recognizer import Options
 from wordctc.server.refusals import Refusal, own_work
 from wordctc.server.responses import event, refused_words, whole_response
@@ -40,7 +41,7 @@ FEATURES_SECONDS = 0.005  # the encoder's own steps in NumPy, for a short clip
 class Search(NamedTuple):
     """What a request's words come to."""
 
-    decode: Decode
+    decoder: Decoder
     report: AddReport
 
 
@@ -112,9 +113,10 @@ class Transcriptions:
             due.set()
             with own_work():
                 frames = encode_chunk(encoder, chunk)
-            decode = search.result().decode
+            decoder = search.result().decoder
             with own_work():
-                return recognize_chunk(encoder, decode, chunk, history, frames)
+                heard, history = recognize_chunk(decoder.backend, chunk, history, frames)
+                return decoder.vocabulary.apply(*heard), history
 
         while chunk := await service.run(service.side_pool, lambda: next(chunks, None)):
             part, history = await service.run(service.chunk_pool, partial(work, chunk, history))

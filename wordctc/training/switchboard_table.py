@@ -23,7 +23,6 @@ from wordctc.nn.stored_rows import Mode
 from wordctc.progress import track
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Options
-from wordctc.recognition.writers import Result
 from wordctc.settings import build, require
 from wordctc.training import installed
 from wordctc.training.backchannels import plain_text, rejoined
@@ -32,6 +31,7 @@ from wordctc.training.tasks.ctc_task import CtcRecipe
 from wordctc.training.tasks.fine_tune_recipe import FineTuneRecipe
 from wordctc.training.tasks.multiview_task import MultiviewRecipe
 from wordctc.vocabulary.tables import RowTables
+from wordctc.writing.writers import Result
 
 log = logging.getLogger(__name__)
 
@@ -176,7 +176,7 @@ class Experiment:
             backend = recognizer.word_head(options)
             rows = RowTables(head.lexicon, tables.rows, tables.scale, words)
             backend = replace(backend, search=replace(backend.search, rows=rows))
-            decoder = replace(decoder, backend=backend)
+            decoder = replace(decoder, backend=replace(decoder.backend, backend=backend))
         for utterance in track(read_manifest(self.data / "eval2000.jsonl"), "decoding"):
             frames = cached_frames(recognizer.encoder, utterance)
             transcript = decoder(replace(frames, times=frames.times + utterance.offset))

@@ -235,9 +235,9 @@ class Scorer:
         return " ".join(w.capitalize() if up else w for w, up in zip(said, cases, strict=True))
 
     def _rewording(self, run: Run, entry: str) -> Rewording:
-        edit = self.text.edit(run.first, run.stop, entry)
-        words = self.text.words_under(edit)
-        return Rewording(words.start, words.stop, self.text.rewritten([edit]))
+        splice = self.text.splice(run.first, run.stop, entry)
+        words = self.text.words_under(splice)
+        return Rewording(words.start, words.stop, self.text.rewritten([splice]))
 
 
 def _best(

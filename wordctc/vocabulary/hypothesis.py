@@ -1,12 +1,13 @@
 """What a recogniser gives the vocabulary: its words with no list, and ways to weigh others."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
 
 from wordctc.encoders.subwords import Subwords
 from wordctc.nn.forward import Floats
-from wordctc.text.transcript import Transcript
+from wordctc.text.transcript import Transcript, Word
 
 
 class Rewording(NamedTuple):
@@ -33,7 +34,11 @@ Force = Callable[[Sequence[Rewording]], Sequence[tuple[float, float]]]
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """One chunk of speech as it was heard. The judge uses whichever evidence there is."""
+    """One chunk of speech as it was recognised. The judge uses whichever evidence there is.
+
+    The evidence refers to the words of `transcript` by their indices, so no word is ever taken out
+    of it. Those that are context, or were made of a noise, are only left out of `kept`.
+    """
 
     transcript: Transcript
     cased: bool = False  # the recogniser gives names their capitals, and other words none
@@ -41,3 +46,26 @@ class Hypothesis:
     posteriors: Posteriors | None = None
     force: Force | None = None
     phones: Callable[[], Floats] | None = None  # a phone layer's log-probabilities (T, 1 + phones)
+    selected: Transcript | None = None  # by default, all of `transcript`
+    # In a second decoding, in Latin letters: the foreign words that an entry may replace.
+    stands_for: tuple[Word, ...] = ()
+
+    @property
+    def kept(self) -> Transcript:
+        """The words that go into the recording's transcript, and that a list may edit."""
+        return self.selected or self.transcript
+
+    def only(self, wanted: Callable[[Word], bool]) -> "Hypothesis":
+        """Keeping fewer words."""
+        return replace(self, selected=self.kept.only(wanted))
+
+    def retimed(self, times: Callable[[Word], tuple[float, float]]) -> "Hypothesis":
+        transcript, kept = self.transcript.retimed(times), self.kept.retimed(times)
+        stands_for = Transcript(self.stands_for).retimed(times).words
+        return replace(self, transcript=transcript, selected=kept, stands_for=stands_for)
+
+
+def heard_in(hypotheses: Sequence[Hypothesis]) -> Transcript:
+    """The kept words of one chunk's hypotheses, in order of time."""
+    parts = [hypothesis.kept for hypothesis in hypotheses if not hypothesis.stands_for]
+    return reduce(Transcript.with_words_of, parts) if parts else Transcript()

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
 
-from wordctc.text.transcript import Transcript, Word
+from wordctc.text.transcript import Edit, Transcript, Word, text_of
 from wordctc.vocabulary.compiled import CompiledWords
 from wordctc.vocabulary.evidence import Evidence, Scorer
-from wordctc.vocabulary.hypothesis import Hypothesis
+from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
 from wordctc.vocabulary.judge import shipped_judge
 from wordctc.vocabulary.rules import broken_rule
 from wordctc.vocabulary.spotting import Match, spot
 from wordctc.vocabulary.tables import RowTables
-from wordctc.vocabulary.written import Edit, WrittenText
+from wordctc.vocabulary.written import Splice, WrittenText, in_place_of
 
 HOPELESS_NATS = -7.0  # at a glance; no hearing of the sound would make up for it
 LEAST_CONFIDENCE = 0.3
@@ -49,33 +49,43 @@ class Vocabulary:
     def __len__(self) -> int:
         return sum(map(len, self.lists))
 
+    def apply(self, *hypotheses: Hypothesis) -> Transcript:
+        """The kept words of one chunk's hypotheses, with their `edits`."""
+        heard, edits, taken = heard_in(hypotheses), [], set[int]()
+        places = {word: place for place, word in enumerate(heard.words)} if self else {}
+        for hypothesis in hypotheses:
+            for edit in self.edits(hypothesis):
+                if hypothesis.stands_for:
+                    edit = _in_other_script(edit, hypothesis.stands_for)
+                found = [places.get(word, -1) for word in edit.heard]
+                # Words from another hypothesis may lie between them.
+                if not found or found != list(range(max(0, found[0]), found[-1] + 1)):
+                    continue
+                if not edit.is_made or taken.isdisjoint(found):
+                    edits.append(replace(edit, first=found[0]))
+                    taken.update(found * edit.is_made)
+        return heard.edited(edits) if edits else heard
+
     def edits(self, hypothesis: Hypothesis) -> list[Edit]:
-        """The entries to write and the close calls, which have a `reason`, in the text's order."""
-        if not (self and hypothesis.transcript.words):
+        """The edits to make among its kept words, and the close calls, in the text's order."""
+        if not (self and hypothesis.kept.words):
             return []
-        scorer = self.scorer(hypothesis)
-        verdicts = self.verdicts(scorer)
+        scorer, kept = self.scorer(hypothesis), set(hypothesis.kept.words)
+        text = scorer.text
+        verdicts = [
+            v
+            for v in self.verdicts(scorer)
+            if all(text.words[t.word] in kept for t in text.terms[slice(*v.match.run[:2])])
+        ]
         chosen = _chosen([verdict for verdict in verdicts if verdict.is_accepted])
-        edits = [_edit(scorer.text, verdict) for verdict in chosen]
-        for verdict in _close_calls(verdicts, chosen, scorer.text):
+        edits = [_edit(text, group) for group in _by_word(text, chosen)]
+        for verdict in _close_calls(verdicts, chosen, text):
             reason = verdict.rule or shipped_judge().objection(
-                verdict.evidence, self._effective_length(scorer.text)
+                verdict.evidence, self._effective_length(text)
             )
             reason = "another entry fits better" if verdict.is_accepted else reason
-            edits.append(_edit(scorer.text, verdict)._replace(reason=reason))
-        return sorted(edits, key=lambda edit: edit.start)
-
-    def apply(self, hypothesis: Hypothesis) -> Transcript:
-        """The transcript with its `edits`. Its n best get those whose words they have too."""
-        transcript = hypothesis.transcript
-        if not (edits := self.edits(hypothesis)):
-            return transcript
-        text = WrittenText(transcript.words, self.rows.alphabet)
-        changes = text.changes([edit for edit in edits if not edit.reason])
-        refused = tuple(text.refused(edit) for edit in edits if edit.reason)
-        nbest = tuple(replace(t, words=_changed(t.words, changes)) for t in transcript.nbest)
-        words = _changed(transcript.words, changes)
-        return replace(transcript, words=words, nbest=nbest, refused=refused)
+            edits.append(replace(_edit(text, [verdict]), reason=reason))
+        return sorted(edits, key=lambda edit: edit.first)
 
     def scorer(self, hypothesis: Hypothesis) -> Scorer:
         text = WrittenText(hypothesis.transcript.words, self.rows.alphabet)
@@ -154,7 +164,7 @@ def _close_calls(
 
     shown = list(chosen)
     for verdict in sorted(verdicts, key=rank):
-        match, edit = verdict.match, _edit(text, verdict)
+        match, edit = verdict.match, _splice(text, verdict)
         spoken = match.spoken.replace(" ", "")
         distance = verdict.evidence.distance * verdict.evidence.entry_letters / len(spoken)
         is_alike = not distance or (distance <= CLOSE_DISTANCE and len(spoken) >= CLOSE_LETTERS)
@@ -170,18 +180,34 @@ def _close_calls(
     return shown[len(chosen) :]
 
 
-def _edit(text: WrittenText, verdict: Verdict) -> Edit:
-    return text.edit(*verdict.match.run[:2], verdict.match.text, verdict.probability)
+def _splice(text: WrittenText, verdict: Verdict) -> Splice:
+    return text.splice(*verdict.match.run[:2], verdict.match.text)
 
 
-def _changed(
-    words: Sequence[Word], changes: Iterable[tuple[Sequence[Word], Sequence[Word]]]
-) -> tuple[Word, ...]:
-    """With each change's words in place of those that were heard, wherever those stand."""
-    result, keys = list(words), [(word.text, word.start) for word in words]
-    for heard, written in reversed(list(changes)):
-        wanted = [(word.text, word.start) for word in heard]
-        places = (i for i in reversed(range(len(keys))) if keys[i : i + len(heard)] == wanted)
-        if (first := next(places, None)) is not None:
-            result[first : first + len(heard)], keys = written, keys[:first]
-    return tuple(result)
+def _by_word(text: WrittenText, verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
+    """In order. Entries that share a written word, as in a name with a hyphen, make one edit."""
+    groups: list[list[Verdict]] = []
+    reached = 0
+    for verdict in sorted(verdicts, key=lambda verdict: verdict.match.run):
+        words = text.words_under(_splice(text, verdict))
+        if words.start >= reached:
+            groups.append([])
+        groups[-1].append(verdict)
+        reached = words.stop
+    return groups
+
+
+def _edit(text: WrittenText, verdicts: Sequence[Verdict]) -> Edit:
+    splices = [_splice(text, verdict) for verdict in verdicts]
+    first, stop = text.words_under(splices[0]).start, text.words_under(splices[-1]).stop
+    heard, probability = tuple(text.words[first:stop]), min(v.probability for v in verdicts)
+    written = in_place_of(heard, text.rewritten(splices), probability)
+    match = verdicts[0].match
+    return Edit(match.reading.entry.text, match.text, heard, written, probability, first=first)
+
+
+def _in_other_script(edit: Edit, foreign: Sequence[Word]) -> Edit:
+    """An edit of a Latin reading, moved to the foreign words that were said at the same time."""
+    heard = tuple(word for word in foreign if any(map(word.overlaps, edit.heard)))
+    written = in_place_of(heard, text_of(edit.written), edit.probability) if heard else ()
+    return replace(edit, heard=heard, written=written)

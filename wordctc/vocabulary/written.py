@@ -4,7 +4,6 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from statistics import fmean, median
@@ -14,7 +13,7 @@ from wordctc.errors import InputError
 from wordctc.text.readings import readings
 from wordctc.text.sentences import ends_sentence, is_abbreviation
 from wordctc.text.spelling import UNKNOWN
-from wordctc.text.transcript import Word
+from wordctc.text.transcript import Word, text_of
 from wordctc.text.wordlist import MAX_CHARACTERS, Entry
 from wordctc.vocabulary.lexicon import Lexicon
 
@@ -42,14 +41,12 @@ class Term(NamedTuple):
     spoken: str  # its first reading, as an entry would have it, or `UNREADABLE`
 
 
-class Edit(NamedTuple):
+class Splice(NamedTuple):
     """`text` in place of the characters from `start` to just before `stop`."""
 
     start: int
     stop: int
     text: str
-    probability: float = 0.0  # that it was said
-    reason: str | None = None  # for which it is not made, if it is only a close call
 
 
 class WrittenText:
@@ -117,7 +114,7 @@ class WrittenText:
                 return False
         return True
 
-    def edit(self, first: int, stop: int, entry: str, probability: float = 0.0) -> Edit:
+    def splice(self, first: int, stop: int, entry: str) -> Splice:
         """The entry in place of those terms, with a capital if it opens a sentence that had one."""
         start, end = self.terms[first].start, self.terms[stop - 1].stop
         heard = self.text[start:end]
@@ -130,58 +127,34 @@ class WrittenText:
         start -= len(before) * self.text.endswith(before, 0, start)
         end += len(after) * self.text.startswith(after, end)
         entry = " " * (bool(before) and self.text[:start][-1:].isalnum()) + entry
-        return Edit(start, end, entry, probability)
+        return Splice(start, end, entry)
 
-    def words_under(self, edit: Edit) -> range:
-        return range(self.word_at(edit.start), self.word_at(edit.stop - 1) + 1)
+    def words_under(self, splice: Splice) -> range:
+        return range(self.word_at(splice.start), self.word_at(splice.stop - 1) + 1)
 
-    def heard_under(self, edit: Edit) -> Sequence[Word]:
-        return [self.words[number] for number in self.words_under(edit)]
+    def is_unchanged_by(self, splice: Splice) -> bool:
+        return splice.text == self.text[splice.start : splice.stop]
 
-    def is_unchanged_by(self, edit: Edit) -> bool:
-        return edit.text == self.text[edit.start : edit.stop]
-
-    def refused(self, edit: Edit) -> Word:
-        """A close call, as the word that was not written."""
-        (word,) = in_place_of(self.heard_under(edit), [edit.text], edit.probability)
-        return replace(word, reason=edit.reason)
-
-    def rewritten(self, edits: Sequence[Edit]) -> str:
-        """The whole words that some edits touch, after them. The edits are in order."""
-        first, last = self.words_under(edits[0])[0], self.words_under(edits[-1])[-1]
+    def rewritten(self, splices: Sequence[Splice]) -> str:
+        """The whole words that some splices touch, after them. The splices are in order."""
+        first, last = self.words_under(splices[0])[0], self.words_under(splices[-1])[-1]
         parts, place = [], self.starts[first]
-        for edit in edits:
-            parts += [self.text[place : edit.start], edit.text]
-            place = edit.stop
+        for splice in splices:
+            parts += [self.text[place : splice.start], splice.text]
+            place = splice.stop
         return "".join(parts) + self.text[place : self.starts[last + 1] - 1]
 
-    def changes(self, edits: Sequence[Edit]) -> list[tuple[Sequence[Word], list[Word]]]:
-        """The words that some edits touch, as they were heard and as they are to be written."""
-        groups: list[list[Edit]] = []
-        for edit in edits:
-            if groups and self.word_at(edit.start) in self.words_under(groups[-1][-1]):
-                groups[-1].append(edit)  # as in a name with a hyphen
-            else:
-                groups.append([edit])
-        changes = []
-        for group in groups:
-            first, last = self.words_under(group[0])[0], self.words_under(group[-1])[-1]
-            heard, probability = self.words[first : last + 1], min(e.probability for e in group)
-            changes.append((heard, in_place_of(heard, self.rewritten(group).split(), probability)))
-        return changes
 
-
-def in_place_of(heard: Sequence[Word], texts: Sequence[str], probability: float) -> list[Word]:
+def in_place_of(heard: Sequence[Word], text: str, probability: float) -> tuple[Word, ...]:
     """Added words, with the times of those that they replace: one for one, or in equal shares."""
-    times = [(word.start, word.end) for word in heard]
+    texts, times = text.split(), [(word.start, word.end) for word in heard]
     if len(texts) != len(heard):
         start, step = heard[0].start, (heard[-1].end - heard[0].start) / len(texts)
         times = list(pairwise([*(start + i * step for i in range(len(texts))), heard[-1].end]))
-    was = " ".join(word.text for word in heard)
-    return [
-        Word(text, start, end, probability, added=True, heard=was)
+    return tuple(
+        Word(text, start, end, probability, heard[0].channel, added=True, heard=text_of(heard))
         for text, (start, end) in zip(texts, times, strict=True)
-    ]
+    )
 
 
 def _with_accents_of(heard: str, entry: str) -> str:

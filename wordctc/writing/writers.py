@@ -7,11 +7,11 @@ from typing import Any
 from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.utterance import Utterance
 from wordctc.files import one_cell
-from wordctc.recognition.changes import change_lines, changes
-from wordctc.recognition.subtitles import to_srt, to_vtt
-from wordctc.recognition.turns import channel_letter, turns
 from wordctc.settings import require
-from wordctc.text.transcript import Transcript, Word
+from wordctc.text.transcript import Transcript, Word, text_of
+from wordctc.writing.changes import change_lines
+from wordctc.writing.subtitles import to_srt, to_vtt
+from wordctc.writing.turns import channel_letter, turns
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,12 @@ class Result:
 
     def explanations(self) -> list[str]:
         """A line for each entry that was written, and for each close call, in order of time."""
-        written = self.transcript.words
-        verdicts = [("wrote", written[first:stop]) for first, stop, _ in changes(written)]
-        verdicts += [("refused", (word,)) for word in self.transcript.refused]
         lines = []
-        for verb, words in sorted(verdicts, key=lambda verdict: verdict[1][0].start):
-            first, entry = words[0], " ".join(word.text for word in words)
-            verdict = f'{verb} "{entry}" for "{first.heard}", probability {first.confidence:.3f}'
-            verdict += f": {first.reason}" if first.reason else ""
+        for edit in sorted(self.transcript.edits, key=lambda edit: edit.heard[0].start):
+            first, verb = edit.heard[0], "wrote" if edit.is_made else "refused"
+            verdict = f'{verb} "{edit.form}" for "{text_of(edit.heard)}"'
+            verdict += f", probability {edit.probability:.3f}"
+            verdict += f": {edit.reason}" if edit.reason else ""
             lines.append(f"{one_cell(self.id)} {first.start:.2f} s: {verdict}")
         return lines
 

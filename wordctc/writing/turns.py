@@ -28,10 +28,9 @@ class Turn:
 
 def merged_sides(sides: Sequence[Transcript]) -> Transcript:
     """Each channel's words as one transcript, turn by turn."""
-    whole = Transcript(score=sum(side.score for side in sides), sides=tuple(sides))
+    whole = replace(Transcript.join(sides), sides=tuple(sides))
     words = tuple(word for turn in turns(whole) for word in turn.words)
-    refused = tuple(word for side in sides for word in side.refused)
-    return replace(whole, words=words, nbest=() if sides[1:] else sides[0].nbest, refused=refused)
+    return replace(whole, words=words, nbest=() if sides[1:] else sides[0].nbest)
 
 
 def turns(transcript: Transcript) -> list[Turn]:

@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import TypeVar
 
 from wordctc.alignment.language import in_foreign_sentences
-from wordctc.recognition.digits import with_digits
 from wordctc.text.languages import ENGLISH
 from wordctc.text.sentences import ends_sentence
 from wordctc.text.transcript import Transcript, Word
+from wordctc.writing.digits import with_digits
 
 T = TypeVar("T", bound=Transcript)
 

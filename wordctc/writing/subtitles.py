@@ -9,9 +9,9 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from wordctc.recognition.turns import Turn, turns
 from wordctc.text.sentences import ends_clause, ends_sentence, is_abbreviation
 from wordctc.text.transcript import Transcript, Word
+from wordctc.writing.turns import Turn, turns
 
 LINE_CHARACTERS = 42
 SHORTEST_LINE = 12  # characters, of one that is cut off at a clause
