@@ -18,6 +18,15 @@ class Rewording(NamedTuple):
     text: str
 
 
+class Rival(NamedTuple):
+    """An entry's row in place of the hypothesis's words from number `first` to before `stop`."""
+
+    first: int
+    stop: int
+    spoken: str  # the entry's reading
+    cosine: float  # of its row with the acoustic embedding of those words
+
+
 class Posteriors(NamedTuple):
     """A CTC layer's output for the chunk."""
 
@@ -30,6 +39,8 @@ class Posteriors(NamedTuple):
 Embed = Callable[[Sequence[tuple[int, int]]], tuple[Floats, Floats]]
 # For each rewording, the nats by which a decoder prefers it to its own words, and their nats.
 Force = Callable[[Sequence[Rewording]], Sequence[tuple[float, float]]]
+# For each rival, the nats by which a word head's own search prefers it to the words that it chose.
+Compete = Callable[[Sequence[Rival]], Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,7 @@ class Hypothesis:
     posteriors: Posteriors | None = None
     force: Force | None = None
     phones: Callable[[], Floats] | None = None  # a phone layer's log-probabilities (T, 1 + phones)
+    compete: Compete | None = None  # decides in the judge's stead, on a head that it does not know
     selected: Transcript | None = None  # by default, all of `transcript`
     # In a second decoding, in Latin letters: the foreign words that an entry may replace.
     stands_for: tuple[Word, ...] = ()
