@@ -61,13 +61,13 @@ class TranscriptFile:
 
     def can_replace(self, replacement: Replacement) -> bool:
         """Not across speakers, nor across cues unless word for word, nor where copies disagree."""
-        return self._patches(replacement) is not None
+        return self.patches(replacement) is not None
 
     def rewritten(self, replacements: Iterable[Replacement] = ()) -> bytes:
         """The whole file. The runs must not overlap, and each must pass `can_replace`."""
         patches, reached = list[Patch](), 0
         for replacement in sorted(replacements):
-            if replacement.first < reached or (more := self._patches(replacement)) is None:
+            if replacement.first < reached or (more := self.patches(replacement)) is None:
                 raise ValueError(f"{replacement} overlaps another, or cannot be written")
             patches += more
             reached = replacement.stop
@@ -77,7 +77,11 @@ class TranscriptFile:
             reached = max(reached, patch.end)
         return "".join([*parts, content[reached:]]).encode(self.encoding)
 
-    def _patches(self, replacement: Replacement) -> list[Patch] | None:
+    def patches(self, replacement: Replacement) -> list[Patch] | None:
+        """The changes that write `replacement` into every copy, or None if it cannot be written.
+
+        Their positions count characters of `passage.content`, which is the file's decoded text.
+        """
         first, stop, new = replacement.first, replacement.stop, replacement.text.split()
         if not (new and 0 <= first < stop <= len(self.words)):
             return None
