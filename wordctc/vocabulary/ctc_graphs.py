@@ -60,7 +60,7 @@ def either(choices: Sequence[tuple[Graph, float]]) -> Graph:
     return Graph(last, sources, np.where(np.isin(targets, joints), last, targets), units, weights)
 
 
-class Replacement(NamedTuple):
+class Substitution(NamedTuple):
     """`graph` in place of the words from number `first` to just before `stop`."""
 
     first: int
@@ -68,7 +68,7 @@ class Replacement(NamedTuple):
     graph: Graph
 
 
-class Alignment:
+class TextScorer:
     """A text's words against a CTC layer's output for all of it. It needs no word times.
 
     Unlike in strict CTC, a unit may follow itself with no blank between, as in "bus stop".
@@ -79,7 +79,7 @@ class Alignment:
         self._probabilities = np.column_stack([probabilities, probabilities.max(axis=1)])
         self._blank, self._words, self._slack = blank, words, slack
 
-    def scores(self, replacements: Sequence[Replacement]) -> Doubles:
+    def scores(self, replacements: Sequence[Substitution]) -> Doubles:
         """The log-probability of the whole text with each replacement, less that without it."""
         if not replacements:
             return np.zeros(0)

@@ -16,7 +16,7 @@ from wordctc.text.english import is_ordinary
 from wordctc.text.phones import is_phonetic, read_phones
 from wordctc.text.readings import readings
 from wordctc.text.spelling import UNKNOWN
-from wordctc.vocabulary.ctc_graphs import ANYTHING, Alignment, Graph, Replacement
+from wordctc.vocabulary.ctc_graphs import ANYTHING, Graph, Substitution, TextScorer
 from wordctc.vocabulary.hypothesis import Hypothesis, Rewording
 from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.pronouncing import (
@@ -183,7 +183,7 @@ class Scorer:
         """Whether a word was said letter by letter, as far as the phones can tell."""
         if not (self.hypothesis.phones and run.spoken.isascii() and run.spoken.isalpha()):
             return False
-        letters = Replacement(run.first, run.stop, said_as(letter_phones(run.spoken)))
+        letters = Substitution(run.first, run.stop, said_as(letter_phones(run.spoken)))
         return bool(self._phones.scores([letters])[0] > 0)
 
     def gain_as_typed(self, match: Match) -> float:
@@ -192,22 +192,22 @@ class Scorer:
         return force([self._rewording(match.run, match.text)])[0][0] if force else -math.inf
 
     @cached_property
-    def _subwords(self) -> Alignment:
+    def _subwords(self) -> TextScorer:
         assert self.hypothesis.posteriors
         subwords, log_probs = self.hypothesis.posteriors
         probabilities = np.exp(np.maximum(log_probs, SUBWORD_FLOOR_NATS), dtype=float)
         if WORD_START in subwords.ids:  # where words begin is not held against a text
             probabilities[:, subwords.blank] += probabilities[:, subwords.ids[WORD_START]]
         words = [_splits(subwords, term.spoken) for term in self.text.terms]
-        return Alignment(probabilities, subwords.blank, words, SLACK_STEPS)
+        return TextScorer(probabilities, subwords.blank, words, SLACK_STEPS)
 
     @cached_property
-    def _phones(self) -> Alignment:
+    def _phones(self) -> TextScorer:
         assert self.hypothesis.phones
         probabilities = np.exp(np.maximum(self.hypothesis.phones(), PHONE_FLOOR_NATS), dtype=float)
         words = pronounce([term.spoken for term in self.text.terms])
         # Only the heard words get the benefit of an accent, so that it never brings an entry in.
-        return Alignment(probabilities, 0, list(map(non_rhotic_too, words)), SLACK_STEPS)
+        return TextScorer(probabilities, 0, list(map(non_rhotic_too, words)), SLACK_STEPS)
 
     def _pronunciations(self, matches: Sequence[Match]) -> list[list[Graph]]:
         ways = list(map(self.readings, matches))
@@ -241,13 +241,13 @@ class Scorer:
 
 
 def _best(
-    alignment: Alignment, matches: Sequence[Match], ways: Sequence[Sequence[Graph]]
+    alignment: TextScorer, matches: Sequence[Match], ways: Sequence[Sequence[Graph]]
 ) -> list[tuple[float, float]]:
     """For each match, the gain of the best way to say it, and the fit of the heard words."""
     spans = list({match.run[:2] for match in matches})
-    wanted = [Replacement(*span, ANYTHING) for span in spans]
+    wanted = [Substitution(*span, ANYTHING) for span in spans]
     for match, graphs in zip(matches, ways, strict=True):
-        wanted += [Replacement(*match.run[:2], graph) for graph in graphs]
+        wanted += [Substitution(*match.run[:2], graph) for graph in graphs]
     scores = iter(alignment.scores(wanted).tolist())
     fits = {span: -next(scores) for span in spans}
     return [

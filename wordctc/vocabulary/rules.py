@@ -83,6 +83,9 @@ RULES: dict[str, Callable[[Match, Scorer], bool]] = {
 
 def broken_rule(match: Match, scorer: Scorer) -> str | None:
     """The name of the first rule that forbids the match."""
+    spoken = match.reading.spoken.split()
+    if scorer.hypothesis.compete and not all(word in scorer.lexicon.ids for word in spoken):
+        return None  # each rule takes it that the recogniser could have written the entry
     return next((name for name, breaks in RULES.items() if breaks(match, scorer)), None)
 
 

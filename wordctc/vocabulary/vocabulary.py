@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wordctc.text.transcript import Edit, Transcript, Word, text_of
 from wordctc.vocabulary.compiled import CompiledWords
 from wordctc.vocabulary.evidence import Evidence, Scorer
-from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
+from wordctc.vocabulary.hypothesis import Hypothesis, Rival, heard_in
 from wordctc.vocabulary.judge import shipped_judge
 from wordctc.vocabulary.rules import broken_rule
 from wordctc.vocabulary.spotting import Match, spot
@@ -102,6 +102,9 @@ class Vocabulary:
                 verdicts.append(Verdict(match, glance, probability, math.inf, rule))
             else:
                 open_matches.append(match)
+        if scorer.hypothesis.compete:
+            verdicts += self._competed(scorer, open_matches)
+            open_matches = []
         glances = list(map(scorer.at_a_glance, open_matches))
         first_odds = judge.log_odds(glances, len(self)).tolist()
         hopeful = map(self._is_hopeful, open_matches, glances, first_odds)
@@ -116,6 +119,21 @@ class Vocabulary:
         # An entry that is forbidden in some place may not get there by another reading.
         forbidden = {(v.match.text, v.match.run): v.rule for v in verdicts if v.rule}
         return [v._replace(rule=forbidden.get((v.match.text, v.match.run))) for v in verdicts]
+
+    def _competed(self, scorer: Scorer, matches: Sequence[Match]) -> list[Verdict]:
+        """By a word head's own search, in which an entry is one more row."""
+        assert scorer.hypothesis.compete
+        terms, verdicts = scorer.text.terms, []
+        matches = [match for match in matches if match.spoken == match.reading.spoken]
+        rivals = [
+            Rival(terms[m.run.first].word, terms[m.run.stop - 1].word + 1, m.spoken, m.cosine)
+            for m in matches
+        ]
+        for match, nats in zip(matches, scorer.hypothesis.compete(rivals), strict=True):
+            margin = nats + self.boost + match.boost
+            probability = 0.5 + 0.5 * math.tanh(margin / 2)
+            verdicts.append(Verdict(match, scorer.at_a_glance(match), probability, margin))
+        return verdicts
 
     def _effective_length(self, text: WrittenText) -> float:
         """The list's length, or more where all is unclear: some entry fits any garbled word."""
