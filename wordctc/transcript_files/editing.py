@@ -2,11 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
+from rapidfuzz.distance import LCSseq
+
+from wordctc.errors import InputError
 from wordctc.transcript_files.passage import TOKEN, Character, Passage, Patch
 
 
@@ -33,11 +36,11 @@ class Copy(NamedTuple):
     """A passage that repeats the main one, or parts of it."""
 
     passage: Passage
-    tokens: dict[int, int]  # its own for each token of the main passage that it has
+    tokens: dict[int, int]  # from a token's index in the main passage to its index in this one
 
 
 class TranscriptFile:
-    """The readers fill it with `add`. Editing never changes it."""
+    """A file's `words`, and where each is written. Editing gives new bytes and never changes it."""
 
     def __init__(self, passage: Passage, encoding: str = "utf-8") -> None:
         self.words: list[WrittenWord] = []
@@ -45,26 +48,41 @@ class TranscriptFile:
         self.copies: list[Copy] = []
         self._starts: list[int] = []  # of each word, in the passage
 
-    def add(
-        self, said: Iterable[Character], like: WrittenWord, after: Character | None = None
-    ) -> None:
-        """Append some text, whose words have the cue, the turn and the times of `like`."""
-        places = self.passage.add(said, after)
-        for word in re.finditer(r"\S+", self.passage.text(places.start, places.stop)):
-            self.words.append(WrittenWord(word[0], like.cue, like.turn, like.start, like.end))
-            self._starts.append(places.start + word.start())
+    def add_turns(
+        self, turns: Iterable[list[Character]], like: WrittenWord, after: Character | None = None
+    ) -> int:
+        """Append the `turns` of a line, and return the number of the last.
+
+        The words take the cue and times of `like`, and those of the first part its turn as well.
+        `after` is the line end before them, if there is one.
+        """
+        turn = like.turn
+        for turn, said in enumerate(turns, like.turn):
+            places = self.passage.add(said, after if turn == like.turn else None)
+            for word in re.finditer(r"\S+", self.passage.text(places.start, places.stop)):
+                self.words.append(WrittenWord(word[0], like.cue, turn, like.start, like.end))
+                self._starts.append(places.start + word.start())
+        return turn
+
+    def refuse_copies(self, name: str, unread: Mapping[str, Iterable[str]]) -> None:
+        """Refuse the file `name` if the strings under one of its `unread` keys repeat its words."""
+        own = _bare(word.text for word in self.words)
+        for key, strings in unread.items():
+            least = max(3, len(own) // 2)  # fewer words may be shared by chance
+            if LCSseq.similarity(own, _bare(strings), score_cutoff=least):
+                raise other_copy(name, key)
 
     def tokens_of(self, word: int) -> range:
-        """The main passage's tokens in a word."""
+        """The indices of the main passage's tokens that lie in `words[word]`."""
         start = self._starts[word]
         return self._tokens(start, start + len(self.words[word].text))
 
     def can_replace(self, replacement: Replacement) -> bool:
-        """Not across speakers, nor across cues unless word for word, nor where copies disagree."""
+        """Whether `replacement` can be written. It may cross cues only word for word."""
         return self.patches(replacement) is not None
 
     def rewritten(self, replacements: Iterable[Replacement] = ()) -> bytes:
-        """The whole file. The runs must not overlap, and each must pass `can_replace`."""
+        """The file's bytes with `replacements`, which must pass `can_replace` and not overlap."""
         patches, reached = list[Patch](), 0
         for replacement in sorted(replacements):
             if replacement.first < reached or (more := self.patches(replacement)) is None:
@@ -124,6 +142,15 @@ class TranscriptFile:
     def _tokens(self, start: int, end: int) -> range:
         tokens = self.passage.tokens
         return range(bisect_left(tokens, (start, 0)), bisect_left(tokens, (end, 0)))
+
+
+def other_copy(name: str, key: str) -> InputError:
+    """The error for a copy of the text that could not be kept in step with the rest."""
+    return InputError(f'{name}: "{key}" holds another copy of the text; save the file without it')
+
+
+def _bare(texts: Iterable[str]) -> list[str]:
+    return [word.strip('.,;:?!"') for text in texts for word in text.lower().split()]
 
 
 def _smallest(old: Sequence[str], new: Sequence[str]) -> list[Replacement]:

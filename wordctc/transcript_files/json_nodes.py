@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wordctc.errors import InputError
+from wordctc.transcript_files.lines import located
 from wordctc.transcript_files.passage import Character, characters
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s\[\]{},:"]+')
@@ -26,7 +27,7 @@ class Node(NamedTuple):
         return None if member is None or member.value is None else member
 
     def characters(self, content: str) -> Iterator[Character]:
-        """Those of a string."""
+        """Yield the characters of a string, given the text of its file."""
         return characters(
             content, self.start + 1, self.end - 1, _ESCAPE, lambda text: json.loads(f'"{text}"')
         )
@@ -46,14 +47,8 @@ def parse_nodes(name: str, content: str) -> list[Node]:
     return nodes
 
 
-def located(name: str, content: str, place: int) -> str:
-    """As `file:line`."""
-    line = content.count("\n", 0, place) + 1
-    return f"{name}:{line}"
-
-
 def _node(content: str, start: int, end: int) -> Node:
-    """Of valid JSON, in which commas and colons say nothing."""
+    """Parse JSON that is known to be valid, so that commas and colons can be passed over."""
     opened: list[tuple[int, list[Node]]] = [(start, [])]
     for token in _TOKEN.finditer(content, start, end):
         if token[0] in "[{":

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-# What is left of a word in every copy, whether or not the copy has punctuation.
+# Copies are matched by their runs of letters and digits, since some of them lack punctuation.
 TOKEN = re.compile(r"[^\W_]+")
 
 
 class Character(NamedTuple):
-    """`start` and `end` count in the file's own text, where it may be an escape."""
+    """A character, and its position in the file's text, where it may be written as an escape."""
 
     text: str
     start: int
@@ -27,7 +27,7 @@ class Patch(NamedTuple):
 def characters(
     content: str, start: int, end: int, special: re.Pattern[str], read: Callable[[str], str]
 ) -> Iterator[Character]:
-    """Those of a part of a file. `read` gives the text of an escape, and none for markup."""
+    """Yield the characters of `content[start:end]`. `read` decodes each match of `special`."""
     for found in special.finditer(content, start, end):
         yield from (Character(content[i], i, i + 1) for i in range(start, found.start()))
         yield from (Character(each, *found.span()) for each in read(found[0]))
@@ -53,10 +53,11 @@ class Passage:
         return range(first, len(self.characters))
 
     def text(self, start: int, end: int) -> str:
+        """The text of `characters[start:end]`."""
         return "".join(character.text for character in self.characters[max(0, start) : end])
 
     def patches(self, start: int, end: int, text: str) -> list[Patch] | None:
-        """What puts `text` for some characters, and keeps the markup among them; None if none can.
+        """The patches that write `text` for `characters[start:end]` and keep their markup, if any.
 
         A line end among them moves to the next space, so that a cue keeps its lines.
         """
@@ -70,7 +71,7 @@ class Passage:
         return patches
 
     def _next_space(self, start: int) -> Character | None:
-        """If another word follows it on the same line, since an empty line would end a cue."""
+        """The next space, if a word follows it on its line: an empty line would end a cue."""
         for place in range(start, len(self.characters) - 1):
             space, following = self.characters[place : place + 2]
             if space.text.isspace():

@@ -2,11 +2,18 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
-from wordctc.corpus.cues import read_cues
+from wordctc.corpus.cues import Cue, read_cues
 from wordctc.transcript_files.editing import Copy, TranscriptFile, WrittenWord
-from wordctc.transcript_files.lines import TIME, Line, line_end, lines_of, turns_of
+from wordctc.transcript_files.lines import (
+    FileLine,
+    line_end,
+    lines_of,
+    spoken_before_colons,
+    turns_of,
+)
 from wordctc.transcript_files.passage import Character, Passage, characters
 
 _LINE_BREAK = re.compile(r"<br ?/?>|\\[Nh]")
@@ -15,61 +22,79 @@ _SPECIAL = re.compile(
     "|[\u200e\u200f\u2060\ufeff]"
 )
 _VOICE = re.compile(r"<v[ .][^<>]*>")
-# Captions that roll, and those that underline word after word, show each line several times.
-_SHOWN_AGAIN = re.compile(rf"<{TIME}>|<u>")
 
 
 def read_subtitles(name: str, content: str) -> TranscriptFile:
-    """The cues' words in the file's order. A line that is shown again is read once."""
-    lines = list(lines_of(content))
+    """Read the cues of the file `name` in its order. A line that is shown again is read once."""
+    lines = {line.number: line for line in lines_of(content) if line.text.strip()}
     vtt = content.lstrip("\ufeff \t\r\n").startswith("WEBVTT")
     escape = _escaped if vtt or name.lower().endswith(".vtt") else _inert
-    file, repeats = TranscriptFile(Passage(content, escape)), bool(_SHOWN_AGAIN.search(content))
-    turn, voice = 0, ""
+    cues = read_cues(name, [(number, line.text) for number, line in lines.items()])
+    texts = {
+        number: "".join(c.text for c in _read(content, *lines[number][2:])).strip()
+        for cue in cues
+        for number, _ in cue.lines
+    }
+    file, rolls = TranscriptFile(Passage(content, escape)), _rolls(cues, texts)
+    distinct = list(dict.fromkeys(texts.values()) if rolls else texts.values())
+    spoken, turn, voice = {distinct[i] for i in spoken_before_colons(distinct)}, 0, ""
     shown: dict[str, tuple[int, int]] = {}  # the last cue's lines: first token, and times repeated
-    filled = [(line.number, line.text) for line in lines if line.text.strip()]
-    for number, cue in enumerate(read_cues(name, filled)):
-        earlier, shown, own = shown, {}, [lines[n - 1] for n, _ in cue.lines]
+    for number, cue in enumerate(cues):
+        earlier, shown, own = shown, {}, [lines[n] for n, _ in cue.lines]
         for before, line in zip([None, *own], own, strict=False):
-            after = line_end(before, line) if before else None
-            text = "".join(each.text for each in _read(content, line.start, line.end)).strip()
-            if repeats and text in earlier:
+            after, text = line_end(before, line) if before else None, texts[line.number]
+            voices = list(_voices(content, line, text not in spoken))
+            if rolls and text in earlier:
                 first, count = earlier.pop(text)
-                _add_repeat(file, line, after, first, count)
+                _add_repeat(file, [t for _, turns in voices for t in turns], after, first, count)
                 shown[text] = first, count + 1
                 continue
             shown[text] = len(file.passage.tokens), 0
-            for new_voice, turns in _voices(content, line):
+            for new_voice, turns in voices:
                 turn, voice = turn + (new_voice not in ("", voice)), new_voice or voice
-                for place, said in enumerate(turns):
-                    turn += bool(place)
-                    file.add(said, WrittenWord("", number, turn, cue.start, cue.end), after)
-                    after = None
+                like = WrittenWord("", number, turn, cue.start, cue.end)
+                turn, after = file.add_turns(turns, like, after), None
     return file
 
 
+def _rolls(cues: Sequence[Cue], texts: Mapping[int, str]) -> bool:
+    """Whether the captions roll or highlight word after word, and so show each line several times.
+
+    In those, many cues start with a line of the one before, and yet differ from it. A line that is
+    only said twice gives two cues that are the same, and each lasts long enough to be read.
+    """
+    carried = sum(
+        texts[b.lines[0][0]] in (texts[number] for number, _ in a.lines)
+        and (
+            [text for _, text in a.lines] != [text for _, text in b.lines] or b.end - b.start < 0.1
+        )
+        for a, b in pairwise(cues)
+        if b.lines and b.start - a.end < 0.5
+    )
+    return 4 * carried >= len(cues)
+
+
 def _add_repeat(
-    file: TranscriptFile, line: Line, after: Character | None, first: int, count: int
+    file: TranscriptFile, turns: list[list[Character]], after: Character | None, first: int, n: int
 ) -> None:
-    """Put a line's nth repeat into the nth copy. `first` is its first token in the passage."""
-    content = file.passage.content
-    if count == len(file.copies):
-        file.copies.append(Copy(Passage(content, file.passage.escape), {}))
-    passage, tokens = file.copies[count]
+    """Put a line's nth repeat into the nth copy. `first` is its first token in the main passage."""
+    if n == len(file.copies):
+        file.copies.append(Copy(Passage(file.passage.content, file.passage.escape), {}))
+    passage, tokens = file.copies[n]
     start = len(passage.tokens)
-    for _, turns in _voices(content, line):
-        for said in turns:
-            passage.add(said, after)
-            after = None
+    for place, said in enumerate(turns):
+        passage.add(said, None if place else after)
     tokens.update(enumerate(range(start, len(passage.tokens)), first))
 
 
-def _voices(content: str, line: Line) -> Iterator[tuple[str, list[list[Character]]]]:
+def _voices(
+    content: str, line: FileLine, has_labels: bool
+) -> Iterator[tuple[str, list[list[Character]]]]:
     """Yield each voice's tag with its turns. What comes before any tag has an empty one."""
     tags = list(_VOICE.finditer(content, line.start, line.end))
     edges = [line.start, *(tag.start() for tag in tags), line.end]
     for place, voice in enumerate(["", *(tag[0] for tag in tags)]):
-        yield voice, turns_of(_read(content, edges[place], edges[place + 1]))
+        yield voice, turns_of(_read(content, edges[place], edges[place + 1]), has_labels)
 
 
 def _read(content: str, start: int, end: int) -> list[Character]:
