@@ -189,3 +189,39 @@ def test_a_phrase_that_unwritten_speech_shares_with_a_later_page_skips_no_text()
     prober, _ = prober_of([*written[:2000], *aside, *written[2000:]], written)
     found = found_by(prober, [1900, 1990, 2003, 2500, 4000, 5900])  # 2003 leads it into the aside
     assert set(found) >= {1900, 1990, 2500, 4000, 5900}
+
+
+# What was typed, and the default encoder's greedy words for a synthetic voice that said it.
+CLIPS = [
+    ("levetiracetam 2.5 mg tonight.", "li terstan two and a half milligrams tonight"),
+    ("Start metformin 2.5 mg PRN.", "st may form in two and a half milligrams as needed"),
+    ("Pt takes key truda 1 g.", "patient takes et through the one gram"),
+    ("Give terzepatide 100 IU with food.", "gifter aktied a hundred international units"),
+    ("Continue lie sin april 5 mg q6h.", "continualize in a purl every six hours"),
+    ("Cooper Netties.", "camper needs"),
+]
+
+
+@pytest.mark.parametrize(("typed", "greedy"), CLIPS)
+def test_a_short_clip_with_a_drug_and_a_dose_keeps_its_transcript(typed, greedy):
+    words = range(len(typed.split()))
+    assert found_by(prober_of(greedy.split(), typed.split())[0], words) == list(words)
+
+
+def is_refused(said, written):
+    try:
+        list(prober_of(said, written)[0].find([0]))
+    except InputError:
+        return True
+    return False
+
+
+def test_short_clips_are_told_from_others_though_half_their_words_are_said_otherwise():
+    refused_own = accepted_other = 0
+    for seed in range(200):
+        draw = random.Random(seed)
+        said, other = (draw.sample(COMMON, draw.randint(4, 9)) for _ in range(2))
+        written = [draw.choice([word, word, word[::2], f"{word[:-2]}ah"]) for word in said]
+        refused_own += is_refused(said, [*written, *draw.choice([[], ["5", "mg"]])])
+        accepted_other += not is_refused(said, other)
+    assert refused_own == 0 and accepted_other <= 6

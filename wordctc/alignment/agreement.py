@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from wordctc.alignment.aligner import Segment
+from wordctc.alignment.aligner import PlacedText
 from wordctc.alignment.greedy import GreedyChunk, GreedyWord
 from wordctc.alignment.language import is_foreign
 from wordctc.errors import InputError
 
-FEWEST_WORDS = 3  # of a disagreement; fewer are the slips of any recogniser or typist
-LEAST_AGREEMENT = 0.25  # of the words of the shorter of the two
+FEWEST_WORDS = 3  # in a disagreement; any recogniser or typist makes shorter slips
+LEAST_AGREEMENT = 0.25  # the share of the text or the speech, whichever is shorter, to be placed
 
 Kind = Literal["missing text", "extra text", "different text", "another language"]
 
@@ -19,7 +19,7 @@ class Placement(NamedTuple):
     """A chunk, and what `Aligner.place` gave for it."""
 
     chunk: GreedyChunk
-    segments: Sequence[Segment]
+    segments: Sequence[PlacedText]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Disagreement:
 
 
 def agrees(words: Sequence[str], placements: Sequence[Placement], share: float = 1.0) -> bool:
-    """From a `share` of the recording. It and the transcript may each hold much more besides."""
+    """Whether enough `words` were placed, given `placements` for a `share` of the recording."""
     spoken = sum(len(chunk.words) for chunk, _ in placements)
     return len(_placed(placements)) >= LEAST_AGREEMENT * min(share * len(words), spoken) > 0
 
@@ -55,7 +55,7 @@ def check_agreement(
 
 
 def disagreements(words: Sequence[str], placements: Sequence[Placement]) -> list[Disagreement]:
-    """For all of a recording's chunks, in order."""
+    """Where `words` and the speech differ, given the `placements` of all chunks in order."""
     placed, found = _placed(placements), []
     for speech, before, after, time in _gaps(placements, len(words)):
         # In a text that is in another order, what follows a segment need not lead to the next.

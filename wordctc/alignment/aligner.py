@@ -1,4 +1,4 @@
-"""Giving a chunk its slices of a transcript. Chunks may come in any order, or only some of them."""
+"""Finding a chunk's words in a transcript. Chunks may be skipped or come in any order."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -16,19 +16,20 @@ from wordctc.text.readings import readings
 from wordctc.text.spelling import ENGLISH_LETTERS, plain_words
 from wordctc.text.wordlist import MAX_CHARACTERS, Entry
 
-# Between anchors, more edits of letters than both of these are no mishearing of the text.
+# Between two anchors, the texts differ if their edit distance in letters exceeds both of these.
 MOST_EDITS, MOST_EDITS_SHARE = 12, 0.6
-FEWEST_WORDS = 4  # of a segment that is only a part of its chunk
+FEWEST_WORDS = 4  # that a segment needs, unless it is all of its chunk
 EDGE_WORDS = 6  # greedy words beyond the outer anchors that may still be the text, misheard
-CHANCE_SHARE = 0.34  # of a word's letters, which any other words have in the same order
+CHANCE_SHARE = 0.34  # of a word's letters, which unrelated words have in the same order by chance
+LEAST_LIKENESS = 0.47  # of two short texts' letters; about 1 unrelated pair in 200 reaches it
 WIDEST_MARGIN = 0.4  # seconds kept beyond a segment's outer subwords, inside a chunk
 
 _UNITS = {"$": "dollars", "£": "pounds", "€": "euros"}
 
 
 @dataclass(frozen=True)
-class Segment:
-    """A part of one chunk, and the written words that are said in it."""
+class PlacedText:
+    """A segment: a part of one chunk, and the written words that are said in it."""
 
     words: range  # of the transcript
     greedy: range  # of the chunk's greedy words
@@ -38,7 +39,7 @@ class Segment:
 
 
 class Aligner:
-    """For one recording's written words, which may have digits, symbols and punctuation."""
+    """Places chunks among a transcript's `words`, which may have digits and punctuation."""
 
     def __init__(self, words: Sequence[str], most_edits: int = MOST_EDITS) -> None:
         self.words, self._most_edits = words, most_edits
@@ -49,7 +50,7 @@ class Aligner:
         self._owners = [place for place, reading in enumerate(spoken) for _ in reading]
         self._index = AnchorIndex([said for reading in spoken for said in reading])
 
-    def place(self, chunk: GreedyChunk, expected: int | None = None) -> list[Segment]:
+    def place(self, chunk: GreedyChunk, expected: int | None = None) -> list[PlacedText]:
         """The parts of the chunk that agree with the text, in order. Most often one is all of it.
 
         `expected` is the word that it likely starts with, by default the one after the last chunk.
@@ -63,6 +64,23 @@ class Aligner:
         if segments:
             self.expected = segments[-1].words.stop
         return segments
+
+    def place_clip(self, chunk: GreedyChunk) -> list[PlacedText]:
+        """As `place`, for a chunk that is a whole short recording.
+
+        A rare name and a dose such as "0.5 mg/kg" may leave too few anchors in one sentence, and
+        a few words fit any text loosely. So the letters of the two texts are compared as well.
+        """
+        greedy, text = ["".join(plain_words(w.text)) for w in chunk.words], self._index.words
+        segments = self.place(chunk, 0)
+        placed = sum(len(segment.greedy) for segment in segments)
+        if 2 * placed < len(greedy) and _are_alike(greedy, text):
+            return [self._segment(chunk, Anchor(0, 0), Anchor(len(greedy), len(text)))]
+        if not segments or self._index.anchors(greedy, 0):
+            return segments
+        # With no anchor, the clip may be a name spelt any way, or else must resemble its words.
+        stop = bisect_left(self._owners, segments[0].words.stop)
+        return segments if stop == len(text) or _are_alike(greedy, text[:stop]) else []
 
     def _runs(
         self, greedy: Sequence[str], anchors: Sequence[Anchor], near: int
@@ -96,7 +114,7 @@ class Aligner:
         count = self._edge(greedy, self._index.words[near : near + 2 * EDGE_WORDS])
         return [(Anchor(0, near), Anchor(len(greedy), near + count))] if count else []
 
-    def _segment(self, chunk: GreedyChunk, start: Anchor, stop: Anchor) -> Segment:
+    def _segment(self, chunk: GreedyChunk, start: Anchor, stop: Anchor) -> PlacedText:
         first, last = chunk.words[start.greedy], chunk.words[stop.greedy - 1]
         frames, times = [0, chunk.frames], [chunk.start, chunk.end]
         if start.greedy:
@@ -108,7 +126,9 @@ class Aligner:
             frames[1] = after.first
             times[1] = min((last.end + after.start) / 2, last.end + WIDEST_MARGIN)
         words = range(self._owners[start.text], self._owners[stop.text - 1] + 1)
-        return Segment(words, range(start.greedy, stop.greedy), range(*frames), times[0], times[1])
+        return PlacedText(
+            words, range(start.greedy, stop.greedy), range(*frames), times[0], times[1]
+        )
 
     def _differ(self, greedy: Sequence[str], text: Sequence[str]) -> bool:
         if len(text) > self._most_edits + 3 * len(greedy):  # the text may be hours long
@@ -119,7 +139,7 @@ class Aligner:
         )
 
     def _edge(self, greedy: Sequence[str], text: Sequence[str]) -> int | None:
-        """How many of the text's first words the greedy ones stand for; None if for others."""
+        """How many of the first words of `text` the greedy words match; None if they differ."""
         if len(greedy) > EDGE_WORDS:
             return None
         letters, starts = "".join(greedy), ["".join(text[:count]) for count in range(len(text) + 1)]
@@ -131,13 +151,19 @@ class Aligner:
 def _widened(
     runs: Sequence[tuple[Anchor, Anchor]], greedy: Sequence[str], text: Sequence[str]
 ) -> Iterator[tuple[Anchor, Anchor]]:
-    """Yield each with the equal words before it, which a chance match may have taken."""
+    """Yield each run, extended back over equal words that a chance match may have taken."""
     floor = Anchor(0, 0)
     for (row, column), stop in runs:
         while row > floor.greedy and column > floor.text and greedy[row - 1] == text[column - 1]:
             row, column = row - 1, column - 1
         yield Anchor(row, column), stop
         floor = stop
+
+
+def _are_alike(greedy: Sequence[str], text: Sequence[str]) -> bool:
+    """The geometric mean of the lengths is lenient where one text abbreviates the other."""
+    a, b = "".join(greedy), "".join(text)
+    return LCSseq.similarity(a, b) > LEAST_LIKENESS * (len(a) * len(b)) ** 0.5
 
 
 def _backwards(words: Sequence[str]) -> list[str]:

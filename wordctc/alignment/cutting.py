@@ -40,7 +40,7 @@ class Segmentation:
 
 
 def cut_recording(encoder: Encoder, recording: Transcribed) -> Segmentation:
-    """Into utterances of up to 30 s, with their text as it is written."""
+    """Cut a recording into utterances of up to 30 s, with their text as it is written."""
     whole, words = recording
     aligner = Aligner(words)
     placements = [Placement(chunk, aligner.place(chunk)) for chunk in _chunks(encoder, whole)]
@@ -62,7 +62,7 @@ def cut_recording(encoder: Encoder, recording: Transcribed) -> Segmentation:
 def cut_recordings(
     encoder: Encoder, recordings: Sequence[Transcribed], failures: Failures
 ) -> list[Segmentation]:
-    """One that cannot be read, or whose transcript is another's, is named and left out."""
+    """Cut each recording. One that is unreadable or has another's text goes to `failures`."""
     done = []
     for recording in recordings:
         with failures.caught():
@@ -72,7 +72,7 @@ def cut_recordings(
 
 
 def write_disagreements(path: Path, cuts: Sequence[Segmentation]) -> None:
-    """A table with a row for each, in which a person can find what to correct."""
+    """Write a table with a row for each disagreement, so that a person can correct the text."""
     with replacing(path) as scratch, open(scratch, "w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, delimiter="\t", lineterminator="\n")
         table.writerow(["id", "start", "end", "kind", "text", "heard"])
@@ -87,7 +87,7 @@ def write_disagreements(path: Path, cuts: Sequence[Segmentation]) -> None:
 
 
 def _chunks(encoder: Encoder, whole: Utterance) -> list[GreedyChunk]:
-    """Cached, so that a corrected transcript or a resumed run needs no second hearing."""
+    """Cached, so that a corrected transcript or a resumed run encodes nothing again."""
 
     def encode() -> list[GreedyChunk]:
         blocks = track(whole.stream(), "seconds heard")

@@ -12,7 +12,7 @@ from wordctc.nn.forward import Doubles, Floats
 
 
 class GreedyWord(NamedTuple):
-    """Its times run from its first subword to its last, so they are shorter than its sound."""
+    """Times run from the first subword to the last, so they span less than the spoken word."""
 
     text: str
     first: int  # frame, within its chunk

@@ -1,4 +1,4 @@
-"""Hearing only the stretches of a recording around some words of its transcript."""
+"""Encoding only the stretches of a recording that lie around some words of its transcript."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from rapidfuzz.distance import Indel
 
 from wordctc.alignment.agreement import Placement, agrees, check_agreement
-from wordctc.alignment.aligner import Aligner, Segment
+from wordctc.alignment.aligner import Aligner, PlacedText
 from wordctc.alignment.greedy import GreedyChunk, GreedyWord
 from wordctc.alignment.timeline import Times, WordTimeline
 from wordctc.text.spelling import plain_words
@@ -31,12 +31,12 @@ class Located(NamedTuple, Generic[T]):
     """A segment in which some wanted words are first found."""
 
     encoded: T  # its chunk
-    segment: Segment
-    whole: range  # of its words, those that are surely all there
+    segment: PlacedText
+    whole: range  # those of its words that the probe's edges cannot have cut
 
 
 class Prober(Generic[T]):
-    """For one recording of so many `seconds`, of which `encode(start, end)` gives a stretch."""
+    """Finds `words` in a recording of so many `seconds`. `encode(start, end)` gives a stretch."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class Prober(Generic[T]):
         encode: Callable[[float, float], Iterable[tuple[T, GreedyChunk]]],
         given: Sequence[Times] = (),
     ) -> None:
-        """Wrong `given` times only cost further probes."""
+        """Errors start with `name`. `given` has any known times; wrong ones only cost probes."""
         self.timeline = WordTimeline(words, seconds, given)
         self._name, self._words, self._seconds, self._encode = name, words, seconds, encode
         self._aligner = Aligner(words, MOST_EDITS)
@@ -62,18 +62,18 @@ class Prober(Generic[T]):
             yield from self._survey()
 
     def _search(self) -> Iterator[Located[T]]:
-        """For the first word that waits. Each probe that is placed improves the aim of the next."""
+        """Look for the first waiting word. Each probe that is placed improves the next's aim."""
         target, reach, waiting = self._waiting[0], REACH_SECONDS, self._waiting
         for attempt in range(MOST_PROBES):
             start, end = self._stretch(waiting[:1] if attempt else waiting, reach)
-            wholes = yield from self._hear(start, end)
+            wholes = yield from self._probe(start, end)
             if (start, end) == (0, self._seconds):
                 self._check(self._placements, 1.0)
                 return waiting.clear()
             if waiting[:1] != [target]:
                 return None
             later = [whole.start for whole in wholes if whole.start > target]
-            if later and any(whole.stop <= target for whole in wholes):  # its place was heard
+            if later and any(whole.stop <= target for whole in wholes):  # it was not said there
                 del waiting[: bisect_left(waiting, min(later))]
                 return None
             reach *= 1.5 if wholes else 2
@@ -83,7 +83,7 @@ class Prober(Generic[T]):
             yield from self._survey()
 
     def _stretch(self, words: Sequence[int], reach: float) -> tuple[float, float]:
-        """Around the first word, and on through those that follow it closely."""
+        """The seconds around the first word, extended over the words that follow it closely."""
         if self._seconds <= WHOLE_SECONDS:
             return 0.0, self._seconds
         first = last = self.timeline.start_of(words[0])
@@ -98,18 +98,22 @@ class Prober(Generic[T]):
         length, first = SURVEY_SECONDS, len(self._placements)
         step = np.clip(self._seconds / SURVEY_PROBES, length, SURVEY_STEP_SECONDS)
         for start in np.arange(0, self._seconds, step).tolist():
-            yield from self._hear(start, min(self._seconds, start + length))
+            yield from self._probe(start, min(self._seconds, start + length))
         self._check(self._placements[first:], length / step)
 
     def _check(self, placements: Sequence[Placement], share: float) -> None:
         check_agreement(self._name, self._words, placements, share)
         self._is_checked = True
 
-    def _hear(self, start: float, end: float) -> Generator[Located[T], None, list[range]]:
-        """It returns the words that were heard whole."""
+    def _probe(self, start: float, end: float) -> Generator[Located[T], None, list[range]]:
+        """Encode a stretch, yield its wanted segments, and return the words that it holds whole."""
         wholes, waiting = list[range](), self._waiting
         for encoded, chunk in self._encode(start, end):
-            segments = self._aligner.place(chunk, None if wholes else self.timeline.word_at(start))
+            if self._seconds <= WHOLE_SECONDS:
+                segments = self._aligner.place_clip(chunk)
+            else:
+                expected = None if wholes else self.timeline.word_at(start)
+                segments = self._aligner.place(chunk, expected)
             if (start, end) != (0, self._seconds):
                 segments = [segment for segment in segments if self._is_sure(chunk, segment)]
             self._placements.append(Placement(chunk, segments))
@@ -126,13 +130,13 @@ class Prober(Generic[T]):
                     yield Located(encoded, segment, whole)
         return wholes
 
-    def _is_sure(self, chunk: GreedyChunk, segment: Segment) -> bool:
-        """A few words fit nearly any place loosely."""
+    def _is_sure(self, chunk: GreedyChunk, segment: PlacedText) -> bool:
+        """Whether a segment has enough anchors, since a few words fit nearly any place loosely."""
         is_far = abs(segment.words.start - self.timeline.word_at(segment.start)) > FAR_WORDS
         fewest = FEWEST_FAR_ANCHORS if is_far else FEWEST_ANCHORS
         return len(self._anchors(chunk, segment)) >= fewest
 
-    def _anchors(self, chunk: GreedyChunk, segment: Segment) -> dict[int, GreedyWord]:
+    def _anchors(self, chunk: GreedyChunk, segment: PlacedText) -> dict[int, GreedyWord]:
         """The segment's words that the encoder spells in the same way, by their places."""
         greedy = [chunk.words[place] for place in segment.greedy]
         texts = [self._words[place] for place in segment.words], [word.text for word in greedy]

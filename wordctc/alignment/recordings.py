@@ -26,14 +26,14 @@ class Transcribed(NamedTuple):
 
     @staticmethod
     def of(utterance: Utterance) -> "Transcribed":
-        """From a manifest's line."""
+        """Take the words from the text of a manifest's line."""
         if utterance.text is None:
             raise InputError(f"{utterance.id} has no text")
         return Transcribed(utterance, tuple(w.text for w in read_plain(utterance.text).words))
 
 
 def read_recordings(source: Path, transcript: Path | None, failures: Failures) -> list[Transcribed]:
-    """Those of a manifest, or of a file or a folder with transcripts of the same names."""
+    """Read `source`: a manifest, or a recording or a folder with transcripts of the same names."""
     is_manifest = source.suffix.lower() in (".jsonl", ".json")
     several = is_manifest or source.is_dir()
     require(not (several and transcript), "--transcript is for one recording")

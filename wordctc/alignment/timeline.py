@@ -10,7 +10,7 @@ SLOWEST = 2  # times the known pace, for the words outside the landmarks
 
 
 class WordTimeline:
-    """Words go at an even pace between landmarks: the letters before a moment, and its seconds."""
+    """Interpolates times between landmarks, each a position in letters and its seconds."""
 
     def __init__(self, words: Sequence[str], seconds: float, given: Sequence[Times] = ()) -> None:
         """`given` has each word's times, which may be those of its whole cue."""
@@ -25,7 +25,7 @@ class WordTimeline:
         self._landmarks.append(self._ends[1])
 
     def mark(self, word: int, start: float, end: float) -> None:
-        """Note when a word was heard. Landmarks that it belies are all forgotten."""
+        """Record a word's times. If they contradict the landmarks, those are all forgotten."""
         for letters, time in (self._letters[word], start), (self._letters[word + 1] - 1, end):
             place = bisect_left(self._landmarks, (letters, 0.0))
             (_, early), (next_letters, late) = self._landmarks[place - 1 : place + 1]

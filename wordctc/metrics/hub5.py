@@ -12,7 +12,7 @@ from wordctc.corpus.eval2000 import SUBSETS, repaired
 from wordctc.metrics import sctk
 from wordctc.metrics.glm import Glm
 from wordctc.metrics.pairing import TimedSide
-from wordctc.metrics.wer import Alignment, fold
+from wordctc.metrics.wer import WordAlignment, fold
 
 # References make these optional, so a hypothesis gains nothing by them and may lose.
 UNSCORED = re.compile(
@@ -28,15 +28,15 @@ def cleaned(side: TimedSide) -> TimedSide:
     return TimedSide([repaired(segment) for segment in side.segments], words)
 
 
-def align_hub5(sides: Sequence[TimedSide], glm: Glm) -> list[Alignment]:
+def align_hub5(sides: Sequence[TimedSide], glm: Glm) -> list[WordAlignment]:
     """The alignment of each scored segment, after the GLM has rewritten both texts."""
     sclite = sctk.require_sclite("scoring with a GLM")
     segments = [segment for side in sides for segment in side.segments]
     steps = sctk.align_timed(sclite, "".join(_stm(sides, glm)), "".join(_ctm(sides, glm)))
-    return [Alignment(segments[number].id, steps[number]) for number in sorted(steps)]
+    return [WordAlignment(segments[number].id, steps[number]) for number in sorted(steps)]
 
 
-def subsets(alignments: Sequence[Alignment]) -> dict[str, list[Alignment]]:
+def subsets(alignments: Sequence[WordAlignment]) -> dict[str, list[WordAlignment]]:
     """The alignments of Switchboard and of CallHome, where there are any."""
     found = {
         name: [each for each in alignments if each.id.lower().startswith(prefix)]

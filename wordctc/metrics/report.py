@@ -6,7 +6,7 @@ from typing import Any
 
 import jiwer
 
-from wordctc.metrics.wer import Alignment, Errors, Step, count, split_count
+from wordctc.metrics.wer import Errors, Step, WordAlignment, count, split_count
 
 LINE_CHARACTERS = 95
 
@@ -20,7 +20,7 @@ class Score:
     split: tuple[Errors, Errors] | None  # on common words and on rare ones
 
     @classmethod
-    def of(cls, alignments: Sequence[Alignment], common: Set[str] | None = None) -> "Score":
+    def of(cls, alignments: Sequence[WordAlignment], common: Set[str] | None = None) -> "Score":
         steps = [alignment.steps for alignment in alignments]
         ref = [" ".join(word for word, _ in each if word) for each in steps]
         hyp = [" ".join(word for _, word in each if word) for each in steps]
@@ -41,7 +41,7 @@ class Report:
 
     total: Score
     subsets: Mapping[str, Score] | None = None  # for Hub5
-    alignments: Sequence[Alignment] | None = None
+    alignments: Sequence[WordAlignment] | None = None
 
     def fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = self.total.fields()

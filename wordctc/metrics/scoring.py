@@ -12,7 +12,7 @@ from wordctc.metrics import hub5, sctk
 from wordctc.metrics.glm import Glm
 from wordctc.metrics.normalising import is_written, normalised, unpunctuated
 from wordctc.metrics.pairing import Pair, pair_by_time, pair_texts
-from wordctc.metrics.wer import Alignment, align_texts, count, fold
+from wordctc.metrics.wer import WordAlignment, align_texts, count, fold
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def align_files(
     ignore_punctuation: bool = False,
     normalise: bool = False,
     no_ids: bool = False,
-) -> list[Alignment]:
+) -> list[WordAlignment]:
     """Align an STM with a CTM by time, and any other two files by id or by line."""
     if _format(reference) in ("stm", "ctm") or _format(hypothesis) in ("stm", "ctm"):
         _check_timed(reference, hypothesis)
@@ -48,7 +48,7 @@ def align_files(
 
 def align_hub5_files(
     stm: Path, ctm: Path, glm: Path, failures: Failures, cleanup: bool = True
-) -> list[Alignment]:
+) -> list[WordAlignment]:
     """Align as Hub5 results are published, or without `cleanup` as `hubscr` alone would."""
     if _format(stm) != "stm" and _format(ctm) != "ctm":
         raise UsageError(f"--glm needs an STM and a CTM, named .stm and .ctm, not {stm} and {ctm}")
@@ -57,7 +57,7 @@ def align_hub5_files(
     return hub5.align_hub5([hub5.cleaned(side) if cleanup else side for side in sides], rules)
 
 
-def align_pairs(pairs: Sequence[Pair]) -> list[Alignment]:
+def align_pairs(pairs: Sequence[Pair]) -> list[WordAlignment]:
     """Align each pair. Only references with alternatives or optional words need sclite."""
     steps = {}
     if choices := {number: pair for number, pair in enumerate(pairs) if pair.has_choices}:
@@ -69,7 +69,7 @@ def align_pairs(pairs: Sequence[Pair]) -> list[Alignment]:
         texts = {n: (fold(pair.reference), fold(pair.hypothesis)) for n, pair in choices.items()}
         steps = sctk.align_choices(sclite, texts)
     return [
-        Alignment(
+        WordAlignment(
             pair.id, steps[n] if n in choices else align_texts(pair.reference, pair.hypothesis)
         )
         for n, pair in enumerate(pairs)
@@ -97,7 +97,7 @@ def _check_timed(reference: Path, hypothesis: Path) -> None:
         raise UsageError(f"{hypothesis}: an STM scores a CTM; transcribe with --format ctm")
 
 
-def _note_written_forms(pairs: Sequence[Pair], alignments: Sequence[Alignment]) -> None:
+def _note_written_forms(pairs: Sequence[Pair], alignments: Sequence[WordAlignment]) -> None:
     """Say so if many errors go when the utterances that err on digits or marks are normalised."""
     errors = [count(alignment.steps).total for alignment in alignments]
     written = [

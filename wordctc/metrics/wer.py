@@ -43,7 +43,7 @@ class Errors:
 
 
 @dataclass(frozen=True)
-class Alignment:
+class WordAlignment:
     """An utterance's words, step by step."""
 
     id: str
