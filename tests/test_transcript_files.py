@@ -1,8 +1,6 @@
 """Other recognisers' files are read as words, and come back with only those changed."""
 
 import codecs
-import csv
-import io
 import json
 from pathlib import Path
 
@@ -82,8 +80,6 @@ def rolling(lines):
 
 FILES = {
     "a.md": f"**Ann:** _{SAID[0]}_\n\n[Ask](a.html) `shove on` <b>about</b> speech-to-text.",
-    "a.csv": f'Start,End,Text\n0.00,3.20,"{SAID[0]}"\n4.00,6.50,"{SAID[1]}"\n',
-    "a.tsv": f"start\tend\ttext\n0\t3200\t{SAID[0]}\n4000\t6500\t{SAID[1]}\n",
     "rolling.srt": rolling(LINES),
     "chunks.json": json.dumps({"text": " ".join(SAID), "chunks": CHUNKS}),
     "phrases.json": json.dumps({"text": " ".join(SAID), "chunks": PHRASES}),
@@ -212,8 +208,6 @@ def test_an_entry_stays_text(name, first, size, entry):
     assert texts(parse_transcript(name, written)) == expected
     if name == "whisper.json":
         assert json.loads(written)["text"].split() == expected
-    if name == "a.csv":
-        assert list(csv.reader(io.StringIO(written.decode())))[1][2].split() == expected[:-5]
     if name == "a.vtt":
         assert written.count(b"-->") == 2
 
@@ -244,7 +238,6 @@ def test_a_run_crosses_cues_only_word_for_word(name):
         "1\n00:00:01,000 --> 00:00:02,000\n- new\n- relic",
         "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Ann>new</v> <v Bo>relic",
         "WEBVTT\n\n00:01.000 --> 00:02.000\nnew &gt;&gt; relic",
-        "speaker;text\nAnn;new\nBo;relic",
         '[{"text": "new", "speaker": "A"}, {"text": "relic", "speaker": "B"}]',
         '{"audio_filepath": "a", "text": "new"}\n{"audio_filepath": "b", "text": "relic"}',
     ],
@@ -285,7 +278,7 @@ def test_a_copy_that_lacks_a_segment_is_left_alone_there():
         ("a.json", b'[{"text": "a", "words":\n[[0, 1, "a"]]}]', "a.json:2: expected a word"),
         ("a.json", b'{"results": []}', 'a.json:1: expected "text" or "segments"'),
         ("a.json", b"[" * 100_000, "a.json:1: not valid JSON"),
-        ("a.csv", b"start,text\n0,well\n1,well, no", "a.csv:3: more cells than headings"),
+        ("a.csv", b"u1,well", "a.csv: this is a table"),
         ("a.txt", b"a " * 3_000_000, "a.txt: over 5 MB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -360,18 +353,6 @@ def test_a_word_before_a_colon_is_not_always_a_speaker(text, said):
     assert texts(parse_text(text)) == said.split()
 
 
-def test_a_table_keeps_its_other_cells_and_its_columns():
-    table = 'A call\nid,text,note\ncooper,ask cooper,cooper\n\n2,"say ""cooper""\nnow",\n'
-    file = parsed("a.csv", table)
-    assert not file.can_replace(Replacement(1, 2, "Acme, Inc."))
-    mended = file.rewritten([Replacement(1, 2, "Kuiper"), Replacement(3, 4, '"Acme, Inc."')])
-    assert list(csv.reader(io.StringIO(mended.decode())))[2:] == [
-        *(["cooper", "ask Kuiper", "cooper"], [], ["2", 'say "Acme, Inc."\nnow', ""])
-    ]
-    quotation = 'start\ttext\n0\t"It is\n9\tred"\n'
-    assert texts(parse_text(quotation)) == ['"It', "is", 'red"']
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -387,7 +368,9 @@ def test_a_table_keeps_its_other_cells_and_its_columns():
         ("{\\rtf1 hello}", "this is rich text"),
         ("0.00,3.20,hello there", r"this is a table \(CSV or TSV\)"),
         ("0.000000\t3.200000\thello there", r"this is a table \(CSV or TSV\)"),
-        (f"start\ttext\tclean\n0\t{SAID[0]}\t{BARE}", '"clean" holds another copy'),
+        ("A call\nStart;End;Text\n0,5;3,2;hello", "this is a table"),
+        ('"text","speaker"\r\n"hello","Ann"', "this is a table"),
+        ("start\tend\ttext\n0\t3200\thello", "this is a table"),
         ('["hello", "there"]', "expected a segment"),
         ("{'text': 'hello'}", "not valid JSON"),
         ('{"results": {"transcripts": [{"transcript": "hello"}]}}', "convert other JSON"),
@@ -426,7 +409,7 @@ def test_a_manifests_other_texts_and_a_results_settings_are_no_copies():
 
 
 @pytest.mark.parametrize(
-    "name", ["table.csv", "italic.md", "colon.txt", "rolling.srt", "chunks.json", "vosk.json"]
+    "name", ["italic.md", "colon.txt", "rolling.srt", "chunks.json", "vosk.json"]
 )
 def test_stored_files_change_in_one_word_and_in_every_copy_of_it(data, name):
     written = (data / "faults/edits" / name).read_bytes()
@@ -435,3 +418,9 @@ def test_stored_files_change_in_one_word_and_in_every_copy_of_it(data, name):
     assert [text.lower().strip(".:") for text in texts(file)] == said.split()
     mended = file.rewritten([Replacement(3, 4, "tirzepatide" + texts(file)[3][11:])])
     assert mended == written.replace(b"Terz", b"terz").replace(b"terz", b"tirz")
+
+
+@pytest.mark.parametrize(("name", "kind"), [("table.csv", "CSV"), ("break.ass", "ASS")])
+def test_stored_files_that_are_not_read_are_named_whatever_their_suffix(data, name, kind):
+    with pytest.raises(InputError, match=f"this is .*{kind}.*convert it to SubRip"):
+        parse_text((data / "faults/edits" / name).read_text())

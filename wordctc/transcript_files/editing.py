@@ -2,14 +2,11 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
-from rapidfuzz.distance import LCSseq
-
-from wordctc.errors import InputError
 from wordctc.transcript_files.passage import TOKEN, Character, Passage, Patch
 
 
@@ -63,14 +60,6 @@ class TranscriptFile:
                 self.words.append(WrittenWord(word[0], like.cue, turn, like.start, like.end))
                 self._starts.append(places.start + word.start())
         return turn
-
-    def refuse_copies(self, name: str, unread: Mapping[str, Iterable[str]]) -> None:
-        """Refuse the file `name` if the strings under one of its `unread` keys repeat its words."""
-        own = _bare(word.text for word in self.words)
-        for key, strings in unread.items():
-            least = max(3, len(own) // 2)  # fewer words may be shared by chance
-            if LCSseq.similarity(own, _bare(strings), score_cutoff=least):
-                raise other_copy(name, key)
 
     def tokens_of(self, word: int) -> range:
         """The indices of the main passage's tokens that lie in `words[word]`."""
@@ -142,15 +131,6 @@ class TranscriptFile:
     def _tokens(self, start: int, end: int) -> range:
         tokens = self.passage.tokens
         return range(bisect_left(tokens, (start, 0)), bisect_left(tokens, (end, 0)))
-
-
-def other_copy(name: str, key: str) -> InputError:
-    """The error for a copy of the text that could not be kept in step with the rest."""
-    return InputError(f'{name}: "{key}" holds another copy of the text; save the file without it')
-
-
-def _bare(texts: Iterable[str]) -> list[str]:
-    return [word.strip('.,;:?!"') for text in texts for word in text.lower().split()]
 
 
 def _smallest(old: Sequence[str], new: Sequence[str]) -> list[Replacement]:

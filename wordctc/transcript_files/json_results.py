@@ -8,15 +8,15 @@ from its whole `text`. Every other copy of them is kept in step, or the file is 
 import json
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, LCSseq
 
 from wordctc.errors import InputError
-from wordctc.transcript_files.editing import Copy, TranscriptFile, WrittenWord, other_copy
+from wordctc.transcript_files.editing import Copy, TranscriptFile, WrittenWord
 from wordctc.transcript_files.json_nodes import Node, parse_nodes
 from wordctc.transcript_files.lines import located, turns_of
 from wordctc.transcript_files.passage import Passage, Patch
@@ -85,18 +85,31 @@ def read_json(name: str, content: str) -> TranscriptFile:
     for keys, held in sorted(
         copies.items(), key=lambda copy: len(copy[1])
     ):  # the finest times last
-        if sum(len(string.value) for _, string in held) == len(held) > 2 * len(file.words):
-            raise other_copy(name, keys[0])  # it has an object for each character
         _add_copy(file, held, has_times=len(held) >= len(segments))
 
     # A manifest's other fields, such as `pred_text`, are meant to differ from its text.
-    if not any(_is_utterance(segment) for segment, _ in segments):
-        unread = {k: held for k, held in strings.items() if not _is_copy(k) and "tokens" not in k}
-        if excerpts := [keys for keys in unread if keys[-1] in (*_TEXT_KEYS, "char")]:
-            raise other_copy(name, next(key for key in excerpts[0] if key not in _LISTS))
-        texts = {".".join(keys): [string.value for _, string in unread[keys]] for keys in unread}
-        file.refuse_copies(name, texts)
+    for keys, held in () if any(_is_utterance(each) for each, _ in segments) else strings.items():
+        if _is_unmendable(keys, [string.value for _, string in held], file.words):
+            key = next((key for key in keys if key not in _LISTS - {"chunks"}), "text")
+            raise InputError(f'{name}: "{key}" holds another copy of the text; remove it')
     return file
+
+
+def _is_unmendable(keys: Keys, texts: list[str], words: Sequence[WrittenWord]) -> bool:
+    """Whether the strings under `keys` hold the words, or some of them, and cannot be mended."""
+    if _is_copy(keys):  # unless it has an object for each character
+        return sum(map(len, texts)) == len(texts) > 2 * len(words)
+    if "tokens" in keys or not keys:
+        return False
+    other, least = _bare(texts), max(3, len(words) // 2)  # fewer words may be shared by chance
+    is_whole = (
+        len(other) >= least and LCSseq.similarity(_bare(w.text for w in words), other) >= least
+    )
+    return is_whole or keys[-1] in (*_TEXT_KEYS, "char")
+
+
+def _bare(texts: Iterable[str]) -> list[str]:
+    return [word.strip('.,;:?!"') for text in texts for word in text.lower().split()]
 
 
 def _strings(name: str, content: str, nodes: list[Node]) -> dict[Keys, list[Held]]:

@@ -12,14 +12,14 @@ from wordctc.transcript_files.json_results import read_json
 from wordctc.transcript_files.lines import lines_of
 from wordctc.transcript_files.plain import read_plain
 from wordctc.transcript_files.subtitles import read_subtitles
-from wordctc.transcript_files.tables import is_table, read_rows
 
-SUFFIXES = (".txt", ".srt", ".vtt", ".json", ".md", ".tsv", ".csv")  # looked for beside a recording
+SUFFIXES = (".txt", ".srt", ".vtt", ".json", ".md")  # looked for beside a recording
 MAX_BYTES = 5_000_000  # days of speech as text or subtitles
 MAX_JSON_BYTES = 30_000_000  # most of a day as WhisperX writes it
 
 _MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _JSON = re.compile(r"""[\s\ufeff]*(?:(?:\[\s*)?\{\s*["']|\[\s*"[^"]*"\s*,|\[\s*\[\s*[\d"])""")
+_TABLE = "a table (CSV or TSV)"
 # Formats that would pass for prose, each with a pattern for the start of one of its first lines.
 _UNREAD = {
     "SubStation Alpha (ASS or SSA)": r"\[Script Info\]|Dialogue: *(?:Marked=)?\d+,\d:",
@@ -32,6 +32,11 @@ _UNREAD = {
     "a Praat TextGrid": 'File type = "ooTextFile',
     "NIST's CTM": r"\S+\s+\w{1,2}\s+\d+\.\d+\s+\d+\.\d+\s+\S+(?:\s+[\d.]+(?:\s.*)?|\s+NA)?\s*$",
     "NIST's STM": r"\S+\s+[A-Z\d]\s+\S+\s+\d+\.\d+\s+\d+\.\d+\s",
+    _TABLE: (  # a row of headings with one for the text, or a row that starts with two times
+        r"(?i)(?=(?:.*[,;\t])?\W?(?:text|transcript|sentence|word)\W?(?:[,;\t]|$))"
+        r"(?:.*[,;\t])?\W?(?:start|end|time|speaker|id)[\w()]*\W?(?:[,;\t]|$).*(?<![.?!])$"
+        r'|"?\d[\d.:]*"?([,;])"?\d[\d.:]*"?\1[^\d\s]|.*\d\t\d[\d.:,]*\t'
+    ),
     "rich text (RTF)": r"\{\\rtf",
     "a PDF": "%PDF-",
     "a zip archive, as Word's files are": "PK\x03\x04",
@@ -58,7 +63,7 @@ def parse_text(text: str, name: str = "the transcript") -> TranscriptFile:
 
 
 def parse_transcript(name: str, written: bytes) -> TranscriptFile:
-    """Read the bytes of plain text, Markdown, SubRip, WebVTT, a table or a recogniser's JSON.
+    """Read the bytes of plain text, Markdown, SubRip, WebVTT or a recogniser's JSON.
 
     The suffix of `name` gives the format, or else the first lines do. Any other format raises an
     `InputError` that starts with `name`.
@@ -77,8 +82,6 @@ def parse_transcript(name: str, written: bytes) -> TranscriptFile:
         file = read_json(name, content)
     elif has_cues or suffix in (".srt", ".vtt"):
         file = read_subtitles(name, content)
-    elif suffix in (".csv", ".tsv") or is_table(top):
-        file = read_rows(name, content)
     else:
         file = read_plain(content)
     file.encoding = encoding
@@ -88,7 +91,8 @@ def parse_transcript(name: str, written: bytes) -> TranscriptFile:
 def refuse_unread(name: str, lines: list[str]) -> None:
     """Raise an `InputError` if a file's first non-empty `lines` show a format that is not read."""
     for kind, pattern in _UNREAD.items():
-        if any(re.match(pattern, line.lstrip()) for line in lines):
+        is_named = kind == _TABLE and name.lower().endswith((".csv", ".tsv"))
+        if is_named or any(re.match(pattern, line.lstrip()) for line in lines):
             raise InputError(f"{name}: this is {kind}; convert it to SubRip (.srt) or plain text")
 
 
