@@ -82,9 +82,7 @@ def read_json(name: str, content: str) -> TranscriptFile:
         turn, speaker = turn + (label != speaker or _is_utterance(segment)), label
         turns = turns_of(list(string.characters(content)))
         turn = file.add_turns(turns, WrittenWord("", cue, turn, *times))
-    for keys, held in sorted(
-        copies.items(), key=lambda copy: len(copy[1])
-    ):  # the finest times last
+    for held in sorted(copies.values(), key=len):  # so the finest times are taken last
         _add_copy(file, held, has_times=len(held) >= len(segments))
 
     # A manifest's other fields, such as `pred_text`, are meant to differ from its text.

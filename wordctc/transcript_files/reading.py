@@ -34,7 +34,7 @@ _UNREAD = {
     "NIST's STM": r"\S+\s+[A-Z\d]\s+\S+\s+\d+\.\d+\s+\d+\.\d+\s",
     _TABLE: (  # a row of headings with one for the text, or a row that starts with two times
         r"(?i)(?=(?:.*[,;\t])?\W?(?:text|transcript|sentence|word)\W?(?:[,;\t]|$))"
-        r"(?:.*[,;\t])?\W?(?:start|end|time|speaker|id)[\w()]*\W?(?:[,;\t]|$).*(?<![.?!])$"
+        r"(?:.*[,;\t])?\W?(?:start|end|time|speaker|id)[\w() ]{0,9}\W?(?:[,;\t]|$).*(?<![.?!])$"
         r'|"?\d[\d.:]*"?([,;])"?\d[\d.:]*"?\1[^\d\s]|.*\d\t\d[\d.:,]*\t'
     ),
     "rich text (RTF)": r"\{\\rtf",
