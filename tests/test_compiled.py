@@ -5,8 +5,11 @@ import json
 import subprocess
 import sys
 import threading
+import tracemalloc
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -14,11 +17,14 @@ from hypothesis import strategies as st
 from sounds import SAMPLE, STORED_MODEL, hum
 
 import wordctc
+from wordctc.nn.forward import normalize
 from wordctc.text.wordlist import parse_entry
 from wordctc.vocabulary.compiled import CompiledWords
+from wordctc.vocabulary.row_index import RowIndex
 
 HEAD = wordctc.WordCTC.load(STORED_MODEL)
 EMPTY = CompiledWords(HEAD.lexicon, HEAD.config.alphabet)
+ENGLISH = CompiledWords(wordctc.load().head.lexicon, HEAD.config.alphabet)
 TEXTS = ["Wynn", "WYNN", "Nguyen", "Ab Cd", "abcd", "Zed", "B2"]
 LINES = st.builds(
     "{}{}{}".format,
@@ -81,6 +87,68 @@ def test_lines_are_read_as_a_word_list_has_them():
     head.add_words(["Will :2"])
     assert "everyday" in head.add_words(["Will"]).reasons["Will"]
     assert "Will" not in head.labels
+
+
+@given(
+    st.lists(LINES | st.sampled_from(["Will", "Will :2", "北京", "北京 = bay jing"]), max_size=8)
+)
+def test_the_report_tells_of_each_entrys_last_line(lines):
+    last = {entry.text: entry for entry in map(parse_entry, lines)}
+    if last.get("北京") == parse_entry("北京") and "北京 = bay jing" in lines:
+        return  # that line is refused, so the earlier one stays
+    given_all, given_last = ENGLISH.plus(lines).report, ENGLISH.plus(last.values()).report
+    for part in ("added", "known", "refused", "ignored", "boosted"):
+        assert sorted(getattr(given_all, part)) == sorted(getattr(given_last, part))
+
+
+def test_check_goes_by_the_last_line_and_names_what_that_drops(cli, tmp_path):
+    (tmp_path / "a.txt").write_text("Will\nZed = zee\nWill :2\nZed\n")
+    outcome = cli("vocab", "check", tmp_path / "a.txt")
+    assert "Will" not in outcome.out and "Zed\tlisted again" in outcome.out
+    assert "2 in use, 0 ignored" in outcome.err
+
+
+def test_a_path_is_read_as_a_lists_file(tiny, tmp_path):
+    (path := tmp_path / "terms.csv").write_text("word,boost\nFox,1\n")
+    model, said = wordctc.load(tiny), hum("fox sings")
+    assert model.transcribe(said, 16_000, add_words=path).text == "Fox sings"
+    assert model.add_words([path, "Wren"]).active == ["Wren", "Fox"]
+    assert model.remove_words(path) == ["Fox"]
+    with pytest.raises(wordctc.InputError, match=r"absent\.txt: No such file"):
+        model.add_words(tmp_path / "absent.txt")
+
+
+def test_a_files_name_is_a_word_only_inside_a_list(tmp_path):
+    (bare := tmp_path / "terms").write_text("Fox")
+    for name in ("terms.txt", "lists/Terms.CSV", str(bare)):
+        with pytest.raises(wordctc.InputError, match=r"give Path\("):
+            EMPTY.plus(name)
+    assert EMPTY.plus(["robots.txt"]).report.added == ["robots.txt"]
+    assert EMPTY.plus("Node.js").report.added == ["Node.js"]
+
+
+def test_a_dict_gives_boosts_and_a_counter_does_not():
+    words = EMPTY.plus({"Traefik": 2.5, "Nguyen = win": -1, "Zed": None, "Wynn": float("nan")})
+    assert [entry.line() for entry in words] == ["Traefik :2.5", "Nguyen = win :-1", "Zed"]
+    assert words.report.refused == ["Wynn :nan"]
+    assert [entry.line() for entry in EMPTY.plus(Counter(Zed=500))] == ["Zed"]
+
+
+@pytest.mark.parametrize("lines", [{"trafic": "Traefik"}, [("Zed", 2)], b"Zed", [None], None, 7])
+def test_what_is_no_list_is_refused(lines):
+    with pytest.raises(wordctc.InputError, match="expected a"):
+        EMPTY.plus(lines)
+
+
+def test_a_long_lists_rows_are_never_all_copied():
+    count, dim = 100_000, 128
+    rows = normalize(np.random.default_rng(0).standard_normal((count, 2), np.float32))
+    rows = np.tile(rows, dim // 2) / 8
+    tracemalloc.start()
+    RowIndex.build(rows)
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak_bytes < 0.8 * rows.nbytes
 
 
 def test_words_added_from_many_threads_are_all_kept(tiny):

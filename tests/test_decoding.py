@@ -89,7 +89,7 @@ def test_a_large_index_finds_what_exact_search_finds():
     torch.manual_seed(0)
     rows = normalize(torch.randn(30_000, 16).numpy())
     queries = normalize(rows[:200] + 0.08 * torch.randn(200, 16).numpy())
-    cosines, ids = RowIndex.build(rows).search(queries, 3)
+    cosines, ids = RowIndex.build(rows.copy()).search(queries, 3)
     torch.testing.assert_close(cosines, (queries[:, None] * rows[ids]).sum(2))
     assert (ids[:, 0] == (queries @ rows.T).argmax(1)).mean() >= 0.99
 

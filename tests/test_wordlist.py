@@ -280,6 +280,28 @@ def test_a_table_is_read_by_its_headings(read, text):
     ]
 
 
+@pytest.mark.parametrize("delimiter", ["\t", ","])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 0, 1)])
+def test_amazons_table_gives_what_is_displayed_and_how_it_is_said(read, caplog, delimiter, order):
+    rows = [
+        ["Phrase", "SoundsLike", "IPA", "DisplayAs"],
+        ["San-Diego", "", "", "San Diego"],
+        ["Los-Angeles", "", "", ""],
+        ["A.B.C.-s", "", "", ""],
+        ["Dynamo-D.B.", "", "", "DynamoDB"],
+        ["Jean-Luc", "zhon-luke", "", "Jean-Luc"],
+        ["Siobhan", "", "ʃ ɪ v ɔ n", ""],
+        ["cube-control", "", "", "kubectl"],
+        ["cube-cuddle", "", "", "kubectl"],
+    ]
+    entries = read(spreadsheet([[row[n] for n in order] for row in rows], delimiter=delimiter))
+    assert list({entry.text: entry.line() for entry in entries}.values()) == [
+        *("San Diego", "Los Angeles", "ABCs", "DynamoDB", "Jean-Luc = zhon-luke"),
+        *("Siobhan = /ʃɪvɔn/", "kubectl = cube control, cube cuddle"),
+    ]
+    assert not caplog.text
+
+
 def test_total_is_an_entry_anywhere_but_in_the_last_row(read):
     assert read("name,boost\nTotal,2\nShell,\n") == [Entry("Total", (), 2.0), Entry("Shell")]
 

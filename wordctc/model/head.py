@@ -113,11 +113,11 @@ class Head(ABC):
             config, self.lexicon, self.added, {folders.WEIGHTS: self.content(), **weights}
         )
 
-    def tables_of(self, weights: Weights) -> RowTables:
-        """For the weights of a head of this shape."""
+    def tables_of(self, weights: Weights, on_disk: bool = False) -> RowTables:
+        """The tables for `weights` of this head's shape, kept in the disk cache if `on_disk`."""
         trained: Sequence[str] = self.lexicon.words[: self.config.trained_words]
         rows = StoredRows(under("rows", weights), self.added.alphabet, self.config.rows, trained)
-        return RowTables(self.lexicon, rows, math.exp(weights["log_scale"]))
+        return RowTables(self.lexicon, rows, math.exp(weights["log_scale"]), on_disk=on_disk)
 
 
 class StoredHead(Head):
@@ -131,12 +131,12 @@ class StoredHead(Head):
         self.added = CompiledWords(self.lexicon, alphabet).plus(folder.entries())
         with folder.reading(folders.WEIGHTS) as self._content:
             weights = {k: v.astype(np.float32) for k, v in load(self._content).items()}
-            self._spoken, self._tables = under("spoken", weights), self.tables_of(weights)
+            self._spoken = under("spoken", weights)
+            self._tables = self.tables_of(weights, on_disk=True)
             # Weights that do not fit the settings should fail now, and not on the first speech.
             parts, _ = self.embed_chunk(np.zeros((1, self.input_dim), np.float32))
             if not parts.shape == self._tables.embed(alphabet[:1]).shape == (1, self.config.dim):
                 raise InputError(f"expected vectors of size {self.config.dim}")
-        self._tables.on_disk = True
 
     def content(self) -> bytes:
         return self._content

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cachetools import LRUCache, cached
@@ -26,8 +27,7 @@ class ListCache:
     def __init__(self, recognizer: Recognizer, limits: Limits, metrics: Metrics) -> None:
         self._recognizer, self._limits, self._metrics = recognizer, limits, metrics
         recognizer.compile_words(recognizer.head.added)  # the server's own may use the disk cache
-        recognizer.head.row_tables().private_lists = True
-        self._none = recognizer.compile_words([])
+        self._none = replace(recognizer.compile_words([]), private=True)
         kept = LRUCache[str, CompiledWords](FULL_LISTS_KEPT * limits.words, _rows)
         # With the condition, those who send one list at the same time wait for the first.
         self._cached = cached(kept, lambda key, _: key, condition=threading.Condition())(

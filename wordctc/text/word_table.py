@@ -23,6 +23,7 @@ WORDS = re.compile(
 )
 _PLAINLY_WORDS = re.compile(r"(word|name|term|phrase|keyword|hotword|text)s?|entry|entries")
 _FORMS = re.compile(r"(sounds? ?like|pronunciations?|pronounced( as)?|spoken)( forms?)?( ?\d)?")
+_DISPLAY, _IPA = re.compile(r"display ?as"), re.compile("ipa")  # in Amazon Transcribe's tables
 _BOOST = re.compile(r"boosts?( nats)?")
 _OTHER = re.compile(r"(weight|score|note|comment|description|definition|category|type|id)s?")
 _NO_ROW = re.compile(r"(?s)(:?---+:?|```|# .*)?")  # Markdown's rule or fence, a comment, nothing
@@ -39,6 +40,8 @@ class WordTable:
     words: int
     forms: Sequence[int]
     boost: int | None
+    display: int | None  # how to write the entry; the column of words then says how it is spoken
+    ipa: Sequence[int]
 
     @classmethod
     def find(cls, first: Sequence[NumberedLine]) -> "WordTable | None":
@@ -52,12 +55,14 @@ class WordTable:
             forms, boosts = _columns(_FORMS, names), _columns(_BOOST, names)
             # "Word, Excel, Boost" is a line of entries, so a heading needs more signs.
             exported = separator == "|" or f"{separator} " not in line
-            others = _columns(_OTHER, names)
+            displays, ipa = _columns(_DISPLAY, names), _columns(_IPA, names)
+            plain, others = [*forms, *boosts, *displays, *ipa], _columns(_OTHER, names)
             below = [len(_cells(row, separator)) for _, row in first[place + 1 :]]
-            signs = exported + (len(cells) in below) + bool(forms or boosts or others)
-            all_headings = len([*words, *forms, *boosts, *others]) == sum(map(bool, cells))
-            if (signs >= 2 and (below or all_headings)) or (all_headings and (forms or boosts)):
-                return cls(number, separator, cells, words[0], forms, next(iter(boosts), None))
+            signs = exported + (len(cells) in below) + bool(plain or others)
+            all_headings = len([*words, *plain, *others]) == sum(map(bool, cells))
+            if (signs >= 2 and (below or all_headings)) or (all_headings and plain):
+                boost, display = next(iter(boosts), None), next(iter(displays), None)
+                return cls(number, separator, cells, words[0], forms, boost, display, ipa)
         return None
 
     def terms(self, path: Path, lines: Iterable[NumberedLine]) -> Iterator[tuple[str, str]]:
@@ -70,12 +75,13 @@ class WordTable:
                 break
             if line.strip('",;|\t') and not line.startswith(("#", '"#', "sep=", "```")):
                 log.warning("%s:%d: %r is above the heading, so left out", path, number, line[:40])
-        used = (self.words, *self.forms, self.boost)
+        used = (self.words, *self.forms, self.boost, self.display, *self.ipa)
         if unused := [repr(h) for n, h in enumerate(self.headings) if h and n not in used]:
             notice = "%s:%d: the entries are under %r, and nothing is read from %s"
             log.warning(notice, path, self.number, self.headings[self.words], ", ".join(unused))
         located = ((f"{path}:{n}", line.split("\t", unnamed)[-1]) for n, line in lines)
         total: tuple[str, str] | None = None  # held back, since it is an entry unless it comes last
+        earlier_forms: dict[str, list[str]] = {}
         for where, cells in separated_rows(located, self.separator):
             first = next(filter(None, cells), "")
             if cells == self.headings or _NO_ROW.fullmatch(first):
@@ -88,21 +94,40 @@ class WordTable:
             cells += [""] * len(self.headings)
             if total:
                 yield total
-            term = self._term(cells)
+            term = self._term(cells, earlier_forms)
             total = (where, term) if TOTAL.fullmatch(first) and "=" not in term else None
             if not total:
                 yield where, term
         if total:
             log.warning("%s: the last row is read as a total, so left out", total[0])
 
-    def _term(self, cells: Sequence[str]) -> str:
-        term = cells[self.words]
-        if forms := ", ".join(cells[column] for column in self.forms if cells[column]):
-            term += " = " + re.sub(r"[;|\n]", ",", forms)
+    def _term(self, cells: Sequence[str], earlier_forms: dict[str, list[str]]) -> str:
+        term, forms = cells[self.words], [cells[column] for column in self.forms]
+        # Amazon puts a space after each IPA symbol, where a form has spaces only between words.
+        phonetic = ("".join(cells[column].strip("/[]").split()) for column in self.ipa)
+        forms += [f"/{symbols}/" for symbols in phonetic if symbols]
+        if self.display is not None:
+            spoken = _amazon_phrase(term)
+            term = cells[self.display] or spoken
+            forms += [spoken] if _letters(spoken) != _letters(term) else []
+            # Amazon's way to give an entry several pronunciations is a row for each.
+            forms = earlier_forms[term] = [*earlier_forms.get(term, ()), *forms]
+        if joined := ", ".join(dict.fromkeys(filter(None, forms))):
+            term += " = " + re.sub(r"[;|\n]", ",", joined)
         if self.boost is not None and (boost := cells[self.boost]):
             # Half of Europe's spreadsheets write 2,5. Nobody writes a thousand with two zeros.
             term += " :" + re.sub(r",(?=\d\d?$)", ".", boost.replace("−", "-"))
         return term
+
+
+def _amazon_phrase(phrase: str) -> str:
+    """A phrase in ordinary spelling. Amazon writes "Los-Angeles", "C.L.I." and "A.B.C.-s"."""
+    phrase = re.sub(r"(?<=\.)-(?='?s\b)", "", phrase)
+    return re.sub(r"(?<=\b[^\W\d])\.", "", phrase).replace("-", " ")
+
+
+def _letters(text: str) -> str:
+    return heading_key(text).replace(" ", "")
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -2,12 +2,14 @@
 
 import logging
 import math
+import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import chain, islice
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,7 @@ MAX_BOOST = 1000.0  # nats, either way: far past certainty, and far short of ove
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _EQUALS = re.compile(r"(?:^| )=|=(?: |$)")  # spares E=mc2
+_LIST_FILE = re.compile(r"(?i).*\.(txt|text|csv|tsv|lst|list|md|json|xlsx?|docx?|pdf)")
 _BARE_WEIGHT = re.compile(r" \d{1,3}(\.\d+)?$")
 
 
@@ -71,6 +74,32 @@ class Entry:
         term = self.text + (f" = {', '.join(forms)}" if forms else "")
         term += "" if self.boost is None else f" :{self.boost}".removesuffix(".0")
         return protected(term)
+
+
+# A word list as a program gives it: its lines, its file, or a mapping from entries to boosts.
+Lines = Iterable[str | Entry] | os.PathLike[str] | Mapping[str, float | None]
+
+
+def each_line(lines: Lines) -> Iterator[str | Entry]:
+    """Yield the lines of a list in any of its forms. A string never causes a file to be read."""
+    if isinstance(lines, str) and (_LIST_FILE.fullmatch(lines) or os.path.isfile(lines)):
+        raise InputError(
+            f"{lines!r} looks like a file's name; give Path({lines!r}) to read the file, "
+            f"or [{lines!r}] to add the name as a word"
+        )
+    # A Counter's numbers say how often a word occurs, and are not meant as boosts.
+    boosts = lines if isinstance(lines, Mapping) and not isinstance(lines, Counter) else None
+    for line in [lines] if isinstance(lines, str) or not isinstance(lines, Iterable) else lines:
+        if boosts and isinstance(line, str) and (boost := boosts[line]) is not None:
+            if isinstance(boost, bool) or not isinstance(boost, Real):
+                raise InputError(f"{line!r}: expected a number as its boost; got {boost!r:.40}")
+            yield f"{line} :{boost}"
+        elif isinstance(line, str | Entry):
+            yield line
+        elif isinstance(line, os.PathLike):
+            yield from read_word_list(Path(line))
+        else:
+            raise InputError(f"expected a line of a word list, or a Path; got {line!r:.40}")
 
 
 def parse_line(line: str) -> list[Entry]:

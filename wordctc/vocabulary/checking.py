@@ -8,13 +8,15 @@ from wordctc.vocabulary.compiled import LISTED, ORDINARY, CompiledWords
 
 
 class Finding(NamedTuple):
+    """One line of the command's output."""
+
     kind: str  # refused, ignored, ordinary or same
     text: str
     detail: str
 
 
 def check_words(words: CompiledWords) -> Iterator[Finding]:
-    """First what its report says, and then the entries that are said like an everyday word."""
+    """Yield what the report on `words` says, and then their homophones among everyday words."""
     report = words.report
     kinds = dict.fromkeys(report.refused, "refused") | dict.fromkeys(report.ignored, "ignored")
     named = {text: reason for text, reason in report.reasons.items() if reason != LISTED}

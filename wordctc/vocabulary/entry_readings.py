@@ -19,23 +19,24 @@ class Reading(NamedTuple):
 
     spoken: str  # lower-case words of the model's alphabet
     entry: Entry
-    text: str  # to write: the entry's own, or the one word of it that this reads
-    insisted: bool = False  # by a boost or a sounds-like form
+    text: str  # what to write: the entry's text, or the one word of it that this reading is for
+    insisted: bool = False  # whether the user asked for it, by a boost or a sounds-like form
     respells: str | None = None  # the reading as it is spelt, if this one is from the dictionary
     is_taught: bool = False  # its row is the entry's `sound`
 
     @property
     def key(self) -> str:
-        """Readings of one key have one row. It is the letters, since spaces are not heard."""
+        """Its letters without spaces, which are not pronounced. Readings of one key share a row."""
         return f"={self.text}" if self.is_taught else self.spoken.replace(" ", "")
 
     @property
     def is_part(self) -> bool:
+        """Whether it is for one word of an entry that has several."""
         return self.text != self.entry.text
 
     @property
     def is_also_a_word(self) -> bool:
-        """Whether it is a name spoken like an ordinary word, as "Grant" is, with no insisting."""
+        """Whether it is a name like "Grant", which is an ordinary word too, and is not insisted."""
         return not self.insisted and self.text != self.spoken and is_ordinary(self.spoken)
 
 
@@ -53,7 +54,8 @@ def readings_of(entry: Entry, lexicon: Lexicon, alphabet: str) -> list[Reading]:
             raise
         spelt = ()
     found += [
-        Reading(spoken, entry, entry.text, insisted)
+        # Sharing the entry's string saves 60 MB on a list of a million lower-case words.
+        Reading(entry.text if spoken == entry.text else spoken, entry, entry.text, insisted)
         for spoken in spelt
         if (insisted := entry.is_boosted or spoken in asked) or not lexicon.is_everyday(spoken)
     ]

@@ -8,11 +8,11 @@ import numpy as np
 from wordctc.nn.forward import Floats, Ints, normalize, top_k
 
 EXACT_UP_TO = 20_000
-ALWAYS_READ = 12_000  # the first rows: a lexicon's most frequent words, too costly to miss
+ALWAYS_READ = 12_000  # every query reads so many first rows, which are the most frequent words
 PROBES = 16
 ROUNDS = 6
 SAMPLE_PER_CELL = 48
-BATCH_ROWS = 2048
+BATCH_ROWS, BATCH_COLUMNS = 2048, 8
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class RowIndex:
 
     @staticmethod
     def build(rows: Floats) -> "RowIndex":
-        """Index (n, dim) rows."""
+        """Index (n, dim) `rows`. They are reordered in place, since a copy may take gigabytes."""
         if len(rows) <= EXACT_UP_TO:
             return RowIndex(rows, np.arange(len(rows)), rows[:1], np.array([0, len(rows)]))
         cells = 2 * round(len(rows) ** 0.5)
@@ -41,7 +41,9 @@ class RowIndex:
         cell = _cell_of(rows, centres)
         cell[:ALWAYS_READ] = cells
         ids = cell.argsort(kind="stable")
-        return RowIndex(rows[ids], ids, centres, cell[ids].searchsorted(np.arange(cells + 2)))
+        for first in range(0, rows.shape[1], BATCH_COLUMNS):
+            rows[:, first : first + BATCH_COLUMNS] = rows[ids, first : first + BATCH_COLUMNS]
+        return RowIndex(rows, ids, centres, cell[ids].searchsorted(np.arange(cells + 2)))
 
     @cached_property
     def places(self) -> Ints:
@@ -51,7 +53,9 @@ class RowIndex:
         return places
 
     def search(self, queries: Floats, k: int, probes: int = PROBES) -> tuple[Floats, Ints]:
-        """The cosines (queries, k) and ids (queries, k) of the nearest rows, best first."""
+        """The cosines and the ids, each (queries, k), of the `k` rows nearest to each of the
+        `queries` (queries, dim), best first. Each query reads its `probes` nearest cells.
+        """
         if len(self.centres) <= 1 or not len(queries):
             return self.search_first(queries, k, len(self.rows))
         _, cells = top_k(queries @ self.centres.T, probes)

@@ -27,12 +27,13 @@ VERSION = 3  # raise it whenever `RowIndex` changes
 CACHE_BYTES = 2_000_000_000  # a million rows take a quarter of this
 SPARE_HITS = 5  # in case the nearest rows of a block are those of entries that were since removed
 BEST_ROWS, BEST_FREQUENT, FREQUENT_WORDS = 8, 3, 3_000
-SURE_COSINE = 0.93  # a query that finds no row so near looks further
+SURE_COSINE = 0.93  # a query that finds no row so near is tried again with more probes
 WIDE_PROBES = 96
+BATCH_WORDS = 16_384  # the RNN needs several times the memory of the rows that it returns
 
 
 class RowTable(NamedTuple):
-    """Words, and their rows."""
+    """Some words, and the index of their rows, whose ids are places in `words`."""
 
     words: Sequence[str]
     row_index: RowIndex
@@ -41,15 +42,19 @@ class RowTable(NamedTuple):
 class RowTables:
     """What a search needs to know of a model's words. It holds for one set of weights.
 
-    A first pass chooses among `words`: by default, those that the rows were trained for.
+    The search chooses among `words`, by default those that the rows were trained for. `on_disk`
+    keeps large tables in the disk cache. It suits a saved model, but not weights that still change.
     """
 
     def __init__(
-        self, lexicon: Lexicon, rows: StoredRows, scale: float, words: Sequence[str] | None = None
+        self,
+        lexicon: Lexicon,
+        rows: StoredRows,
+        scale: float,
+        words: Sequence[str] | None = None,
+        on_disk: bool = False,
     ) -> None:
-        self.lexicon, self.rows = lexicon, rows
-        self.on_disk = False  # for a saved model; one in training would only litter the cache
-        self.private_lists = False  # a server's are its clients', and never go to the disk
+        self.lexicon, self.rows, self.on_disk = lexicon, rows, on_disk
         self.scale = scale  # nats for a unit of cosine
         self.alphabet, self.can_spell = rows.alphabet, rows.alphabet.can_spell
         self.table = Lazy(partial(self._table, words or rows.words))
@@ -65,12 +70,12 @@ class RowTables:
         self.lexicon.zipf_of("")
 
     def embed(self, words: Sequence[str]) -> Floats:
-        """(words, dim): the rows of any spellings."""
+        """The rows (words, dim) of any lower-case `words`, known or not."""
         return self.rows(words)
 
     def candidates(self, queries: Floats) -> list[dict[str, float]]:
-        """For each of (queries, dim), some words with their cosines: the nearest of all, and the
-        nearest frequent ones, which their prior may put ahead.
+        """For each of the `queries` (N, dim), the nearest words with their cosines. The nearest
+        frequent words are there too, since their prior probability may put them ahead.
         """
         words, index = self.table()
         cosines, ids = index.search(queries, BEST_ROWS)
@@ -92,15 +97,16 @@ class RowTables:
         """The rows of a block's readings, which are kept for as long as the block is."""
         with self._lock:
             if block not in self._added:
-                firsts = [same[0] for same in block.readings.values()]
-                self._added[block] = Lazy(partial(self._readings_table, firsts))
+                self._added[block] = Lazy(partial(self._list_table, block.readings, block.private))
             table = self._added[block]
         return table()
 
     def nearest_readings(
         self, words: CompiledWords, queries: Floats, count: int, probes: int = PROBES
     ) -> list[list[tuple[float, Reading]]]:
-        """For each of (queries, dim), the nearest few readings with their cosines, best first."""
+        """For each of the `queries` (N, dim), the `count` nearest readings of `words` with their
+        cosines, best first. In a long list, only `probes` cells of the index are searched.
+        """
         hits: list[list[tuple[float, str]]] = [[] for _ in queries]
         for block in filter(lambda block: block.readings, words.blocks):
             keys, index = self.added_table(block)
@@ -119,7 +125,7 @@ class RowTables:
         return list(map(best, hits))
 
     def nearest_words(self, text: str, added: CompiledWords, count: int) -> list[tuple[str, float]]:
-        """The lexicon's words and the entries most like a text, with their cosines, best first."""
+        """The `count` words of the lexicon or of `added` nearest to `text`, with their cosines."""
         try:
             query = self.embed(readings(parse_entry(text), added.alphabet)[:1])
         except InputError as error:
@@ -132,19 +138,20 @@ class RowTables:
         best = {word: cosine for cosine, word in sorted(found)}
         return heapq.nlargest(count, best.items(), key=lambda pair: pair[1])
 
-    def _readings_table(self, spoken: Sequence[Reading]) -> RowTable:
+    def _list_table(self, by_key: Mapping[str, Sequence[Reading]], private: bool) -> RowTable:
+        spoken = [same[0] for same in by_key.values()]
         offsets = {
             i: reading.entry.sound.offset
             for i, reading in enumerate(spoken)
             if reading.is_taught and reading.entry.sound
-            # One that was taught to a model of another size has only its spelling here.
+            # A word that was taught to a model with rows of another size keeps only its spelling.
             if len(reading.entry.sound.offset) == self.rows.dim
         }
-        table = self._table([reading.spoken for reading in spoken], offsets, self.private_lists)
-        return table._replace(words=[reading.key for reading in spoken])
+        table = self._table([reading.spoken for reading in spoken], offsets, private)
+        return table._replace(words=list(by_key))
 
     def _recalled(self, words: Sequence[str]) -> Floats:
-        """As `embed`, but copying the rows that `table` has, which are often half of a list's."""
+        """Like `embed`, but copy the rows that the lexicon's table has: often half of a list's."""
         known, index = self.table()
         ids = (self.lexicon.ids.get(word, len(known)) for word in words)
         found = {n: i for n, i in enumerate(ids) if i < len(known) and known[i] == words[n]}
@@ -161,7 +168,13 @@ class RowTables:
         private: bool = False,
     ) -> RowTable:
         def build() -> RowIndex:
-            rows = self._recalled(words) if self.table.is_made else self.embed(words)
+            rows = np.empty((len(words), self.rows.dim), np.float32)
+            embed = self._recalled if self.table.is_made else self.embed
+            # Words that begin alike share most of the RNN's work, so they go in one batch.
+            order = np.array(sorted(range(len(words)), key=words.__getitem__))
+            for first in range(0, len(words), BATCH_WORDS):
+                batch = order[first : first + BATCH_WORDS]
+                rows[batch] = embed([words[i] for i in batch.tolist()])
             for i, offset in offsets.items():
                 rows[i] = normalize(rows[i] + offset)
             return RowIndex.build(rows)
