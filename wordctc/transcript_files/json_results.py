@@ -15,6 +15,7 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Indel, LCSseq
 
+from wordctc.corpus.fields import MAX_SECONDS
 from wordctc.errors import InputError
 from wordctc.transcript_files.editing import Copy, TranscriptFile, WrittenWord
 from wordctc.transcript_files.json_nodes import Node, parse_nodes
@@ -172,10 +173,14 @@ def _time_nodes(node: Node) -> Sequence[Node | None]:
     return node.get("start"), node.get("end")
 
 
+def _number(node: Node | None) -> float | None:
+    is_time = node and type(node.value) in (int, float) and 0 <= node.value < MAX_SECONDS
+    return node.value if node and is_time else None
+
+
 def _times(held: Sequence[Held]) -> list[list[float | None]]:
     """The start and end of each object in seconds, though AssemblyAI writes milliseconds."""
-    values = ([time and time.value for time in _time_nodes(each)] for each, _ in held)
-    times = [[t if type(t) in (int, float) and 0 <= t < 1e12 else None for t in v] for v in values]
+    times = [list(map(_number, _time_nodes(each))) for each, _ in held]
     length = sum(end - start for start, end in times if type(start) is int and type(end) is int)
     words = sum(len(string.value.split()) for _, string in held)
     unit = 1000 if length > _MOST_WORD_SECONDS * words else 1
