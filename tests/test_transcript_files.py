@@ -309,6 +309,7 @@ def test_a_copy_in_another_order_is_mended_too():
 def test_rolling_captions_give_each_line_once_and_others_keep_what_is_said_twice(lines):
     said = " ".join(lines).replace("[Music]", "").split()
     assert texts(parse_text(subrip([(900, line) for line in lines]))) == said
+    assert texts(parse_text(rolling(lines).replace("ask her", "ask\xa0her", 1))) == said
     file = parse_text(rolling(lines))
     assert texts(file) == said
     mended = file.rewritten(Replacement(i, i + 1, "No") for i, w in enumerate(said) if w == "no")

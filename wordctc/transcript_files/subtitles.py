@@ -31,7 +31,7 @@ def read_subtitles(name: str, content: str) -> TranscriptFile:
     escape = _escaped if vtt or name.lower().endswith(".vtt") else _inert
     cues = read_cues(name, [(number, line.text) for number, line in lines.items()])
     texts = {
-        number: "".join(c.text for c in _read(content, *lines[number][2:])).strip()
+        number: " ".join("".join(c.text for c in _read(content, *lines[number][2:])).split())
         for cue in cues
         for number, _ in cue.lines
     }
