@@ -1,16 +1,19 @@
 """Digits, fillers and the lines of changes."""
 
+import json
+import re
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sounds import hum, write_audio
+from test_published import TDT, published
 
 from wordctc import audio
 from wordctc.text.readings import readings
 from wordctc.text.spelling import ENGLISH_LETTERS
-from wordctc.text.transcript import Transcript, Word
+from wordctc.text.transcript import Edit, Transcript, Word
 from wordctc.text.wordlist import Entry
 from wordctc.writing.readable import Style
 
@@ -43,7 +46,16 @@ def said(text, start=0.0, channel=None):
         ("the first of May, her twenty first birthday", "the 1st of May, her 21st birthday"),
         ("at ten thirty or seven p m or nine oh five a m", "at 10:30 or 7 p m or 9:05 a m"),
         ("call five five five oh one two three", "call 5550123"),
-        ('"Twenty-five," he said. Forty, two.', '"25," he said. 40, two.'),
+        ('"Twenty-five," he said. Ten, twenty, thirty.', '"25," he said. 10, 20, 30.'),
+        ("In 1984, twenty people died.", "In 1984, 20 people died."),
+        ("give one point twenty five or two milligrams", "give 1.25 or 2 milligrams"),
+        ("they raised one billion two hundred million dollars", "they raised $1,200,000,000"),
+        ("two to three million dollars", "2 to 3 million dollars"),
+        ("between five and ten percent", "between 5 and 10%"),
+        ("from nineteen eighty to nineteen ninety", "from 1980 to 1990"),
+        ("the nineteen eighty four election", "the 1984 election"),
+        ("five feet eleven in room one oh one", "5 feet 11 in room 101"),
+        ("oh twenty came at minus five degrees", "oh 20 came at -5 degrees"),
         ("Forty<fourty Two<too and twelve", "Forty Two and 12"),
     ],
 )
@@ -64,6 +76,24 @@ def test_what_is_no_amount_stays(text):
     assert Style(digits=True)(said(text)) == said(text)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("fifteen twenty minutes", "one twenty over eighty", "two or three hundred dollars"),
+        *("nineteen ninety nine a month", "at one point two people left", "Forty, two."),
+        *("take two hundred milligram tablets", "a hundred dollar bill", "twenty first graders"),
+        *("five dollars fifty", "it costs five dollars and fifty", "a million and a half"),
+        *("between a hundred and twenty", "we meet at twenty to five", "the ninth and tenth"),
+        *("he weighed in at two twenty", "the meeting is at two twenty baker street"),
+        *("tested negative twenty times", "one two three four", "five and twenty", "half ten"),
+        *("One hundred twenty-five-year-olds", "eleven and three-quarter miles", "two or 300"),
+        *("We saw Twelfth Night.", "twenty One<won", "Ten dom jest bardzo duży."),
+    ],
+)
+def test_what_has_two_readings_or_cannot_be_converted_whole_stays(text):
+    assert Style(digits=True)(said(text)) == said(text)
+
+
 @given(st.integers(2100, 999_999))
 def test_a_number_read_aloud_comes_back_with_its_times(value):
     spoken = next(way for way in readings(Entry(str(value)), ENGLISH_LETTERS) if "thousand" in way)
@@ -73,9 +103,10 @@ def test_a_number_read_aloud_comes_back_with_its_times(value):
 
 
 def test_no_number_spans_a_pause_or_two_speakers():
-    for later in (said("five", 2), said("five", 0.5, channel=1)):
-        both = Transcript(said("twenty").words + later.words)
-        assert Style(digits=True)(both).text == "20 five"
+    paused = Transcript(said("twenty").words + said("five", 2).words)
+    assert Style(digits=True)(paused) == paused  # it may be one number or two
+    both = Transcript(said("twenty").words + said("five", 0.5, channel=1).words)
+    assert Style(digits=True)(both).text == "20 five"
 
 
 NUMBERISH = (
@@ -105,6 +136,11 @@ def test_any_words_keep_their_order_and_their_added_words(texts):
         ("Um, iPhone sales. Uh, kubectl<cube_cuttle too.", "iPhone sales. kubectl too."),
         ("uh huh the ER uh-huh to err Um<um", "uh huh the ER uh-huh to err Um"),
         ("Um.", ""),
+        ("i er think so", "i think so"),
+        ("Uh, uh, it is, er, fine. Um, oh, I see.", "It is fine. Oh, I see."),
+        ("I UM THINK THE ER IS FULL", "I THINK THE ER IS FULL"),
+        ("twenty um five or 5 uh 20", "twenty, five or 5, 20"),
+        ("Two hundred and, um, fifty.", "Two hundred and, fifty."),
     ],
 )
 def test_fillers_go_and_leave_good_sentences(spoken, written):
@@ -117,9 +153,38 @@ def test_every_side_and_hypothesis_is_rewritten():
     assert [whole.text, whole.nbest[0].text, whole.sides[0].text] == ["22"] * 3
 
 
-def test_um_is_no_filler_in_german():
-    german = said("Ich weiß nicht, ob er um acht Uhr mit der Bahn kommt.")
-    assert Style(fillers=False)(german) == german
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Ich weiß nicht, ob er um acht Uhr mit der Bahn kommt.", "Er kommt.", "Um acht."),
+        *("Tenho um carro.", "Um momento.", "uh uh i did not", "Uh, uh.", "uh oh"),
+        *("he is in the er", "er visits are up", "take metformin er daily"),
+    ],
+)
+def test_what_only_looks_like_a_filler_stays(text):
+    assert Style(fillers=False)(said(text)) == said(text)
+
+
+def test_the_edits_and_the_heard_words_stay():
+    heard = said("um twenty two fox")
+    zorro = replace(heard.words[3], text="Zorro", added=True, heard="fox")
+    edited = heard.edited([Edit("Zorro", "Zorro", heard.words[3:], (zorro,), 0.9, first=3)])
+    styled = Style(digits=True, fillers=False)(edited)
+    assert (styled.text, styled.edits, styled.heard) == ("22 Zorro", edited.edits, heard.words)
+
+
+@pytest.mark.parametrize("name", [None, TDT])
+def test_recordings_of_numbers_and_fillers(english, data, name):
+    folder, model = data / "faults/style", published(name) if name else english
+    lines = map(json.loads, (folder / "cases.jsonl").read_text().splitlines())
+    cases = [case for case in lines if case.get("model") == name and "--words" not in case["flags"]]
+    assert cases
+    for case in cases:
+        style = Style("digits" in case["flags"], "--no-fillers" not in case["flags"])
+        text = style(model.transcribe(folder / case["audio_filepath"])).text
+        phrases = case["contains"] + case["lacks"]
+        held = [p for p in phrases if re.search(rf"(?<![\w'-]){re.escape(p)}(?![\w'-])", text)]
+        assert held == case["contains"], text
 
 
 @pytest.mark.parametrize("live", [[], ["--live"]], ids=["file", "live"])

@@ -9,7 +9,7 @@ _UNIT_NAMES = (
 )
 _UNITS = _UNIT_NAMES.split(",")
 _TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_SCALES = {10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
+_SCALES = {10**12: "trillion", 10**9: "billion", 10**6: "million", 1000: "thousand", 100: "hundred"}
 _ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth"}
 _ORDINALS |= {"eight": "eighth", "nine": "ninth", "twelve": "twelfth"}
 _ROMAN_UNITS = ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"]
@@ -17,7 +17,7 @@ ROMAN = {"x" * (value // 10) + _ROMAN_UNITS[value % 10]: value for value in rang
 
 
 def numbers_in(words: Sequence[str]) -> list[str]:
-    """The numbers that some lower-case words name, as cardinals: "iii" and "third" are "three".
+    """The numbers that lower-case `words` name, as cardinals: "iii" and "third" are "three".
 
     One letter is a Roman numeral only after another word.
     """
@@ -33,7 +33,7 @@ def numbers_in(words: Sequence[str]) -> list[str]:
 
 
 def continues_number(before: str, after: str) -> bool:
-    """Whether the last word of one text and the first of the next are parts of one number."""
+    """Whether the last word of `before` and the first of `after` are parts of one number."""
     left, right = before.rpartition(" ")[2], after.partition(" ")[0]
     if _NAMED.get(left) != left or _NAMED.get(right) != right:
         return False
@@ -43,7 +43,7 @@ def continues_number(before: str, after: str) -> bool:
 
 
 def number_readings(digits: str, ending: str) -> list[str]:
-    """The ways to say a run of digits with its ending, if it has one: 21st, 1990s."""
+    """The ways to say `digits` with an `ending`, which is empty or as in 21st and 1990s."""
     singly = " ".join(_UNITS[int(digit)] for digit in digits)
     choices = [singly, singly.replace("zero", "oh")]
     if len(digits) <= 12 and int(digits[0]):
@@ -62,7 +62,7 @@ def number_readings(digits: str, ending: str) -> list[str]:
 
 
 def cardinal(value: int, joint: str = "") -> str:
-    """`joint` comes before a last part under a hundred: one hundred *and* five."""
+    """`value` in words. `joint` comes before a last part under 100: one hundred *and* five."""
     for scale, name in _SCALES.items():
         if value >= scale:
             count, rest = divmod(value, scale)
@@ -74,10 +74,28 @@ def cardinal(value: int, joint: str = "") -> str:
 
 
 def ordinal(number: str) -> str:
+    """The ordinal of a `number` in words: "twenty one" gives "twenty first"."""
     *words, last = number.split()
     return " ".join([*words, _ORDINALS.get(last) or re.sub("y$", "ie", last) + "th"])
 
 
-_NAMED = {
-    form: word for word in (*_UNITS, *_TENS, *_SCALES.values()) for form in (word, ordinal(word))
-}
+def value_of(words: Sequence[str]) -> int | None:
+    """The value of lower-case `words` if they are exactly one cardinal or ordinal, or else None."""
+    named, total, count = [_NAMED.get(word, "?") for word in words if word != "and"], 0, 0
+    if "?" in named or len(named) > 30:  # no number up to the trillions is longer
+        return None
+    for value in map(VALUES.__getitem__, named):
+        if value > 100:
+            total, count = total + count * value, 0
+        else:
+            count = count * value if value == 100 else count + value
+    # Any words have a sum, so the test is whether that sum is said in these words.
+    hundreds, rest = divmod(total := total + count, 100)
+    in_hundreds = f"{cardinal(hundreds)} hundred {cardinal(rest)}".removesuffix(" zero")
+    return (
+        total if " ".join(named) in (cardinal(total), in_hundreds * (0 < hundreds < 100)) else None
+    )
+
+
+VALUES = {cardinal(n).split()[-1]: n for n in (*range(20), *range(20, 100, 10), *_SCALES)}
+_NAMED = {form: word for word in VALUES for form in (word, ordinal(word))}
