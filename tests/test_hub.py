@@ -11,7 +11,6 @@ import pytest
 import torch
 from huggingface_hub.errors import RemoteEntryNotFoundError
 
-from wordctc.encoders.conformer import write_graph
 from wordctc.errors import InputError
 from wordctc.runtime import graph, hub
 
@@ -60,9 +59,9 @@ def test_shards_are_fetched_once_and_give_the_same_network(saved, served, tmp_pa
     served(saved / "shards")
     folder = hub.locate("some/model", None)
     assert len(hub.weight_files(folder)) > 1
-    for name, source in (("a", folder), ("b", saved / "whole")):
-        write_graph(source, tmp_path / name)
-    assert (tmp_path / "a/encoder.onnx").read_bytes() == (tmp_path / "b/encoder.onnx").read_bytes()
+    shards, whole = hub.Tensors(folder), hub.Tensors(saved / "whole")
+    assert set(shards) == set(whole)
+    assert all(np.array_equal(shards[name], whole[name]) for name in whole)
     sources = "some/model", str(saved / "whole")
     networks = (hub.load_network("ParakeetForCTC", source, None, "cpu") for source in sources)
     torch.testing.assert_close(*(network.state_dict() for network in networks))

@@ -116,17 +116,18 @@ def test_augmentation_changes_speed_and_masks_alike_each_time(kind, tmp_path):
     assert not np.allclose(masked, plain, atol=0.1)
 
 
-def test_graphs_share_the_lower_layers_and_old_ones_are_dropped(tmp_path):
+def test_graphs_share_the_lower_layers_and_old_ones_are_dropped(tmp_path, monkeypatch):
+    monkeypatch.setattr("wordctc.runtime.graph.PAGE_BYTES", 16)  # so that weights lie outside
     config = EncoderConfig(save_parakeet(tmp_path / "encoder"))
     encoders = [config.open(updates=random_updates(config.open(), 1).stored()) for _ in range(6)]
-    frames = [encoder.encode(hum("fox"))[0] for encoder in encoders]
-    (folder,) = (path for path in (tmp_path / "cache/encoders").iterdir() if path.is_dir())
-    assert [len(list(folder.glob(f"tuned-*.{end}"))) for end in ("onnx", "bin")] == [4, 4]
-    assert all(
-        2 * p.stat().st_size < (folder / "weights.bin").stat().st_size
-        for p in folder.glob("t*.bin")
-    )
-    again = config.open(updates=encoders[0]._graphs.updates)
+    frames = [encoders[0].encode(hum("fox"))[0]]
+    published, tuned = sorted((tmp_path / "cache/encoders").glob("[!.]*"))
+    assert tuned.stat().st_size < published.stat().st_size
+    room = published.stat().st_size + 3.5 * tuned.stat().st_size
+    monkeypatch.setattr("wordctc.runtime.session.GRAPHS_BYTES", room)
+    frames += [encoder.encode(hum("fox"))[0] for encoder in encoders[1:]]
+    assert len(list(published.parent.glob("[!.]*"))) == 4 and published.exists()
+    again = config.open(updates=encoders[0].updates)
     assert np.array_equal(again.encode(hum("fox"))[0], frames[0])
 
 

@@ -6,12 +6,13 @@ import sys
 
 from wordctc.cli.main import main
 
-# Imports and a lexicon make many objects that live for ever. Searching them for garbage again and
-# again, and taking them apart on the way out, would take much of a short run.
+# Imports and the lexicon create many objects that are never freed. Searching them for garbage again
+# and again, and freeing them at exit, would take much of a short run.
 ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def run() -> None:
+    """Run the command line with the arguments of this process."""
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         main()

@@ -26,7 +26,10 @@ ARCHITECTURES = [*parakeet.NETWORKS, *WAV2VEC2, "whisper"]
 
 @dataclass(frozen=True)
 class EncoderConfig:
-    """`source` is a hub id, a folder, `filterbank`, `mfcc` or `plugin:NAME`, and never code."""
+    """`source` is a hub id, a folder, `filterbank`, `mfcc` or `plugin:NAME`, and never code.
+
+    `revision` is a hub model's commit or branch, and `input` is what the word head reads.
+    """
 
     source: str = PARAKEET
     revision: str | None = None
@@ -43,7 +46,7 @@ class EncoderConfig:
         own: plugins.OwnEncoder | None = None,
         updates: LowRankUpdates | None = None,
     ) -> Encoder:
-        """The encoder itself. `own` is the object that a plugin's name stands for."""
+        """Open the encoder on `device`, with any `updates`. `own` is the object behind a plugin."""
         if self.source in FEATURES:
             return Features(self.source)
         if self.source.startswith(plugins.PREFIX):
@@ -63,7 +66,7 @@ class EncoderConfig:
         return Whisper(self.source, self.revision, device)
 
     def pinned(self) -> "EncoderConfig":
-        """With a hub model's revision, or a folder's whole path."""
+        """A copy that names a hub model by its commit, or a folder by its absolute path."""
         if self.source in FEATURES or self.source.startswith(plugins.PREFIX):
             return self
         return EncoderConfig(*pin(self.source, self.revision), self.input)

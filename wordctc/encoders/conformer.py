@@ -1,69 +1,53 @@
 """Parakeet's FastConformer (Rekesh et al. 2023) as an int8 ONNX graph, from its published weights.
 
-Writing the graph ourselves takes seconds and little memory, and lets everything that does not
-depend on the audio be worked out once: batch norms, and the keys of relative positions.
+Writing the graph directly takes seconds and little memory. It also lets everything that does not
+depend on the audio be computed once: the batch norms, and the keys of the relative positions.
+Operators are written in the fused form that ONNX Runtime would give them, so a graph opens sooner.
 """
 
 import io
 import math
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import onnx
 
 from wordctc.encoders.conformer_weights import CTC_LAYER, ConformerWeights
-from wordctc.encoders.low_rank import LowRankUpdates
-from wordctc.files import replacing
-from wordctc.runtime.graph import WEIGHTS, Graph, Normed
+from wordctc.runtime.graph import MICROSOFT, Graph, Normed
 
-INPUTS = {"features": onnx.TensorProto.FLOAT, "distances": onnx.TensorProto.INT64}
-NORMS_PER_BLOCK = 5  # of which the first takes the block's input
+INPUTS = {"features": onnx.TensorProto.FLOAT}
 
 
-def write_graph(source: Path, folder: Path, precise: bool = False) -> None:
-    """Turn a Hugging Face Parakeet folder into `folder`/encoder.onnx and its weights.
+def build(graph: Graph, weights: ConformerWeights, tapped: int, published: bytes = b"") -> bytes:
+    """Add the encoder with these `weights` to an empty `graph`, and return the serialised model.
 
-    Inputs: `features` (1, 1, time, mels), and `distances` (2T − 1,), which runs from T − 1 down
-    to 1 − T. Outputs: `hidden` (T, dim), and `logits` (T, subwords) if it has a CTC layer.
+    Its input is `features` (1, 1, time, mels). Its outputs are the hidden states (T, dim), the
+    logits (T, subwords) if there is a CTC layer, and the states that enter the `tapped` top layers.
+    Weights with low-rank updates need the `published` model, whose lower layers they share.
     """
-    folder.mkdir()
-    with open(folder / WEIGHTS, "wb") as file:
-        graph, weights = Graph(file, precise), ConformerWeights(source)
-        conformer = _Conformer(graph, weights)
-        x = conformer.subsampling("features", "encoder.subsampling")
-        outputs = conformer.top(x, len(weights.blocks))
-    graph.save(folder / "encoder.onnx", INPUTS, outputs)
+    conformer = _Conformer(graph, weights)
+    if weights.updates:
+        layers = weights.updates.config.layers
+        graph.copy(published, _entering(layers))
+    else:
+        layers = len(weights.blocks)
+        conformer.subsampling("features", "encoder.subsampling", _entering(layers))
+    return graph.model(INPUTS, [*conformer.top(layers), _entering(tapped)])
 
 
-def write_tuned_graph(source: Path, updates: LowRankUpdates, beside: Path, path: Path) -> None:
-    """The same with updates, `beside` the published graph, whose lower weights it shares."""
-    published, layers = onnx.load(beside, load_external_data=False), updates.config.layers
-    with open(path.with_suffix(".bin"), "wb") as file:
-        graph, x = Graph(file), _input_of(published, layers)
-        graph.copy(published, x)
-        outputs = _Conformer(graph, ConformerWeights(source, updates)).top(x, layers)
-    graph.save(path, INPUTS, outputs)
-
-
-def write_tapped_graph(graph: Path, layers: int, stops: bool, path: Path) -> None:
-    """A graph again, beside itself, with a last output: what enters so many of its top layers."""
-    model = onnx.load(graph, load_external_data=False)
-    tapped = _input_of(model, layers)
+def retapped(model: bytes, tapped: int, stops: bool) -> bytes:
+    """Give a `model` from `build` another number of `tapped` layers. If it `stops`, drop them."""
     if stops:
-        below = Graph(io.BytesIO())
-        below.copy(model, tapped)
-        below.save(path, INPUTS, {"states": tapped})
-        return
-    model.graph.output.append(
-        onnx.helper.make_tensor_value_info(tapped, onnx.TensorProto.FLOAT, None)
-    )
-    with replacing(path) as scratch:
-        scratch.write_bytes(model.SerializeToString())
+        (graph := Graph(io.BytesIO())).copy(model, _entering(tapped))
+        return graph.model(INPUTS, [_entering(tapped)])
+    parsed = onnx.load_model_from_string(model)
+    parsed.graph.output[-1].name = _entering(tapped)
+    return bytes(parsed.SerializeToString())
 
 
-def _input_of(model: onnx.ModelProto, layers: int) -> str:
-    norms = [node for node in model.graph.node if node.op_type == "LayerNormalization"]
-    return str(norms[-NORMS_PER_BLOCK * layers].input[0])
+def _entering(layers: int) -> str:
+    """The name of the states that enter so many top layers."""
+    return f"entering{layers}"
 
 
 class _Conformer:
@@ -72,17 +56,29 @@ class _Conformer:
     def __init__(self, graph: Graph, weights: ConformerWeights) -> None:
         self.op, self.weights, self.layer = graph, weights, weights.layer
         self.config, self.dim, self.heads = weights.config, weights.dim, weights.heads
-        clipped = graph("Clip", "distances", -weights.reach, weights.reach)
-        self.positions = graph("Add", clipped, weights.reach)
 
-    def top(self, x: str, layers: int) -> dict[str, str]:
-        for name in self.weights.blocks[-layers:]:
-            x = self.block(x, name)
-        if f"{CTC_LAYER}.weight" not in self.weights.tensors:
-            return {"hidden": x}
-        return {"hidden": x, "logits": self.exact_linear(x, CTC_LAYER)}
+    def top(self, layers: int) -> list[str]:
+        x = _entering(layers)
+        self.add_positions(x)
+        for left in range(layers, 0, -1):
+            x = self.block(x, self.weights.blocks[-left], _entering(left - 1))
+        has_ctc = f"{CTC_LAYER}.weight" in self.weights.tensors
+        return [x, self.exact_linear(x, CTC_LAYER)] if has_ctc else [x]
 
-    def subsampling(self, x: str, name: str) -> str:
+    def add_positions(self, x: str) -> None:
+        """Add the indices that relative attention needs, which depend only on the length T."""
+        op, reach = self.op, self.weights.reach
+        length = op("Gather", op("Shape", x), 0)
+        last, frames = op("Sub", length, 1), op("Range", 0, length, 1)
+        distances = op("Range", last, op("Neg", length), -1)  # from T − 1 down to 1 − T
+        self.key_rows = op("Add", op("Clip", distances, -reach, reach), reach)  # (2T − 1,)
+        # (heads, T, T): where the distance from a query's frame to a key's is among `distances`.
+        places = op("Sub", op("Add", frames, last), op("Unsqueeze", frames, [1]))
+        self.places = op(
+            "Expand", op("Cast", places, to=onnx.TensorProto.INT32), [self.heads, 1, 1]
+        )
+
+    def subsampling(self, x: str, name: str, output: str) -> str:
         op, pad = self.op, self.config["subsampling_conv_kernel_size"] // 2
         halve = {"strides": [2, 2], "pads": [pad] * 4}
         halvings = int(math.log2(self.config["subsampling_factor"]))
@@ -93,9 +89,9 @@ class _Conformer:
             x = op("Relu", op("Conv", x, *self.layer(f"{name}.layers.{first + 1}")))
         x = op("Flatten", op("Transpose", x, perm=[0, 2, 1, 3]), axis=2)
         x = self.exact_linear(x, f"{name}.linear")
-        return op("Mul", x, self.dim**0.5) if self.config["scale_input"] else x
+        return op("Mul", x, self.dim**0.5 if self.config["scale_input"] else 1.0, output=output)
 
-    def block(self, x: str, name: str) -> str:
+    def block(self, x: str, name: str, output: str) -> str:
         for part, norm, branch in (
             ("feed_forward1", "feed_forward1", self.feed_forward),
             ("self_attn", "self_att", self.attention),
@@ -104,7 +100,7 @@ class _Conformer:
         ):
             normed = self.op.norm(x, *self.layer(f"{name}.norm_{norm}"))
             x = self.op("Add", x, branch(normed, f"{name}.{part}"))
-        return self.op("LayerNormalization", x, *self.layer(f"{name}.norm_out"))
+        return self.op("LayerNormalization", x, *self.layer(f"{name}.norm_out"), output=output)
 
     def feed_forward(self, x: Normed, name: str) -> str:
         weight, bias = (np.float32(0.5) * each for each in self.layer(f"{name}.linear2"))
@@ -112,30 +108,19 @@ class _Conformer:
 
     def attention(self, x: Normed, name: str) -> str:
         op, size = self.op, self.dim // self.heads
-        query, key, value = (  # (heads, T, size)
+        query, key, value = (  # (T, heads, size)
             op("Reshape", self.linear(x, f"{name}.{part}_proj"), [0, self.heads, size])
             for part in "qkv"
         )
-        query, value = (op("Transpose", part, perm=[1, 0, 2]) for part in (query, value))
-        for_content, for_position = (
-            op("Add", query, self.weights.tensors[f"{name}.bias_{which}"][:, None])
-            for which in "uv"
-        )
-        content = op("MatMul", for_content, op("Transpose", key, perm=[1, 2, 0]))  # (heads, T, T)
-        keys = op("Gather", self.weights.position_keys(name), self.positions, axis=1)
-        by_distance = op("MatMul", for_position, op("Transpose", keys, perm=[0, 2, 1]))
-        scores = op("Add", content, self.by_frame(by_distance))
-        mixed = op("MatMul", op("Softmax", op("Mul", scores, size**-0.5)), value)
+        u, v = (op("Add", query, self.weights.tensors[f"{name}.bias_{bias}"]) for bias in "uv")
+        position_keys = op("Gather", self.weights.position_keys(name).swapaxes(0, 1), self.key_rows)
+        # `transBatch` takes the heads from the middle axis, which saves copying each operand.
+        product = partial(op, "FusedMatMul", domain=MICROSOFT, transBatchB=1)
+        by_content = product(u, key, transBatchA=1, transB=1)  # (heads, T, T)
+        by_distance = product(v, position_keys, transBatchA=1, transB=1)  # (heads, T, 2T − 1)
+        scores = op("Add", by_content, op("GatherElements", by_distance, self.places, axis=2))
+        mixed = product(op("Softmax", op("Mul", scores, size**-0.5)), value)
         return self.linear(op("Flatten", op("Transpose", mixed, perm=[1, 0, 2])), f"{name}.o_proj")
-
-    def by_frame(self, scores: str) -> str:
-        """(heads, T, 2T − 1) by distance → (heads, T, T) by frame: Transformer-XL's shift."""
-        op = self.op
-        shape = op("Shape", scores)
-        frames = op("Slice", shape, [1], [2])
-        padded = op("Reshape", op("Pad", scores, [0, 0, 1, 0, 0, 0]), [0, -1])
-        shifted = op("Reshape", op("Slice", padded, frames, [2**62], [1]), shape)
-        return op("Slice", shifted, [0], frames, [2])
 
     def convolution(self, normed: Normed, name: str) -> str:
         op = self.op
@@ -145,7 +130,7 @@ class _Conformer:
         x = op("Mul", signal, op("Sigmoid", gate))
 
         kernel, bias = self.weights.depthwise(name)  # (dim, 1, width)
-        # As an image of height 1, because only the 2-D depthwise kernel is vectorised.
+        # The frames become an image of height 1, as only the 2-D depthwise kernel is vectorised.
         image = op("Reshape", op("Transpose", x), [1, self.dim, 1, -1])
         kernel, pads = kernel[:, None], [0, kernel.shape[2] // 2] * 2
         image = op("Conv", image, kernel, bias, group=self.dim, pads=pads)
@@ -157,12 +142,12 @@ class _Conformer:
         return self.op.linear(x, weight.reshape(len(bias), -1), bias)
 
     def exact_linear(self, x: str, name: str) -> str:
-        """In float32, for the first and last layers: they are small, and nothing mends them."""
+        """The first and last layers stay in float32, being small and sensitive to rounding."""
         weight, bias = self.layer(name)
-        # On the left a weight is never packed, which would change the order of the sums.
+        # ONNX Runtime never packs the left operand. Packing would change the order of the sums.
         return self.op(
             "Transpose", self.op("Gemm", weight.reshape(len(bias), -1), x, bias[:, None], transB=1)
         )
 
     def silu(self, x: str) -> str:
-        return self.op("Mul", x, self.op("Sigmoid", x))
+        return self.op("QuickGelu", x, alpha=1.0, domain=MICROSOFT)  # x × sigmoid(alpha × x)

@@ -1,4 +1,4 @@
-"""Parakeet's published weights, read one at a time, with what does not depend on audio folded."""
+"""Parakeet's published weights, read one at a time, and the constants that follow from them."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,7 @@ CTC_LAYER = "ctc_head"
 
 
 class ConformerWeights:
-    """The tensors of a Hugging Face Parakeet folder in float32, with any `updates` merged in."""
+    """The float32 tensors of the Parakeet in `source`, with any `updates` merged in."""
 
     def __init__(self, source: Path, updates: LowRankUpdates | None = None) -> None:
         self.tensors, self.updates = Tensors(source), updates
@@ -22,17 +22,17 @@ class ConformerWeights:
         self.dim: int = self.config["hidden_size"]
         self.heads: int = self.config["num_attention_heads"]
         self.blocks = [f"encoder.layers.{n}" for n in range(self.config["num_hidden_layers"])]
-        # The furthest apart that two frames can be.
+        # The greatest distance between two frames of a chunk.
         self.reach: int = CHUNK_FEATURES // self.config["subsampling_factor"] + 1
 
     def layer(self, name: str) -> tuple[Floats, Floats]:
-        """Its weight, and its bias, which is zero in a model that has none."""
+        """The weight and bias of the layer `name`. The bias is zero if the layer has none."""
         weight, bias = self.tensors[f"{name}.weight"], self.tensors.get(f"{name}.bias")
         weight = self.updates.merged(name, weight) if self.updates else weight
         return weight, np.zeros(len(weight), np.float32) if bias is None else bias
 
     def position_keys(self, name: str) -> Floats:
-        """(heads, distances, size), from the sinusoids of every distance within reach."""
+        """The keys (heads, distances, size) of attention layer `name`, from −reach to reach."""
         rates = 10_000 ** -(np.arange(0, self.dim, 2, dtype=np.float32) / self.dim)
         angles = np.arange(-self.reach, self.reach + 1, dtype=np.float32)[:, None] * rates
         sinusoids = np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(-1, self.dim)
@@ -40,7 +40,7 @@ class ConformerWeights:
         return keys.reshape(len(keys), self.heads, -1).swapaxes(0, 1)
 
     def depthwise(self, name: str) -> tuple[Floats, Floats]:
-        """A convolution's kernel (dim, 1, width) and bias, with the batch norm that follows."""
+        """The kernel (dim, 1, width) and bias of convolution `name`, with its batch norm."""
         kernel, bias = self.layer(f"{name}.depthwise_conv")
         gain, shift = self.layer(f"{name}.norm")
         gain = gain / np.sqrt(self.tensors[f"{name}.norm.running_var"] + 1e-5)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,39 +20,32 @@ CHUNKS_AHEAD = 2  # for each worker, so that none waits while the caller searche
 BATCHES_AHEAD = 8  # read and sorted by length together, so that little of a batch is padding
 
 
-@runtime_checkable
-class Preloadable(Protocol):
-    """An encoder that puts off work on its weights until it has seen that it will pay."""
-
-    def preload(self) -> None: ...
-
-
 def preload(encoder: Encoder) -> None:
-    """Do now whatever would otherwise hold up some later chunk. A second call costs nothing."""
+    """Load now any weights that `encoder` would load for a later chunk. A second call is free."""
     if isinstance(encoder, Stacked):
         preload(encoder.base)
-    elif isinstance(encoder, Preloadable):
+    elif hasattr(encoder, "preload"):
         encoder.preload()
 
 
 def cutting_for(encoder: Encoder) -> Cutting:
-    """How its audio is to be cut: closely, unless it has a `cutting` of its own."""
+    """How to cut audio for `encoder`: closely, unless it has a `cutting` of its own."""
     return getattr(encoder, "cutting", CLOSE)
 
 
 def encode_speech(encoder: Encoder, blocks: Iterable[Samples]) -> Iterator[Frames]:
-    """The frames of each chunk. Steady sound stays, since the caller may have a text for it."""
+    """Cut `blocks` into chunks and encode them. Steady audio is kept, since it may have a text."""
     return encode_chunks(encoder, sound_chunks(blocks, cutting_for(encoder)))
 
 
 def encode_chunk(encoder: Encoder, chunk: Chunk) -> Frames:
-    """One chunk's frames, in this thread."""
+    """Run `encoder` on one `chunk`, in the calling thread."""
     encode = encoder.encode_with_low if isinstance(encoder, Deep) else encoder.encode
     return _frames(encoder, chunk, *encode(chunk.samples))
 
 
 def encode_chunks(encoder: Encoder, items: Iterable[Chunk | Mark]) -> Iterator[Frames | Mark]:
-    """The items in their order, each chunk turned into its frames. Anything else passes through."""
+    """Yield the `items` in order, with each chunk replaced by the frames that `encoder` gives."""
     encode = partial(encode_chunk, encoder)
     if not isinstance(encoder, Parallel):
         yield from (encode(item) if isinstance(item, Chunk) else item for item in items)

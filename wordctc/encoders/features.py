@@ -1,6 +1,6 @@
 """Log mel filterbanks and MFCCs, a frame every 10 ms.
 
-The tests hold them to those of torchaudio and `transformers`.
+The tests compare them with those of torchaudio and `transformers`.
 """
 
 import math
@@ -18,11 +18,11 @@ WINDOW = SAMPLE_RATE // 40
 FFT = 512
 BANDS = 40
 FEATURES = {"filterbank": BANDS, "mfcc": 39}  # what `encoder.source` calls them, and their sizes
-VERSION = 1  # raise it whenever `Features` gives other frames
+VERSION = 1  # Raise it whenever `Features` gives other frames.
 
 
 class Features:
-    """An `Encoder` with no weights, for networks that learn from nothing."""
+    """An `Encoder` with no weights, for training from scratch. `kind` is one of `FEATURES`."""
 
     frame_seconds = HOP / SAMPLE_RATE
     subwords: Subwords | None = None
@@ -31,7 +31,7 @@ class Features:
         self.kind, self.dim, self.name = kind, FEATURES[kind], f"{kind}-{VERSION}"
 
     def encode(self, samples: Samples) -> tuple[Floats, None]:
-        """Features (T, dim), and no subword scores."""
+        """The features (T, dim) of `samples`. There are no subword scores."""
         return mfcc(samples) if self.kind == "mfcc" else log_mel(samples, BANDS), None
 
 
@@ -61,7 +61,7 @@ def _log_energies(samples: Samples, mels: int) -> Floats:
 
 
 def _power(padded: Samples, window: Doubles, fft: int) -> Floats:
-    """(time, frequencies)."""
+    """The power spectrogram (time, frequencies)."""
     spectrum = np.fft.rfft(sliding_window_view(padded, WINDOW)[::HOP] * window, fft)
     return (np.square(spectrum.real) + np.square(spectrum.imag)).astype(np.float32)
 

@@ -4,39 +4,26 @@ On a CPU without bfloat16 that is at least twice as fast as float32. PyTorch's o
 deprecated or need VNNI, so these are ONNX Runtime's, as the encoder's are.
 """
 
+import io
 from functools import cache
 from typing import Any, NamedTuple
 
 import onnx
 import torch
-from onnx import helper
 from torch import Tensor
 
-from wordctc.runtime.graph import in_seven_bits, model_of
+from wordctc.runtime.graph import MICROSOFT, Graph, in_seven_bits
 from wordctc.runtime.session import session_options
-
-# Each row is divided by its peak, so that one loud frame does not coarsen the rest.
-_NODES = (
-    helper.make_node("Mul", ["x", "gains"], ["even"]),
-    helper.make_node("Abs", ["even"], ["sizes"]),
-    helper.make_node("ReduceMax", ["sizes"], ["largest"], axes=[-1]),
-    helper.make_node("Add", ["largest", "tiny"], ["peaks"]),
-    helper.make_node("Div", ["even", "peaks"], ["unit"]),
-    helper.make_node(
-        "DynamicQuantizeMatMul", ["unit", "matrix", "steps"], ["product"], domain="com.microsoft"
-    ),
-    helper.make_node("Mul", ["product", "peaks"], ["y"]),
-)
 
 
 class Int8Linear:
-    """For a `weight` (out, in) that never learns."""
+    """A linear layer with no bias, whose `weight` (out, in) is not trained."""
 
     def __init__(self, weight: Tensor) -> None:
         self.forward, self.backward = _Matrix.of(weight), _Matrix.of(weight.T)
 
     def __call__(self, x: Tensor) -> Tensor:
-        """(T, in) → (T, out)."""
+        """Multiply `x` (T, in) by the weight, which gives (T, out)."""
         return _Product.apply(x, self)
 
 
@@ -47,7 +34,7 @@ class _Matrix(NamedTuple):
 
     @staticmethod
     def of(weight: Tensor) -> "_Matrix":
-        # Inputs with small weights tend to be large, so evening out one evens out both.
+        # Large inputs tend to have small weights, so evening out the weights evens out both.
         gains = weight.norm(dim=0).clamp(min=1e-12).sqrt()
         matrix, steps = map(torch.from_numpy, in_seven_bits((weight / gains).numpy()))
         return _Matrix(gains, matrix.contiguous(), steps)
@@ -70,12 +57,14 @@ class _Product(torch.autograd.Function):
 
 @cache
 def _session() -> Any:
-    """One for all layers, since the weights are among its inputs."""
+    """One session serves all layers, since the weights are among its inputs."""
     import onnxruntime
 
+    op = Graph(io.BytesIO())
+    x = op("Mul", "x", "gains")
+    # Each frame is divided by its peak, so that a loud one does not coarsen the others' rounding.
+    peaks = op("Add", op("ReduceMax", op("Abs", x), axes=[-1]), 1e-30)
+    product = op("DynamicQuantizeMatMul", op("Div", x, peaks), "matrix", "steps", domain=MICROSOFT)
     inputs = dict.fromkeys(("x", "gains", "steps"), onnx.TensorProto.FLOAT)
-    tiny = helper.make_tensor("tiny", onnx.TensorProto.FLOAT, [], [1e-30])
-    model = model_of(_NODES, inputs | {"matrix": onnx.TensorProto.INT8}, ["y"], [tiny])
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), session_options(torch.get_num_threads())
-    )
+    model = op.model(inputs | {"matrix": onnx.TensorProto.INT8}, [op("Mul", product, peaks)])
+    return onnxruntime.InferenceSession(model, session_options(torch.get_num_threads()))

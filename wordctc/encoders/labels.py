@@ -1,4 +1,4 @@
-"""Anyone's CTC labels as `Subwords`, however they mark the edges of words."""
+"""Converting any model's CTC labels to `Subwords`, however they mark word boundaries."""
 
 import re
 from collections.abc import Sequence
@@ -10,14 +10,17 @@ from wordctc.errors import InputError
 from wordctc.nn.forward import Floats, log_softmax
 from wordctc.text.spelling import normalise
 
-BLANKS = ("<blank>", "<blk>", "<pad>", "[PAD]", "", "_", "-")  # in order of trust
+BLANKS = ("<blank>", "<blk>", "<pad>", "[PAD]", "", "_", "-")  # The first one found is the blank.
 DELIMITERS = ("|", " ", "<space>")
 SPECIAL = re.compile(r"<.*>|\[.*\]|")
 SILENT = "<>"  # a piece that spells nothing
 
 
 class Labels:
-    """Turns a model's own log-probabilities into those of pieces that carry their word's start."""
+    """Converts the scores of a model's `labels` to those of pieces that mark where words start.
+
+    `blank` is the blank's column. By default it is found by its name.
+    """
 
     def __init__(self, labels: Sequence[str], blank: int | None = None) -> None:
         labels = list(labels)
@@ -43,16 +46,16 @@ class Labels:
         self.subwords = Subwords([normalise(piece) for piece in pieces], blank, written=pieces)
 
     def convert(self, scores: Floats) -> Floats:
-        """Logits or log-probabilities (T, labels) → log-probabilities (T, subwords)."""
+        """Convert `scores` (T, labels), as logits or log-probabilities, to (T, subwords)."""
         if scores.ndim != 2 or scores.shape[1] != self.columns:
             raise InputError(f"expected log-probabilities (T, {self.columns}); got {scores.shape}")
         log_probs = log_softmax(scores)
         return self._without_delimiter(log_probs) if self._delimiters else log_probs
 
     def convert_for_greedy(self, scores: Floats) -> Floats:
-        """The same, but each frame's best label stays the best.
+        """Convert `scores` like `convert`, but keep each frame's best label the best.
 
-        Folding in a delimiter splits a letter's probability in two, and adds to the blank's.
+        Otherwise removing the delimiter can change it, by splitting each letter's probability.
         """
         log_probs = self.convert(scores)
         if not self._delimiters:
@@ -77,7 +80,7 @@ class Labels:
         probs = np.exp(log_probs, dtype=float)
         blank, parting = probs[:, self._blank].copy(), probs[:, self._delimiters].sum(axis=1)
         probs[:, [self._blank, *self._delimiters]] = 0
-        # opening[t, a]: that frame t says a, after a delimiter or holding an a that opened a word.
+        # opening[t, a] is the probability that frame t is the letter a at the start of a word.
         opening, held, pending = np.empty_like(probs), np.zeros(self.columns), 1.0
         for t, letters in enumerate(probs):
             opening[t] = held = letters * np.minimum(1.0, pending + held)

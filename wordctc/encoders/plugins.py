@@ -1,4 +1,4 @@
-"""Users' own encoders: handed over in Python, or installed under an entry point.
+"""Users' own encoders, which are passed in Python or installed under an entry point.
 
 A model folder holds only such an encoder's name, so it can never choose code to run.
 """
@@ -24,7 +24,7 @@ GROUP = "wordctc.encoders"
 
 
 class OwnEncoder(Protocol):
-    """What wordctc asks of your encoder. It is used frozen."""
+    """What wordctc needs from your encoder. Its weights are never trained."""
 
     name: str
     dim: int
@@ -32,7 +32,7 @@ class OwnEncoder(Protocol):
     labels: Sequence[str] | None  # of its CTC layer, if it has one
 
     def encode(self, samples: "Tensor") -> "tuple[Tensor, Tensor | None]":
-        """Up to 30 s at 16 kHz (samples,) → hidden states (T, dim), and scores (T, labels)."""
+        """Encode up to 30 s of 16 kHz `samples` as states (T, dim) and any scores (T, labels)."""
         ...
 
 
@@ -40,37 +40,37 @@ _offered: dict[str, OwnEncoder] = {}
 
 
 def offer(encoder: OwnEncoder) -> str:
-    """Make an encoder known to this process, and return the `source` that names it."""
+    """Make `encoder` known to this process, and return the `source` that names it."""
     _check_attributes(encoder)
     _offered[encoder.name] = encoder
     return PREFIX + encoder.name
 
 
 def offered(source: str) -> OwnEncoder | None:
-    """The encoder that was last offered under this name."""
+    """The encoder that was last given to `offer` under the name `source`, if any."""
     return _offered.get(source.removeprefix(PREFIX)) if source.startswith(PREFIX) else None
 
 
 def find(source: str, device: str) -> OwnEncoder:
-    """The same, or else a new one from the entry point of that name."""
+    """The encoder offered as `source`, or else a new one on `device` from that entry point."""
     return offered(source) or _installed(source.removeprefix(PREFIX), device)
 
 
 class Plugin:
-    """An `OwnEncoder` as an `Encoder`, with its output checked."""
+    """Adapts a user's `own` encoder to the `Encoder` protocol, and checks its output."""
 
     def __init__(self, own: OwnEncoder) -> None:
-        self.own, self._lock = own, threading.Lock()  # nobody promised that threads may share it
+        self.own, self._lock = own, threading.Lock()  # It may not be safe for threads.
         self.dim, self.frame_seconds = self.own.dim, self.own.frame_seconds
         self._labels = Labels(self.own.labels) if self.own.labels else None
         self.subwords = self._labels.subwords if self._labels else None
-        # Its answer to a probe keys the cache, since people retrain a network and keep its name.
+        # People retrain a network and keep its name, so its output for a fixed noise is the key.
         probe = np.random.default_rng(0).normal(0, 0.1, SAMPLE_RATE).astype(np.float32)
         answers = [part.tobytes() for part in self.encode(probe) if part is not None]
         self.name = f"plugin-{fingerprint(own.name, self.frame_seconds, *answers)}"
 
     def encode(self, samples: Samples) -> tuple[Floats, Floats | None]:
-        """Hidden states (T, dim), and subword log-probabilities (T, subwords) if it has them."""
+        """Encode `samples` as hidden states (T, dim) and any log-probabilities (T, subwords)."""
         with needing_pytorch("an encoder of your own"):
             import torch
 

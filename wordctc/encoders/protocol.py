@@ -18,13 +18,13 @@ Mask = Callable[[Floats], Floats]  # hides parts of a network's input features, 
 class Encoder(Protocol):
     """A frozen network from 16 kHz samples to frames."""
 
-    name: str  # differs whenever the frames would: it keys the cache
+    name: str  # The key in the cache, which must differ whenever the frames would.
     dim: int
     frame_seconds: float
     subwords: Subwords | None  # the units of its own CTC layer, if it has one
 
     def encode(self, samples: Samples) -> tuple[Floats, Floats | None]:
-        """Hidden states (T, dim) and subword log-probabilities (T, subwords), for up to 30 s."""
+        """Encode up to 30 s of `samples` as states (T, dim) and log-probabilities (T, subwords)."""
         ...
 
 
@@ -47,7 +47,7 @@ class Frames:
 
     @staticmethod
     def join(parts: Sequence["Frames"]) -> "Frames":
-        """One after another, in the order given."""
+        """Concatenate the `parts`, in the order given."""
         if not parts:
             nothing = np.zeros((0, 0), np.float32)
             return Frames(nothing, nothing, np.zeros(0))

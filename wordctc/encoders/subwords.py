@@ -30,7 +30,7 @@ class Subwords:
 
     @cached_property
     def by_letters(self) -> dict[str, list[int]]:
-        """The columns that spell the same letters, at the start of a word or inside one."""
+        """For each piece's letters, the columns that spell them at a word's start or inside it."""
         columns: dict[str, list[int]] = {}
         for column, piece in enumerate(self.pieces):
             if piece in self.ids:
@@ -48,7 +48,7 @@ class Subwords:
         return max(map(len, self.ids))
 
     def split(self, text: str) -> list[int]:
-        """The split that the encoder was trained to give."""
+        """Split `text` into the columns that the encoder was trained to give for it."""
         if self.tokenizer:
             return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
         ids, rest, place = [], "".join(WORD_START + word for word in text.split()), 0
@@ -60,14 +60,14 @@ class Subwords:
         return ids
 
     def greedy(self, log_probs: Floats) -> str:
-        """The words that the best piece of each frame (T, pieces) makes."""
+        """Decode `log_probs` (T, pieces) by taking the best piece of each frame."""
         best = log_probs.argmax(axis=1).tolist() if len(log_probs) else []
         return self.spell(column for column, _ in groupby(best))
 
     def greedy_words(self, log_probs: Floats, as_written: bool = False) -> list[Word]:
-        """The same one by one, and `as_written` in the model's own case. Times count frames.
+        """The words of `greedy`, timed in frames. `as_written` keeps the model's own case.
 
-        A word's confidence is the probability of its pieces, each at its surest frame.
+        A word's confidence is the probability of its pieces, each at its best frame.
         """
         texts, nats = (as_written and self.written) or self.pieces, log_probs.max(axis=1)
         words, stop = list[list[tuple[str, int, int, float]]](), 0
@@ -85,6 +85,6 @@ class Subwords:
         ]
 
     def spell(self, ids: Iterable[int]) -> str:
-        """The words that these pieces make."""
+        """The text that the pieces in the columns `ids` spell."""
         pieces = (self.pieces[i] for i in ids if self.pieces[i] in self.ids)
         return " ".join("".join(pieces).replace(WORD_START, " ").split())

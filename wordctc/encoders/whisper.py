@@ -1,4 +1,4 @@
-"""Whisper's encoder: for a word head, and for Whisper's own decoder."""
+"""Whisper's encoder, both for a word head and for Whisper's own decoder."""
 
 from functools import partial
 
@@ -14,11 +14,11 @@ from wordctc.runtime.concurrency import Lazy
 from wordctc.runtime.devices import has_bfloat16
 from wordctc.runtime.hub import load_network, read_settings, weights_key
 
-VERSION = 1  # raise it whenever the frames change
+VERSION = 1  # Raise it whenever the frames change.
 
 
 class Whisper:
-    """An `Encoder` that loads its weights on first use. It has no CTC layer."""
+    """The `Encoder` of the Whisper at `source` and `revision`, loaded on `device` on first use."""
 
     frame_seconds = 0.02
     subwords: Subwords | None = None
@@ -33,7 +33,7 @@ class Whisper:
 
     @torch.no_grad()
     def encode(self, samples: Samples) -> tuple[Floats, None]:
-        """Hidden states (T, dim)."""
+        """Encode `samples` as hidden states (T, dim). There is no CTC layer to give scores."""
         network = self.network()
         features = torch.from_numpy(whisper_log_mel(samples, self.mels)).T[None]
         # Its own `forward` wants everything padded to 30 s, which is mostly wasted work.
@@ -47,7 +47,7 @@ class Whisper:
 class WhisperWindow:
     """The encoder as Whisper's own decoder expects it: every chunk is padded to 30 s.
 
-    The frames of the padding are kept, and all have the time of the chunk's last tick.
+    The frames of the padding are kept, and they all take the time at which the chunk ends.
     """
 
     frame_seconds = Whisper.frame_seconds
@@ -62,11 +62,12 @@ class WhisperWindow:
         self.network = Lazy(partial(load_network, "WhisperModel", source, revision, device))
 
     def preload(self) -> None:
+        """Load the weights now."""
         self.network()
 
     @torch.no_grad()
     def encode(self, samples: Samples) -> tuple[Floats, None]:
-        """Hidden states (1500, dim)."""
+        """Encode `samples` as hidden states (1500, dim)."""
         network = self.network().encoder
         lacking = round(self.frames * self.frame_seconds * SAMPLE_RATE) - len(samples)
         padded = np.pad(samples, (0, max(0, lacking)))[: len(samples) + lacking]

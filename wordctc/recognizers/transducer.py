@@ -1,4 +1,4 @@
-"""Parakeet's token-and-duration transducer (Xu et al. 2023): greedy decoding, and forcing."""
+"""Parakeet's token-and-duration transducer (Xu et al. 2023): greedy and forced decoding."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -12,11 +12,11 @@ from wordctc.recognizers.tokens import Token
 from wordctc.runtime.hub import Tensors, locate, read_settings, read_tokenizer
 from wordctc.text.languages import UNKNOWN, Language, scripts
 
-# A forced token is looked for in so many frames, from about where the one before it ends.
+# A forced token may fall in a window of this many frames, near the end of the token before it.
 WINDOW_FRAMES = 8
-EARLY_FRAMES = 3  # the most by which the window opens before the likeliest of those ends
-LEAST_SHARE = 0.01  # of that end's probability, for an earlier one to count
-# The languages of the multilingual model, by its card, with their scripts.
+EARLY_FRAMES = 3  # The window opens at most this long before that token's likeliest end.
+LEAST_SHARE = 0.01  # An earlier end is ignored if it has less of the likeliest end's probability.
+# The languages that the multilingual model's card lists, by their scripts.
 _CODES = {
     "LATIN": "cs da de en es et fi fr hr hu it lt lv mt nl pl pt ro sk sl sv",
     "CYRILLIC": "bg ru uk",
@@ -26,7 +26,7 @@ SCRIPTS = {code: script for script, codes in _CODES.items() for code in codes.sp
 
 
 class Transducer:
-    """The prediction and joint networks, on the CPU. It keeps no state, so threads may share it."""
+    """The prediction and joint networks at `source` and `revision`. Threads may share them."""
 
     def __init__(self, source: str, revision: str | None = None) -> None:
         self._source, config = (source, revision), read_settings(source, revision)
@@ -37,7 +37,7 @@ class Transducer:
         self.layers: int = config["num_decoder_layers"]
         tensors = Tensors(locate(source, revision))
         own = (name for name in tensors if not name.startswith("encoder."))
-        # By columns, a matrix is quicker to multiply with a few rows.
+        # A matrix that is stored by columns is faster to multiply by a few rows.
         self.weights = {name: np.asfortranarray(tensors[name]) for name in own}
 
     def __call__(self, frames: Frames, language: Language = UNKNOWN) -> "TransducerDecoding":
@@ -46,19 +46,19 @@ class Transducer:
 
     @property
     def languages(self) -> list[str]:
-        """A model with one script is taken to have one language."""
+        """The codes to choose among. A model with only Latin tokens is assumed to offer none."""
         return list(SCRIPTS) if self.foreign["LATIN"].any() else []
 
     @cached_property
     def foreign(self) -> dict[str, NDArray[np.bool_]]:
-        """For each script, marks (size,) on the tokens that have letters of another."""
+        """For each script, a mask (size,) of the tokens that have letters of another script."""
         tokenizer = read_tokenizer(*self._source)
         used = [scripts(tokenizer.decode([id])) for id in range(self.size)]
         used[self.blank] = set()
         return {script: np.array([bool(each - {script}) for each in used]) for script in _CODES}
 
     def predict(self, ids: Ints, memory: Floats | None = None) -> tuple[Floats, Floats]:
-        """One step of the LSTM: its output (N, dim), and its memory (N, layers, 2, dim)."""
+        """Feed `ids` (N,) to the LSTM. Return (N, dim) and its new `memory` (N, layers, 2, dim)."""
         x, lstm = self.weights["decoder.embedding.weight"][ids], under("decoder.lstm", self.weights)
         shape = len(x), self.layers, 2, x.shape[1]
         memory = np.zeros(shape, np.float32) if memory is None else memory.copy()
@@ -70,9 +70,9 @@ class Transducer:
         return linear(x, self.weights, "decoder.decoder_projector"), memory
 
     def join(self, encoded: Floats, predicted: Floats) -> tuple[Floats, Floats]:
-        """The log-probabilities of the tokens (..., size), and of the durations."""
+        """Join `encoded` and `predicted` into log-probabilities of tokens and of durations."""
         x = np.maximum(encoded + predicted, 0)
-        # As one product: NumPy would read the weights again for each matrix of a stack.
+        # Without flattening, NumPy would read the weights again for each matrix of a stack.
         logits = linear(x.reshape(-1, x.shape[-1]), self.weights, "joint.head")
         logits = logits.reshape(*x.shape[:-1], -1)
         return log_softmax(logits[..., : self.size]), log_softmax(logits[..., self.size :])
@@ -84,19 +84,22 @@ class _State(NamedTuple):
     memory: Floats  # (N, layers, 2, dim)
     first: Ints  # (N,) the window's first frame
     reached: Doubles  # (N, window) the probability of the prefix and of being at that frame
-    passed: Doubles  # (N,) that of the prefix and of only blanks in the window
+    passed: Doubles  # (N,) the probability of the prefix, followed by blanks to the window's end
     tokens: Floats  # (N, window, size) log-probabilities
     durations: Doubles  # (N, window, durations) probabilities
 
 
 class TransducerDecoding:
-    """A `Decoding`. Forcing sums over alignments, and a forced blank means that nothing follows."""
+    """The greedy `Decoding` of the `encoded` frames, in the script of any `language`.
+
+    Forced decoding sums over alignments. A forced blank means that no token follows.
+    """
 
     def __init__(self, network: Transducer, encoded: Floats, language: str | None) -> None:
         self.network, self.encoded, self.tokens = network, encoded, list[Token]()
         self.language = language
         predicted, memory = network.predict(np.array([network.blank]))
-        self._before = [(predicted, memory, 0)]  # each token, with the frame that was reached
+        self._before = [(predicted, memory, 0)]  # the state and the frame before each token
         frame = stalled = 0
         while frame < len(encoded):
             tokens, durations = network.join(encoded[frame], predicted[0])
@@ -151,7 +154,7 @@ class TransducerDecoding:
         return state.reached[rows] * np.exp(state.tokens[rows, :, ids], dtype=float)
 
     def _waiting(self, predicted: Floats, memory: Floats, first: Ints, ends: Doubles) -> _State:
-        """From where each prefix `ends` (N, window), blanks lead on to the later frames."""
+        """Carry the probabilities of the prefixes' `ends` (N, window) to later frames by blanks."""
         frames, steps = first[:, None] + np.arange(WINDOW_FRAMES), np.array(self.network.durations)
         encoded = self.encoded.take(frames, axis=0, mode="clip")
         tokens, lasting = self.network.join(encoded, predicted[:, None])

@@ -1,4 +1,4 @@
-"""What is slow to make, kept on disk. All of it can be made again, so no fault there is fatal."""
+"""The disk cache, for whatever is slow to make. A missing or damaged file is made again."""
 
 import json
 import logging
@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+from zipfile import BadZipFile
 
 import numpy as np
 from filelock import FileLock
@@ -20,13 +21,13 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# What reading or writing a file raises, by safetensors, faiss or the system.
-FAULTS = (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError)
+# What safetensors, faiss, zipfile or the system raises when a file cannot be read or written.
+FAULTS = (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError, BadZipFile)
 DTYPES = {"F32": np.float32, "I64": np.int64}
 
 
 def cache_folder() -> Path:
-    """Where prepared encoders, rows and frames are kept."""
+    """The folder that holds prepared encoders, word embeddings and encoded frames."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wordctc"
     return Path(os.environ.get("WORDCTC_CACHE") or default)
 
@@ -38,37 +39,41 @@ def cached(
     read: Callable[[Path], T],
     limit: int | None = None,
 ) -> T:
-    """The value in the cache's file `name`, which is made if the file is missing or damaged.
+    """Return the value that `read` finds in the cache's file `name`, or `make` and `write` it.
 
-    `limit` is for large values. Processes then wait for each other and make a value once, and the
-    file's folder is kept to so many bytes by dropping what has gone unused for longest.
+    If the cache cannot be written, the value is still returned, with one warning. Give a `limit`
+    in bytes for large values. Processes then wait for each other, so that a value is made once,
+    and the least recently used files of the folder are deleted to keep it within the limit.
     """
-    path = cache_folder() / name
-    with ExitStack() as held:
-        if limit and not path.exists():
-            with suppress(OSError):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                held.enter_context(FileLock(path.parent / ".lock"))
-        with suppress(*FAULTS):
-            value = read(path)
-            if limit:
-                with suppress(OSError):
-                    path.touch()
-            return value
+
+    def make_and_store(path: Path) -> T:
         value = make()
         try:
             with replacing(path) as scratch:
                 write(value, scratch)
-            if limit:
-                _trim(path.parent, limit)
         except FAULTS:
             _note_unwritable(cache_folder())
         return value
 
+    return _read_or_make(cache_folder() / name, read, make_and_store, limit)
+
+
+def cached_file(
+    name: str, write: Callable[[Path], object], read: Callable[[Path], T], limit: int
+) -> T:
+    """Like `cached`, for a value that needs its file. A failure to `write` is therefore raised."""
+
+    def store_and_read(path: Path) -> T:
+        with replacing(path) as scratch:
+            write(scratch)
+        return read(path)
+
+    return _read_or_make(cache_folder() / name, read, store_and_read, limit)
+
 
 def mapped(path: Path) -> dict[str, NDArray[Any]]:
-    """A safetensors file's arrays, read only where they are used, and shared between processes."""
-    safe_open(path, "np")  # which checks the file, but could only copy from it
+    """Memory-map the arrays of the safetensors file at `path`, so that processes share them."""
+    safe_open(path, "np")  # This checks the file. It has no way to map an array.
     content = np.asarray(np.memmap(path, mode="r"))
     start = 8 + int.from_bytes(content[:8].tobytes(), "little")
     return {
@@ -79,14 +84,39 @@ def mapped(path: Path) -> dict[str, NDArray[Any]]:
     }
 
 
+def _read_or_make(
+    path: Path, read: Callable[[Path], T], make: Callable[[Path], T], limit: int | None
+) -> T:
+    with suppress(*FAULTS):
+        value = read(path)
+        if limit:
+            with suppress(OSError):
+                os.utime(path)
+        return value
+    if not limit:
+        return make(path)
+    with ExitStack() as held:
+        with suppress(OSError):  # A read-only cache has no lock.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(path.parent / ".lock"))
+            for abandoned in path.parent.glob(".*.partial"):  # Its writer was killed.
+                abandoned.unlink()
+        with suppress(*FAULTS):  # Another process may have made it while this one waited.
+            return read(path)
+        value = make(path)
+        with suppress(OSError):
+            _trim(path.parent, limit)
+        return value
+
+
 def _trim(folder: Path, limit: int) -> None:
-    """The newest file stays whatever its size."""
-    files = {path: path.stat() for path in folder.iterdir() if not path.name.startswith(".")}
+    """Delete the least recently used files beyond `limit` bytes, but never the newest one."""
+    files = {path: path.stat() for path in folder.glob("[!.]*")}
     total = 0
     for place, path in enumerate(sorted(files, key=lambda path: -files[path].st_mtime_ns)):
         total += files[path].st_size
         if place and total > limit:
-            with suppress(OSError):  # Windows keeps a file that is in use
+            with suppress(OSError):  # Windows cannot delete a file that is in use.
                 path.unlink()
 
 

@@ -1,4 +1,4 @@
-"""What lets one recogniser serve many threads, and keep several cores busy."""
+"""Tools that let one recogniser serve many threads and keep several cores busy."""
 
 import threading
 from collections import deque
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Lazy(Generic[T]):
-    """A value that is made on first use, once, however many threads ask for it."""
+    """A value that `make` creates once, on the first call, however many threads ask for it."""
 
     def __init__(self, make: Callable[[], T]) -> None:
         self._make, self._made, self._lock = make, list[T](), threading.Lock()
@@ -26,11 +26,11 @@ class Lazy(Generic[T]):
         return bool(self._made)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Lazy, (self._make,)  # a copy, as for another process, makes its own
+        return Lazy, (self._make,)  # A copy for another process makes its own value.
 
 
 def in_order(items: Iterable[Any], running: int) -> Iterator[Any]:
-    """Yield the items, each future as its result, with at most so many futures under way."""
+    """Yield the `items` in order, each future as its result, with at most `running` unfinished."""
     waiting: deque[Any] = deque()
 
     def is_pending(item: object) -> bool:
@@ -41,7 +41,7 @@ def in_order(items: Iterable[Any], running: int) -> Iterator[Any]:
 
     for item in items:
         waiting.append(item)
-        # For any, since a long one in front must not keep the other workers from new items.
+        # It waits for any future, so that a slow one in front does not leave other workers idle.
         if len(pending := list(filter(is_pending, waiting))) >= running:
             wait(pending, return_when=FIRST_COMPLETED)
         while waiting and not is_pending(waiting[0]):

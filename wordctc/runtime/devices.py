@@ -1,4 +1,4 @@
-"""The devices that wordctc runs on. Only a CPU does without PyTorch."""
+"""The devices that wordctc runs on. Every device but the CPU needs PyTorch."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from wordctc.settings import require
 
 
 def check_device(device: str) -> None:
-    """Refuse a device that this machine lacks, before any work."""
+    """Raise a usage error if this machine has no such `device`."""
     gpu = re.fullmatch(r"cuda(?::(\d+))?", device)
     require(device == "cpu" or bool(gpu), f"the device is cpu, cuda or cuda:N, not {device!r}")
     if gpu:
@@ -20,17 +20,17 @@ def check_device(device: str) -> None:
 
 
 def has_bfloat16(device: str) -> bool:
-    """Whether it has bfloat16 in hardware, which is several times as fast as float32."""
+    """Whether `device` has bfloat16 in hardware, which is several times as fast as float32."""
     import torch
 
     if device == "cpu":
         return torch.cpu._is_avx512_bf16_supported()
-    # Not `is_bf16_supported`, which counts emulation too.
+    # `is_bf16_supported` would count emulation too.
     return torch.cuda.get_device_capability(device)[0] >= 8
 
 
 def cpu_threads() -> int:
-    """One for each core that this process may use, unless `OMP_NUM_THREADS` asks for fewer."""
+    """The number of cores that this process may use, or `OMP_NUM_THREADS` if that is fewer."""
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )

@@ -41,12 +41,12 @@ class MissingFileError(InputError):
 
 
 def is_network(folder: Path) -> bool:
-    """Whether a folder holds a `transformers` model."""
+    """Whether `folder` holds a `transformers` model."""
     return (folder / CONFIG).is_file() and "model_type" in read_settings(str(folder), None)
 
 
 def locate(source: str, revision: str | None, needed: Sequence[str] = (CONFIG, WEIGHTS)) -> Path:
-    """The folder of a network named by folder or hub id, once it has the files that are needed."""
+    """The folder with the `needed` files of `source`, a folder or a hub id at a `revision`."""
     folder = Path(source) if Path(source).is_dir() else _from_hub(source, revision, needed)
     for path in _files(folder, needed):
         if not path.is_file():
@@ -56,7 +56,7 @@ def locate(source: str, revision: str | None, needed: Sequence[str] = (CONFIG, W
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """Where a network's weights should be: in one file, or in the shards that its index names."""
+    """The files that should hold the weights in `folder`: one file, or the shards of its index."""
     if (folder / WEIGHTS).is_file() or not (folder / SHARDS).is_file():
         return [folder / WEIGHTS]
     shards = read_settings(str(folder), None, SHARDS).get("weight_map")
@@ -67,14 +67,14 @@ def weight_files(folder: Path) -> list[Path]:
 
 
 class Tensors(Mapping[str, NDArray[np.float32]]):
-    """A network's weights by name, each read in float32 when it is asked for."""
+    """The weights of the network in `folder` by name, each read in float32 when it is asked for."""
 
     def __init__(self, folder: Path) -> None:
         files = weight_files(folder)
         self._files = {name: path for path in files for name in safe_open(path, "np").offset_keys()}
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
-        # Opened each time, so that the pages of a 2.4 GB file do not pile up in memory.
+        # The file is opened each time, so that its 2.4 GB of pages do not pile up in memory.
         with safe_open(self._files[name], "np") as file:
             if file.get_slice(name).get_dtype() == "BF16":
                 import ml_dtypes  # noqa: F401 (it gives NumPy that type, and is slow to import)
@@ -88,7 +88,7 @@ class Tensors(Mapping[str, NDArray[np.float32]]):
 
 
 def read_settings(source: str, revision: str | None, name: str = CONFIG) -> dict[str, Any]:
-    """One of a network's JSON files."""
+    """Read the JSON file `name` of the network at `source` and `revision`."""
     if name == PREPROCESSOR and (nested := _from_processor(source, revision)):
         return nested
     try:
@@ -98,34 +98,34 @@ def read_settings(source: str, revision: str | None, name: str = CONFIG) -> dict
 
 
 def read_tokenizer(source: str, revision: str | None) -> Tokenizer:
-    """A network's own."""
+    """Read the tokenizer of the network at `source` and `revision`."""
     path = locate(source, revision, [TOKENIZER]) / TOKENIZER
     try:
         return Tokenizer.from_file(str(path))
-    except Exception as error:  # it raises nothing narrower
+    except Exception as error:  # The library raises nothing narrower.
         raise InputError(f"{source}: its {TOKENIZER} is damaged") from error
 
 
 def pin(source: str, revision: str | None) -> tuple[str, str | None]:
-    """As a model folder should name a network, to get the same weights anywhere at any time."""
+    """Make `source` an absolute path, or `revision` a commit, so that they name fixed weights."""
     if Path(source).is_dir():
         return str(Path(source).resolve()), None
     return source, locate(source, revision, [CONFIG]).name
 
 
 def weights_key(source: str, revision: str | None, *more: object) -> str:
-    """A hub snapshot is named for its commit; a user's folder can change under the same name."""
-    if Path(source).is_dir():
+    """A cache key for the weights at `source` and `revision`, and for any `more` values."""
+    if Path(source).is_dir():  # Unlike a commit, a folder can change and keep its name.
         return fingerprint(*weight_files(locate(source, revision)), *more)
     return fingerprint(locate(source, revision, [CONFIG]).name, *more)
 
 
 def load_network(kind: str, source: str, revision: str | None, device: str) -> Any:
-    """The `transformers` class `kind` with its weights: in bfloat16 if the device has it."""
+    """Load `source` as the `transformers` class `kind`, in bfloat16 if the `device` has it."""
     import transformers
 
     transformers.logging.disable_progress_bar()
-    transformers.logging.set_verbosity_error()  # it lists the weights that only training uses
+    transformers.logging.set_verbosity_error()  # It would list the weights that go unused.
     dtype = "bfloat16" if has_bfloat16(device) else "float32"
     network = getattr(transformers, kind).from_pretrained(
         locate(source, revision), use_safetensors=True, trust_remote_code=False, dtype=dtype
@@ -134,7 +134,7 @@ def load_network(kind: str, source: str, revision: str | None, device: str) -> A
 
 
 def _from_processor(source: str, revision: str | None) -> dict[str, Any]:
-    """A whole processor is saved as one file, whose sections transformers reads first."""
+    """The preprocessor's section of a saved processor, which `transformers` also prefers."""
     if not (locate(source, revision, [CONFIG]) / PROCESSOR).is_file():
         return {}
     whole = read_settings(source, revision, PROCESSOR)
@@ -148,7 +148,7 @@ def _files(folder: Path, names: Sequence[str]) -> list[Path]:
 
 
 def _from_hub(source: str, revision: str | None, needed: Sequence[str]) -> Path:
-    # A commit's place in the hub's cache is documented, and its client is slow to import.
+    # The hub's client is slow to import, so look first in its cache, whose layout is documented.
     repository = Path(constants.HF_HUB_CACHE, "--".join(["models", *source.split("/")]))
     commit = revision or "main"
     with suppress(OSError):  # a branch or a tag
