@@ -181,7 +181,7 @@ def _number(node: Node | None) -> float | None:
 def _times(held: Sequence[Held]) -> list[list[float | None]]:
     """The start and end of each object in seconds, though AssemblyAI writes milliseconds."""
     times = [list(map(_number, _time_nodes(each))) for each, _ in held]
-    length = sum(b - a for a, b in times if isinstance(a, int) and isinstance(b, int))
+    length = sum((b or 0) - (a or 0) for a, b in times if type(a) is type(b) is int)
     words = sum(len(string.value.split()) for _, string in held)
     unit = 1000 if length > _MOST_WORD_SECONDS * words else 1
     return [[time and time / unit for time in pair] for pair in times]
