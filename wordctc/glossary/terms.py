@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from wordctc.errors import InputError
 from wordctc.model.folder import DEFAULT_MODEL, LEXICON
-from wordctc.text.english import is_ordinary
+from wordctc.text.english import PREFIXES, is_ordinary
 from wordctc.text.readings import readings
 from wordctc.text.spelling import ENGLISH_LETTERS, normalise
 from wordctc.text.wordlist import Entry
@@ -24,15 +24,18 @@ LONGEST_WORD = 40  # characters
 
 _ADDRESS = re.compile(r"(?<!\S)\S{0,200}(?:://|@|\bwww\.)\S+")
 _WRAPPED = re.compile(r"(?<=[^\n]{60})\n")  # the end of a long line is only the margin
-_WORD = re.compile(r"\w+(?:[-.&'’]\w+)*(?:\+\+|#(?!\w))?")
+# A colon belongs to a word only as in "re:Invent".
+_WORD = re.compile(r"(?:[a-z]{1,2}:(?=[A-Z]))?\w+(?:[-.&'’]\w+)*(?:\+\+|#(?!\w))?")
+_CAPITALS = re.compile(r"\b[A-Z]+(?: [A-Z]+\b)+")
+_JOB_TITLE = re.compile(r"President|Officer|Director|Manager|Executive|Secretary|Minister|Chair")
 _NO_TERM = re.compile(
-    r"[\d\W_]+[a-z]{0,4}|\d+[AP]M|\d+x\d+|v?\d[\d.]*|(?:\w\.)+\w|[IVX]+|_+|.*\d{5}.*"  # 3rd, e.g
+    r"[\d\W_]+[a-z]{0,4}|\d*[AP]M|TM|\d+x\d+|v?\d[\d.]*|(?:\w\.)+\w|[IVX]+|_+|.*\d{5}.*"  # 3rd, e.g
     r"|(?i:(?:mon|tues|wednes|thurs|fri|satur|sun)days?|jan(?:uary)?|feb(?:ruary)?|march|apr(?:il)?"
     r"|june|july|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?"
     r"|sections?|chapters?|appendix|figures?|tables?"
     r"|mrs?|ms|dr|prof|inc|ltd|etc|vs|\w+n['’]t|\w+['’](?:d|ll|m|re|ve))"
 )
-_CODED = re.compile(r".*(?:[_&+#]|\d|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|\w\.[a-z])")
+_CODED = re.compile(r"[a-z]+-[A-Z]|.*(?:[_&+#]|\d|[a-z]:?[A-Z]|[A-Z]{2}[a-z]{2}|\w\.[a-z])")
 _ENDINGS = ("", "e", "s", "es", "ed", "ing", "ly")
 _PREFIX = re.compile(r"^(?:un|re|non|pre|mis|over|under|sub|multi)")
 _SUFFIX = re.compile(r"(?:e?s|ed|ings?|ers?|est|ly|ness|ments?|able|less|ful)$")
@@ -47,7 +50,7 @@ class _Use(NamedTuple):
 
 
 def extract_terms(paragraphs: Iterable[str]) -> list[Entry]:
-    """The most used first. Each has its commonest spelling."""
+    """The terms of some `paragraphs`, the most used first, each in its commonest spelling."""
     runs = [run for paragraph in paragraphs for run in _runs(list(_uses(paragraph)))]
     lower = Counter(use.text for run in runs for use in run if use.text.islower())
     inner = Counter(use.text for run in runs for use in run if not use.opens)
@@ -64,7 +67,7 @@ def extract_terms(paragraphs: Iterable[str]) -> list[Entry]:
 
 
 def is_term(word: str) -> bool:
-    """Whether its spelling alone shows it to be one, wherever it stands."""
+    """Whether the spelling of `word` alone shows it to be a term, wherever it stands."""
     zipf = _lexicon().zipf_of(plain := normalise(word))
     if not 1 < len(word) <= LONGEST_WORD or _NO_TERM.fullmatch(word):
         return False
@@ -80,12 +83,17 @@ def is_term(word: str) -> bool:
 
 
 def is_everyday(word: str) -> bool:
-    """Whether a list would ignore it, or it is a number, a date's word or a title."""
+    """Whether a list would ignore `word`, or it is a number, part of a date or a title."""
     return _lexicon().is_everyday(normalise(word)) or bool(_NO_TERM.fullmatch(word))
 
 
+def is_known(word: str) -> bool:
+    """Whether `word` is common enough in English to be no accident of spelling."""
+    return _lexicon().zipf_of(normalise(word)) >= FAMILY_ZIPF
+
+
 def is_readable(text: str) -> bool:
-    """Whether it can be an entry without a sounds-like form."""
+    """Whether `text` can be an entry without a sounds-like form."""
     try:
         return bool(readings(Entry(text), ENGLISH_LETTERS))
     except InputError:
@@ -94,40 +102,56 @@ def is_readable(text: str) -> bool:
 
 def _terms(run: Sequence[_Use], names: Set[str]) -> list[str]:
     """A name of several words, and those of its words that are terms by themselves."""
-    if run[0].opens and run[1:] and not (run[0].text in names or is_term(run[0].text)):
+    first, is_inside = run[0].text, not run[0].opens
+    if run[1:] and not (is_inside or first in names or "-" in first or is_term(first)):
         run = run[1:]
     words = [use.text for use in run]
     if 1 < len(run) <= LONGEST_NAME and not any(use.opens for use in run[1:]):
-        return [] if all(map(is_everyday, words)) else [" ".join(words), *filter(is_term, words)]
-    # An ordinary word may be a name too, as Slack is. Capitals throughout are for emphasis.
-    return [
-        word
-        for word in words
-        if is_term(word) or (word in names and word.istitle() and not is_everyday(word))
-    ]
+        # Only capitals inside a sentence show that everyday words are a name, as in Capital One.
+        is_name = not _JOB_TITLE.fullmatch(words[-1]) and (
+            is_inside or not all(map(is_everyday, words))
+        )
+        return [" ".join(words)] * is_name + list(filter(is_term, words))
+    # An ordinary word may be a name too, as Slack is, or an acronym, as SEC is.
+    named = (w for w in words if w in names and (w.istitle() or len(w) <= LONGEST_ACRONYM))
+    return [*filter(is_term, words), *(w for w in named if not (is_term(w) or is_everyday(w)))]
 
 
 def _uses(paragraph: str) -> Iterator[_Use]:
     for line in _WRAPPED.sub(" ", _ADDRESS.sub(" . ", paragraph)).splitlines():
-        found, reached = list(_WORD.finditer(line)), 0
-        is_title = not any(word[0].islower() and len(word[0]) > 4 for word in found)
+        is_title = not any(word.islower() and len(word) > 4 for word in _WORD.findall(line))
         is_title &= not line.rstrip().endswith((".", ",", "?", "!"))
-        for word in found:
+        line, reached = _CAPITALS.sub(_without_emphasis, line), 0
+        for word in _WORD.finditer(line):
             gap, before = line[reached : word.start()], line[max(0, reached - 4) : reached]
             stops = re.search(r"[.?!:|•\"“\t]", gap) and not re.search(r"\b(?:Dr|Mrs?|Ms)$", before)
-            for place, part in enumerate(_parts(re.sub(r"['’][sS]$", "", word[0]))):
+            for place, part in enumerate(_parts(re.sub(r"['’][sS]$", "", word[0]), is_title)):
                 joined = gap == " " and not place and not before.endswith(("'s", "’s"))
-                yield _Use(part, is_title or not reached or bool(stops), joined)
+                opens = (not reached or bool(stops)) and not (
+                    part.isupper() and gap.endswith(tuple('"“'))
+                )
+                yield _Use(part, is_title or opens, joined)
             reached = word.end()
 
 
-def _parts(word: str) -> list[str]:
-    """COVID-19 and Jean-Luc are one word each, and "Python-based" is two."""
+def _without_emphasis(capitals: re.Match[str]) -> str:
+    """Several ordinary words in capitals, as in "DO NOT REPLY", are emphasis and no acronyms."""
+    lowered = [word if is_term(word) else word.lower() for word in capitals[0].split()]
+    return " ".join(lowered) if sum(map(str.islower, lowered)) > 1 else capitals[0]
+
+
+def _parts(word: str, in_title: bool) -> list[str]:
+    """COVID-19, Rolls-Royce and non-GAAP are one word each, and "Python-based" is two."""
     if re.fullmatch(r"[A-Z]{2,}s", word):  # APIs
         return [word[:-1]]
-    parts = word.split("-")
+    first, *rest = parts = word.split("-")
+    if len(rest) == 1 and first.lower() in PREFIXES and rest[0][0].isupper():
+        return [word] if _lexicon().zipf_of(rest[0].lower()) < FAMILIAR_ZIPF else [rest[0]]
     plain = (part.islower() or (part.istitle() and is_ordinary(part.lower())) for part in parts)
-    return parts if any(plain) else [word]
+    if not any(plain) or (not in_title and all(map(str.istitle, parts))):
+        return [word]
+    # The "Day" of "2-Day Shipping" does not begin a name.
+    return [first, *(part.lower() if is_everyday(part) else part for part in rest)]
 
 
 def _runs(uses: Sequence[_Use]) -> Iterator[list[_Use]]:
