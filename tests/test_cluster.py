@@ -5,6 +5,8 @@ import os
 import shutil
 import signal
 import sqlite3
+import subprocess
+import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -93,28 +95,39 @@ def test_a_killed_worker_and_a_stopped_job_lose_nothing(cli, spawn, tiny, tmp_pa
     assert (job.returncode, output.read_text()) == (single.status, single.out)
 
 
-def test_a_manifest_is_mended_in_place_on_ray(english, spawn, tmp_path):
+def under_uv(folder, *arguments):
+    """Ray knows `uv run` by a parent's command line, so a shell of that name stands in for it."""
+    (folder / "run").write_text('"$@"; exit $?')
+    command = ["uv", "run", sys.executable, "-m", "wordctc", *map(str, arguments)]
+    return subprocess.Popen(command, -1, "sh", cwd=folder, stderr=subprocess.PIPE, text=True)
+
+
+def test_a_manifest_is_mended_in_place_on_ray(english, tmp_path, tmp_path_factory):
     def manifest(text):
         lines = ({"id": f"é{i}", "audio_filepath": str(SAMPLE), "text": text} for i in range(2))
         return "".join(json.dumps(line, ensure_ascii=False) + "\r\n" for line in lines).encode()
 
     heard = "The doctor switched her from aspirin to a pixaban last week."
     (path := tmp_path / "m.jsonl").write_bytes(manifest(heard))
-    job = spawn(
-        "mend", path, "--words", SAMPLE.with_name("words.txt"), "--ray", "local", "--output", path
-    )
+    command = ["mend", path, "--words", SAMPLE.with_name("words.txt"), "--output", path]
+    # If Ray sent this folder to its workers, it would start them with a uv that is not there.
+    job = under_uv(tmp_path_factory.mktemp("project"), *command, "--ray", "local")
     assert (len(notices(job)), job.returncode) == (1, 0)
     assert path.read_bytes() == manifest(heard.replace("a pixaban", "apixaban"))
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_a_wrong_call_starts_no_cluster(cli, tiny, tmp_path):
+def test_a_wrong_call_starts_no_cluster(cli, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
     (manifest := tmp_path / "m.jsonl").write_text('{"audio_filepath": "a.wav"}\n')
     output = ["--output", tmp_path / "out"]
     for arguments, cause in [
         ([SAMPLE, *output], "takes a manifest"),
         ([manifest], "needs --output"),
         ([manifest, *output, "--language", "fr"], "no choice of language"),
+        ([manifest, *output, "--device", "gpu"], "the device is cpu or cuda"),
+        ([manifest, *output, "--device", "cuda:1"], "only the GPU that Ray gives it"),
+        ([manifest, *output, "--device", "cuda"], "PyTorch finds 0 GPUs"),
     ]:
         done = cli("transcribe", *arguments, "--model", tiny, "--ray", "local")
         assert (done.status, cause in done.err) == (2, True)

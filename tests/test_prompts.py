@@ -43,6 +43,9 @@ def test_a_prompt_gives_its_terms_and_not_its_prose(lexicon, prompt, terms):
     [
         ("Traefik,New Relic", "Traefik|New Relic"),
         ("New Relic", "New Relic"),
+        ("apixaban:20,New Relic:5.5", "apixaban|New Relic"),
+        ("B12:20 C#:3 Traefik: 20", "B12|C#|Traefik"),
+        ("John 3:16, re:Invent", "John 3:16|re:Invent"),
         ("gRPC K8s apixaban", "gRPC K8s apixaban|gRPC|K8s|apixaban"),
     ],
 )

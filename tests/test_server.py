@@ -133,7 +133,8 @@ def test_each_response_format_holds_what_the_library_gives(transcribe, model):
     assert [(word.word, word.start, word.end) for word in verbose.words] == times
     assert "".join(segment.text for segment in verbose.segments).strip() == expected.text
     by_default = transcribe(response_format="verbose_json", language="en", temperature=0)
-    assert (by_default.words, len(by_default.segments), by_default.language) == (None, 1, "en")
+    assert (by_default.words, len(by_default.segments)) == (None, 1)
+    assert by_default.language == "unknown"  # this model cannot tell, whatever the client says
 
 
 def test_silence_gives_empty_text(transcribe):
@@ -492,6 +493,20 @@ def test_a_language_steers_a_model_that_has_a_choice(inside, monkeypatch):
     monkeypatch.setattr(WithPhones, "recognize", telling)
     assert [answer(tag)["language"] for tag in ("pt-BR", "auto", "")] == ["pt", "es", "es"]
     assert answer("xx")["error"]["param"] == "language"
+    for possible, expected in [(["pt"], "pt"), (["pt", "es"], "es")]:
+        fields = {"languages[]": possible, "response_format": "verbose_json"}
+        assert client.post(ROUTE, files={"file": FOX}, data=fields).json()["language"] == expected
+
+
+def test_a_weight_is_taken_off_its_term_and_the_client_is_told(transcribe, server):
+    for fields in ({"hotwords": "foX:20"}, {"keywords": ["foX:2.5"]}, {"words": "foX:20"}):
+        for _ in range(2):  # the second comes from the cache
+            answer = transcribe(extra_body=fields | {"prompt": "sinGs :1"})
+            assert answer.text == "foX sinGs" and "without its weight" in answer.notices[0]
+    assert "notices" not in transcribe(extra_body={"hotwords": "foX :2"}).to_dict()
+    with dial(server) as stream:
+        configure(stream, phrase_list=["foX:20"])
+        assert "without its weight" in ask(stream, EOF)["notices"][0]
 
 
 def test_the_shipped_model_learns_a_word_from_a_prompt_and_from_a_phrase_list(english):

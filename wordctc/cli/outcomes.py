@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def check_ray(inputs: Iterable[str], output: Path | None) -> None:
+    """Refuse `--ray` unless the `inputs` are manifests and the `output` is a file."""
     from wordctc.recognition.inputs import MANIFEST_SUFFIXES
 
     manifests = all(name.lower().endswith(MANIFEST_SUFFIXES) for name in inputs)
@@ -27,7 +28,7 @@ def check_ray(inputs: Iterable[str], output: Path | None) -> None:
 def write_outcomes(
     outcomes: Iterable["Outcome"], output: Path | None, failures: Failures, ray: str | None
 ) -> None:
-    """If nothing succeeds, an earlier output file stays as it was."""
+    """Write the `outcomes` to `output`. If none succeeded, an earlier file stays as it was."""
     any_done = False
     with results(output) as file:
         if output and output.is_file():

@@ -22,6 +22,7 @@ from wordctc.recognition.lines import Line, Outcome
 from wordctc.recognition.loading import load
 from wordctc.recognition.progress_file import ProgressFile
 from wordctc.recognition.recognizer import Recognizer
+from wordctc.runtime.devices import check_device
 from wordctc.settings import require
 from wordctc.text.wordlist import Entry
 
@@ -32,6 +33,7 @@ MOST_LINES, FEWEST_BATCHES = 32, 256  # in a batch, unless that would leave work
 WORKER_BYTES = 1_500_000_000  # so that Ray starts no more workers than a machine can hold
 MOST_LOSSES = 3  # of workers, on one line or while they start
 MOST_NOTICES = 1000  # for one line
+WAITING_LOGGER = "ray.data._internal.execution.resource_manager"  # warns if no worker can start
 
 _LINES, _OUTCOMES = TypeAdapter(dict[str, Line]), TypeAdapter(dict[str, Outcome])
 
@@ -60,6 +62,9 @@ def run(
 
     Those that succeed are kept in the `progress_path`, and a later run does only the others.
     """
+    devices = "cpu or cuda, since each worker sees only the GPU that Ray gives it"
+    require(job.device in ("cpu", "cuda", "cuda:0"), f"with --ray, the device is {devices}")
+    check_device(job.device if address == LOCAL else "cpu")  # another cluster has its own GPUs
     list(job.work(model, []))  # a wrong option is refused before any worker starts
     if job.model and Path(job.model).exists():
         job = job._replace(model=os.path.abspath(job.model))
@@ -79,18 +84,21 @@ def run(
 
 
 def progress_path(output: Path) -> Path:
+    """The file beside `output` that keeps the finished lines."""
     return output.with_name(f"{output.name}.progress")
 
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """Ray's context on that cluster, or on one that lives only so long and is ours alone."""
+    """Connect to the cluster at `address`. For `local`, start a private one and stop it after."""
     require(bool(find_spec("ray")), "--ray needs Ray: pip install 'wordctc[ray]'")
     require("://" not in address, f"--ray takes {LOCAL}, auto or HOST:PORT, on a cluster's machine")
     with ExitStack() as stack:
         # Ray reads these as it is imported, and its processes inherit them.
         stack.enter_context(mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
-        # Or its core reports an error about Ray Data's own actors, though nothing is wrong.
+        # Under `uv run`, Ray would copy the current folder to the cluster, recordings included.
+        os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"
+        # Otherwise Ray's core reports an error about Ray Data's own actors when nothing is wrong.
         os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
         if address == LOCAL:
             os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # loopback alone, on any system
@@ -105,7 +113,11 @@ def connected(address: str) -> Iterator[Any]:
         own: dict[str, Any] = {"include_dashboard": False} if address == LOCAL else {}
         try:
             yield ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **own)
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        except Exception as error:
+            # Ray raises a bare `Exception` when a busy machine is too slow to start a cluster.
+            rays_own = ConnectionError, ValueError, ray.exceptions.RayError
+            if not (isinstance(error, rays_own) or type(error) is Exception):
+                raise
             cause = str(error).strip().rpartition("\n")[2]  # after a worker's traceback
             raise InputError(f"Ray at {address}: {cause}") from error
 
@@ -115,7 +127,7 @@ def _no_server(*_: object, **__: object) -> tuple[None, None]:
 
 
 def _outcomes(job: Job, lines: dict[str, Line]) -> Iterator[dict[str, Outcome]]:
-    """Yield those of each batch, in the order in which they are done."""
+    """Yield the outcomes of each batch of lines, in the order in which the batches finish."""
     import ray.data
 
     context, items = ray.data.DataContext.get_current(), list(lines.items())
@@ -123,6 +135,7 @@ def _outcomes(job: Job, lines: dict[str, Line]) -> Iterator[dict[str, Outcome]]:
     context.max_consecutive_actor_init_deaths = MOST_LOSSES
     context.execution_no_progress_timeout_s = -1  # one line may be hours of speech
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    logging.getLogger(WAITING_LOGGER).setLevel(logging.WARNING)
     size = max(1, min(MOST_LINES, len(items) // FEWEST_BATCHES))
     batches = (dict(items[first : first + size]) for first in range(0, len(items), size))
     rows = [{"json": _LINES.dump_json(batch)} for batch in batches]
@@ -155,7 +168,7 @@ class _Losses:
 
 
 class _Worker:
-    """It loads the model and compiles the list once."""
+    """One of Ray's actors, which loads the model and compiles the list once for all its lines."""
 
     def __init__(self, job: Job, losses: Any) -> None:
         self._work, self._losses, self._model = job.work, losses, load(job.model, job.device)

@@ -19,7 +19,8 @@ class Hotwords:
     """Puts added words into any CTC model's greedy output, with no training.
 
     The shipped character RNN finds the entries that sound like each run of words, and the model's
-    own scores decide. `labels` are the model's columns; `blank` is found by name unless given.
+    own scores decide. `labels` name the model's columns, and `words` is a word list. The column
+    of `blank` is found by its name unless it is given.
     """
 
     def __init__(self, labels: Sequence[str], words: Lines = (), blank: int | None = None) -> None:
@@ -27,15 +28,15 @@ class Hotwords:
         self.add_words(words).log_refusals()
 
     def compile_words(self, lines: Lines) -> CompiledWords:
-        """Read lines of a word list once, to give as `add_words=` to any number of calls."""
+        """Read a word list's `lines`, or its `Path`, once for `add_words=` of many calls."""
         return self._head.compile_words(lines)
 
     def add_words(self, entries: Lines) -> AddReport:
-        """Add lines of a word list."""
+        """Add `entries` for all later calls: the lines of a word list, or its `Path`."""
         return self._head.add_words(entries)
 
     def remove_words(self, words: Lines) -> list[str]:
-        """Take added words out again, and return those that were there."""
+        """Take added `words` out again, and return those that were there."""
         return self._head.remove_words(words)
 
     def decode(
@@ -45,7 +46,10 @@ class Hotwords:
         add_words: Lines = (),
         boost: float | None = None,
     ) -> Transcript:
-        """One utterance's logits or log-probabilities (T, labels). Times count those frames."""
+        """Decode one utterance's `log_probs` or logits (T, labels). Times count those frames.
+
+        `add_words` holds for this call alone, and `boost` is added to every entry's log odds.
+        """
         converted = self._labels.convert_for_greedy(as_floats(log_probs))
         if np.isnan(converted).any():
             raise InputError("expected log-probabilities or logits; got values that are no number")

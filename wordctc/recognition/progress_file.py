@@ -21,6 +21,7 @@ class ProgressFile:
     @staticmethod
     @contextmanager
     def opened(path: Path) -> Iterator["ProgressFile"]:
+        """Open the file at `path`, or make it."""
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with closing(sqlite3.connect(path)) as database:
@@ -33,11 +34,12 @@ class ProgressFile:
             raise InputError(f"{path}: cannot keep the job's progress here: {error}") from error
 
     def get(self, key: str) -> Outcome | None:
+        """The outcome that was stored under `key`, if there is one."""
         row = self._database.execute("SELECT * FROM done WHERE key = ?", [key]).fetchone()
         return Outcome(row[1], json.loads(row[2])) if row else None
 
     def add(self, outcomes: dict[str, Outcome]) -> None:
-        """All or none of them, even if the process is killed."""
+        """Store all of the `outcomes` or none, even if the process is killed."""
         rows = [(key, each.content, json.dumps(each.notices)) for key, each in outcomes.items()]
         with self._database:
             self._database.executemany("REPLACE INTO done VALUES (?, ?, ?)", rows)

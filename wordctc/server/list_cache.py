@@ -1,9 +1,12 @@
 """Clients' word lists, compiled once and found again by their content alone."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from logging.handlers import BufferingHandler
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache, cached
 
@@ -12,13 +15,28 @@ from wordctc.files import fingerprint
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.server.limits import Limits
 from wordctc.server.monitoring import Metrics
-from wordctc.server.prompts import hotwords_in, keyword_entries, terms_in
+from wordctc.server.prompts import has_weight, hotwords_in, keyword_entries, terms_in
 from wordctc.server.refusals import Refusal
+from wordctc.text.list_syntax import WEIGHT
 from wordctc.text.wordlist import Entry, read_word_list
 from wordctc.vocabulary.compiled import CompiledWords
 
 FULL_LISTS_KEPT = 5
 EMPTY_LIST_ROWS = 10  # about what a list takes up besides its rows
+MOST_NOTICES = 20
+
+
+class ClientList(NamedTuple):
+    """A client's entries, with a notice for each line that it may have meant in another way."""
+
+    words: CompiledWords
+    notices: Sequence[str] = ()
+
+    def remarks(self) -> dict[str, Any]:
+        """The fields of a JSON response that tell the client what became of its list."""
+        refused = {text: self.words.report.reasons[text] for text in self.words.report.refused}
+        fields = {"refused_words": refused, "notices": self.notices[:MOST_NOTICES]}
+        return {name: value for name, value in fields.items() if value}
 
 
 class ListCache:
@@ -26,9 +44,8 @@ class ListCache:
 
     def __init__(self, recognizer: Recognizer, limits: Limits, metrics: Metrics) -> None:
         self._recognizer, self._limits, self._metrics = recognizer, limits, metrics
-        recognizer.compile_words(recognizer.head.added)  # the server's own may use the disk cache
         self._none = replace(recognizer.compile_words([]), private=True)
-        kept = LRUCache[str, CompiledWords](FULL_LISTS_KEPT * limits.words, _rows)
+        kept = LRUCache[str, ClientList](FULL_LISTS_KEPT * limits.words, _rows)
         # With the condition, those who send one list at the same time wait for the first.
         self._cached = cached(kept, lambda key, _: key, condition=threading.Condition())(
             self._compile
@@ -36,8 +53,8 @@ class ListCache:
 
     def for_request(
         self, file: bytes, prompt: str, hotwords: str, keywords: Sequence[str]
-    ) -> CompiledWords:
-        """The content of a word-list file, with the terms of the other fields."""
+    ) -> ClientList:
+        """The entries of a word-list `file`, together with the terms of the other fields."""
 
         def terms() -> list[Entry]:
             lexicon = self._none.lexicon
@@ -45,30 +62,39 @@ class ListCache:
             return [*terms_in(prompt, lexicon), *hotwords_in(hotwords, lexicon), *given]
 
         self._check_bytes(len(file) + (size := sum(map(len, [prompt, hotwords, *keywords]))))
+        weighted = [f"{text[:40]!r} {WEIGHT}" for text in (hotwords, *keywords) if has_weight(text)]
         if not file:
-            return self._get((prompt, hotwords, keywords), terms) if size else self._none
-        listed = self._get(file, lambda: _entries_in(file))
-        if not (more := [term for term in terms() if not listed.entry(term.text)]):
-            return listed
-        self._check_entries(len(listed) + len(more))
-        both = listed.plus(more)
-        both.report.refused.extend(listed.report.refused)  # it tells of the last lines alone
-        both.report.reasons.update(listed.report.reasons)
-        return both
+            words = self._get((prompt, hotwords, keywords), terms).words if size else self._none
+            return ClientList(words, weighted)
+        words, notices = self._get(file, lambda: _entries_in(file))
+        if more := [term for term in terms() if not words.entry(term.text)]:
+            self._check_entries(len(words) + len(more))
+            earlier, words = words.report, self._recognizer.compile_words(words.plus(more))
+            words.report.refused.extend(earlier.refused)  # a report covers only the last lines
+            words.report.reasons.update(earlier.reasons)
+        return ClientList(words, [*notices, *weighted])
 
-    def for_stream(self, lines: Sequence[str]) -> CompiledWords:
-        """Lines of a word list."""
-        return self._get(list(lines), lambda: lines) if lines else self._none
+    def for_stream(self, lines: Sequence[str]) -> ClientList:
+        """The entries of a stream's `phrase_list`, whose items are `lines` of a word list."""
+        return self._get(list(lines), lambda: lines) if lines else ClientList(self._none)
 
-    def _get(self, content: object, read: Callable[[], Sequence[str | Entry]]) -> CompiledWords:
+    def _get(self, content: object, read: Callable[[], Sequence[str | Entry]]) -> ClientList:
         self._metrics.lists.inc()
         return self._cached(fingerprint(type(content).__name__, content), read)
 
-    def _compile(self, _key: str, read: Callable[[], Sequence[str | Entry]]) -> CompiledWords:
-        self._check_entries(len(lines := read()))
-        self._check_entries(len(words := self._none.plus(lines)))  # a line may hold several
+    def _compile(self, _key: str, read: Callable[[], Sequence[str | Entry]]) -> ClientList:
+        # The readers of lists log their notices. Those of other threads are for other clients.
+        thread, said = threading.get_ident(), BufferingHandler(self._limits.list_bytes)
+        said.addFilter(lambda record: record.thread == thread)
+        (readers := logging.getLogger("wordctc.text")).addHandler(said)
+        try:
+            self._check_entries(len(lines := read()))
+            self._check_entries(len(words := self._none.plus(lines)))  # a line may hold several
+        finally:
+            readers.removeHandler(said)
         self._metrics.lists_compiled.inc()
-        return self._recognizer.compile_words(words)
+        notices = [record.getMessage() for record in said.buffer[:MOST_NOTICES]]
+        return ClientList(self._recognizer.compile_words(words), notices)
 
     def _check_entries(self, count: int) -> None:
         if count > self._limits.words:
@@ -88,6 +114,6 @@ def _entries_in(content: bytes) -> list[Entry]:
         raise Refusal(400, "invalid_value", str(error), "words") from None
 
 
-def _rows(words: CompiledWords) -> int:
-    readings = sum(len(block.readings) for block in words.blocks)
-    return EMPTY_LIST_ROWS + readings + len(words.report.reasons)
+def _rows(kept: ClientList) -> int:
+    readings = sum(len(block.readings) for block in kept.words.blocks)
+    return EMPTY_LIST_ROWS + readings + len(kept.words.report.reasons) + len(kept.notices)

@@ -24,11 +24,14 @@ RARE_ZIPF = 3.3  # twice in a million words
 _BREAKS = re.compile(r'[\n\r\t;|()\[\]"“”，、。—]|(?<!\d),|,(?!\d)|(?<=\w{3})\.\s|(?<=[!?:…])\s')
 _SYNTAX = re.compile(r" = | :[-+]?\d")  # of a word list
 _EDGES = ".!?:…'‘’*`-–•= "
+# Another tool's weight, as in "Traefik:20". It follows a word, so "John 3:16" has none.
+_WEIGHT = re.compile(r"([^\W\d][\d.+#-]{0,6})(?:: ?|[|^\t]| \()[-+]?\d+(?:\.\d+)?\)?(?![^,;\s])")
+_JSON_WEIGHT = re.compile(r"""["']\s*:\s*[-+]?\d""")
 _KEY = re.compile(r"""(["'])[^"']*\1\s*:""")
 
 
 def terms_in(prompt: str, lexicon: Lexicon) -> list[Entry]:
-    """Each item of a list, and the names and rare words of a sentence."""
+    """The terms of a `prompt`: each item of a list, and a sentence's names and rare words."""
     entries: dict[Entry, None] = {}
     for piece in _BREAKS.split(_without_keys(prompt)):
         if is_foreign(piece):
@@ -51,8 +54,8 @@ def terms_in(prompt: str, lexicon: Lexicon) -> list[Entry]:
 
 
 def hotwords_in(text: str, lexicon: Lexicon) -> list[Entry]:
-    """As in a prompt. Many clients part these by spaces alone, so a rare word also counts alone."""
-    entries = terms_in(text, lexicon)
+    """The terms of `hotwords`. Clients may part them by spaces, so each rare word is one too."""
+    entries = terms_in(text := _WEIGHT.sub("\\1\n", text), lexicon)
     if _BREAKS.search(text := text.strip()) or _SYNTAX.search(text) or is_foreign(text):
         return entries
     rare = "\n".join(word for word in text.split() if not is_ordinary(normalise(word)))
@@ -60,10 +63,15 @@ def hotwords_in(text: str, lexicon: Lexicon) -> list[Entry]:
 
 
 def keyword_entries(keyword: str) -> list[Entry]:
-    """The one entry of a field, or none if it is empty."""
+    """The entry in one `keywords[]` field, or none if it is empty."""
     if is_foreign(keyword):
         return parse_line(keyword)
-    return [parse_entry(keyword)] if keyword.strip() else []
+    return [parse_entry(_WEIGHT.sub(r"\1", keyword))] if keyword.strip() else []
+
+
+def has_weight(text: str) -> bool:
+    """Whether `hotwords` or a keyword gives a weight, which its entry will not have."""
+    return bool(_WEIGHT.search(text) or _JSON_WEIGHT.search(text))
 
 
 def _without_keys(prompt: str) -> str:
@@ -91,7 +99,7 @@ def _texts_in(value: object) -> Iterator[str]:
 
 
 def _is_term(words: list[str], lexicon: Lexicon) -> bool:
-    """As "New Relic" and "atrial flutter" are, and "thank you" and "Hello everyone" are not."""
+    """Whether the words make one term, as "atrial flutter" does and "thank you" does not."""
     plain = [word for word in words if word.islower()]
     if len(words) > MOST_WORDS or any(lexicon.zipf_of(word) >= FUNCTION_ZIPF for word in plain):
         return False

@@ -11,16 +11,15 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from wordctc.server.uploads import Form
 from wordctc.text.transcript import Transcript, Word
-from wordctc.vocabulary.compiled import AddReport
 from wordctc.writing.subtitles import cues, to_srt, to_vtt
 
 LEAST_CONFIDENCE = 1e-6  # JSON has no infinity for its logarithm
 
 
 def whole_response(
-    form: Form, transcript: Transcript, seconds: float, report: AddReport
+    form: Form, transcript: Transcript, seconds: float, remarks: dict[str, Any]
 ) -> Response:
-    """For audio of so many seconds. `report` is on the request's words."""
+    """The `transcript` of so many `seconds` as `form` asks for it. JSON also has the `remarks`."""
     match form.response_format:
         case "text":
             return PlainTextResponse(transcript.text + "\n")
@@ -36,18 +35,12 @@ def whole_response(
         if "word" in form.timestamp_granularities:
             body["words"] = list(map(_word, transcript.words))
     usage = {"type": "duration", "seconds": math.ceil(seconds)}
-    return JSONResponse(body | {"usage": usage} | refused_words(report))
+    return JSONResponse(body | {"usage": usage} | remarks)
 
 
 def event(body: dict[str, Any]) -> str:
     """One server-sent event."""
     return f"data: {json.dumps(body)}\n\n"
-
-
-def refused_words(report: AddReport) -> dict[str, Any]:
-    """The field that says which entries could not be used, if there were any."""
-    reasons = {text: report.reasons[text] for text in report.refused}
-    return {"refused_words": reasons} if reasons else {}
 
 
 def _word(word: Word) -> dict[str, Any]:

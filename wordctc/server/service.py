@@ -22,7 +22,7 @@ STREAM_GRACE_SECONDS = 3.0  # at shutdown, for a stream's audio that is already 
 
 
 class Service:
-    """Its methods are for the event loop's thread."""
+    """The state of one server. Call its methods only from the event loop's thread."""
 
     def __init__(
         self, recognizer: Recognizer, name: str | None, limits: Limits, sample_rate: int
@@ -34,7 +34,7 @@ class Service:
         self.lists = ListCache(recognizer, limits, self.metrics)
         # Recordings take turns, a chunk each, so a short one never waits for all of a long one.
         self.chunk_pool = ThreadPoolExecutor(CHUNK_WORKERS, "chunks")
-        # These pass that queue by: a request's list and the reading of its audio, and streams.
+        # Compiling a list, reading audio and serving a stream do not wait in that queue.
         self.side_pool = ThreadPoolExecutor(2 * limits.requests, "side")
         self.stream_pool = ThreadPoolExecutor(max(1, limits.streams), "streams")
         self.draining = False
@@ -63,7 +63,7 @@ class Service:
             self.active[kind] -= 1
 
     async def run(self, pool: Executor, job: Callable[[], T]) -> T:
-        """A job that is cancelled before its turn never runs."""
+        """Run `job` on `pool`. One that is cancelled before its turn never runs."""
         self._jobs += 1
         try:
             return await asyncio.wrap_future(pool.submit(job))

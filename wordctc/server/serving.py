@@ -87,9 +87,10 @@ def _config(app: ASGIApp, limits: Limits) -> uvicorn.Config:
 
 
 def _take_over_process(server: uvicorn.Server) -> None:
-    # Notices on clients' audio and lists would put their words in the log, and fill it.
+    # Notices on clients' audio and lists are for the clients. In the log they would leak words.
     for reader in ("wordctc.audio", "wordctc.text", "wordctc.vocabulary", "python_multipart"):
-        logging.getLogger(reader).setLevel(logging.CRITICAL)
+        logger = logging.getLogger(reader)
+        logger.handlers, logger.propagate = [logging.NullHandler()], False
     for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises them again at its end
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     # The model's objects live for ever. With them set aside, collecting often costs little.

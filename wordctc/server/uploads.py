@@ -36,14 +36,14 @@ class Form:
     prompt: str
     hotwords: str
     keywords: tuple[str, ...]
-    language: str
+    language: str  # empty if the model is to choose
     response_format: str
     timestamp_granularities: tuple[str, ...]
     stream: bool
 
 
 async def read_form(scope: Scope, receive: Receive, limits: Limits) -> Form:
-    """Receive the whole of a request."""
+    """Receive the whole of a request, or refuse one that is past the `limits`."""
     most = round(limits.upload_mb * 2**20)
     request = Request(scope, _guarded(receive, most, limits))
     _check_size(int(request.headers.get("content-length", 0)), most)
@@ -52,13 +52,14 @@ async def read_form(scope: Scope, receive: Receive, limits: Limits) -> Form:
         if file is None or isinstance(file, str):
             message = "upload the audio itself as the part `file` of a multipart/form-data request"
             raise Refusal(400, "invalid_value", message, "file")
+        possible = tuple(set(_texts(fields, "languages")))
         form = Form(
             InMemory("file", await file.read()),
             words.encode() if isinstance(words, str) else await words.read(),
             "\n".join(_texts(fields, "prompt")),
             "\n".join(_texts(fields, "hotwords")),
             _texts(fields, "keywords"),
-            "".join(_texts(fields, "language")[-1:]),
+            "".join(_texts(fields, "language")[-1:] or (possible if len(possible) == 1 else ())),
             ("json", *_texts(fields, "response_format", FORMATS))[-1],
             _texts(fields, "timestamp_granularities", ("word", "segment")) or ("segment",),
             ("false", *_texts(fields, "stream", ("true", "false", "1", "0")))[-1] in ("true", "1"),
@@ -93,7 +94,7 @@ async def checked_audio(file: InMemory, service: Service) -> tuple[Iterable[audi
 
 
 def _stated_seconds(file: InMemory) -> float:
-    """0 where FFmpeg would only guess."""
+    """The duration that the file states, or 0 for a format in which FFmpeg can only guess it."""
     with audio.opened(file) as container:
         guessed = container.format.name in BARE_FORMATS
         return 0.0 if guessed else (container.duration or 0) / av.time_base

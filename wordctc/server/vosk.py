@@ -21,7 +21,6 @@ from wordctc.errors import InputError
 from wordctc.recognition.streaming import Session, Update
 from wordctc.server.limits import VOSK_RATE
 from wordctc.server.refusals import Refusal, own_work
-from wordctc.server.responses import refused_words
 from wordctc.server.service import Service, first_of
 from wordctc.settings import require
 from wordctc.text.transcript import Transcript, Word
@@ -39,7 +38,7 @@ CLOSE_CODES = {
 
 
 class Config(BaseModel):
-    """With vosk-server's defaults. Its `model` is not read, nor any other key."""
+    """A stream's settings, with vosk-server's defaults. Any other key is ignored."""
 
     sample_rate: float = Field(default=VOSK_RATE, ge=LOWEST_RATE, le=HIGHEST_RATE)
     phrase_list: list[str] | None = None
@@ -48,7 +47,7 @@ class Config(BaseModel):
 
 
 class Command(BaseModel):
-    """A text message."""
+    """A text message from the client."""
 
     config: Config | None = None
     eof: bool = False
@@ -60,7 +59,7 @@ class Conversation:
 
     def __init__(self, service: Service) -> None:
         self._service, self._config = service, Config(sample_rate=service.sample_rate)
-        self._words = service.lists.for_stream([])
+        self._words = service.lists.for_stream([]).words
         self._session: Session | None = None
         self._partial = ""
         self._notes: dict[str, Any] = {}  # for the next reply
@@ -74,10 +73,10 @@ class Conversation:
         self._config = config
         if given.phrase_list is not None:
             lines = [line for line in given.phrase_list if line != UNKNOWN]
-            self._words = self._service.lists.for_stream(lines)
-            self._notes = refused_words(self._words.report)
+            listed = self._service.lists.for_stream(lines)
+            self._words, self._notes = listed.words, listed.remarks()
 
-    def hear(self, samples: bytes, provisional: bool) -> dict[str, Any]:
+    def feed(self, samples: bytes, provisional: bool) -> dict[str, Any]:
         """The reply to some audio: any final words, and otherwise the latest provisional ones."""
         rate, beam = round(self._config.sample_rate), self._config.max_alternatives or None
         self._session = self._session or self._service.recognizer.stream(rate, beam=beam)
@@ -146,8 +145,8 @@ async def _exchange(service: Service, socket: WebSocket) -> None:
             await reply(await service.run(pool, conversation.finish))
             raise
         if isinstance(message, bytes):
-            hear = partial(conversation.hear, message, provisional=not service.is_busy)
-            await reply(await service.run(pool, hear))
+            feed = partial(conversation.feed, message, provisional=not service.is_busy)
+            await reply(await service.run(pool, feed))
             continue
         if message.config:
             await service.run(pool, partial(conversation.configure, message.config))

@@ -1,4 +1,4 @@
-"""What people and other tools put around the entries on a line of a word list."""
+"""Finding the entries on a line of a word list, among its bullets, comments and quotes."""
 
 import re
 from typing import NamedTuple
@@ -71,7 +71,7 @@ class Terms(NamedTuple):
     """A line's entries, each as `text = form, form :boost`."""
 
     terms: tuple[str, ...] = ()
-    notice: str | None = None  # where the line could have been meant otherwise
+    notice: str | None = None  # how the line was read, if it could have been meant in another way
 
 
 def terms_of(line: str) -> Terms:
@@ -82,7 +82,7 @@ def terms_of(line: str) -> Terms:
         )
     if _ONLY_WORDS.fullmatch(line) and not _is_prose(line):
         return Terms((line,))
-    # One character for each gap, or the patterns below would take quadratic time on a long one.
+    # Each run of white space becomes one character, or the patterns would take quadratic time.
     line = re.sub(r"\s+", lambda gap: "\t" if "\t" in gap[0] else " ", INVISIBLE.sub("", line))
     line = _without_empty_cells(line)
     if not line or _LAYOUT.fullmatch(line):
@@ -103,12 +103,12 @@ def terms_of(line: str) -> Terms:
 
 
 def is_foreign(line: str) -> bool:
-    """Whether it is a replacement with an arrow, or a word in tokens, as other tools take them."""
+    """Whether `line` is in another tool's syntax: a replacement with an arrow, or tokens."""
     return _TOKEN_MARK in line or bool(_ARROW.search(line))
 
 
 def protected(term: str) -> str:
-    """The line that is read as exactly this entry, with no notice."""
+    """A line that is read as exactly `term` with no notice, for which it may need quotes."""
     double = '"' + term.replace('"', '""') + '"'
     for line in (term, double):
         try:
@@ -164,7 +164,7 @@ def _converted(line: str) -> Terms:
 
 
 def _is_prose(term: str) -> bool:
-    """Whether it reads as a sentence. One that has a form or a boost was surely meant."""
+    """Whether a term reads as a sentence. One with a form or a boost is always an entry."""
     words = term.split()
     if len(words) < SHORTEST_SENTENCE or _ENTRY_TAIL.search(term):
         return False

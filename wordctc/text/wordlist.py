@@ -34,9 +34,9 @@ _BARE_WEIGHT = re.compile(r" \d{1,3}(\.\d+)?$")
 
 @dataclass(frozen=True, slots=True)
 class Sound:
-    """How a word that was taught by voice sounds: its row is that of `heard`, plus `offset`.
+    """The pronunciation of a word that was taught by voice: the row of `heard`, plus `offset`.
 
-    Kept as a difference, it follows the character RNN through further training.
+    It is stored as a difference so that it stays valid if the character RNN is trained further.
     """
 
     heard: str  # what the model wrote for it
@@ -49,7 +49,7 @@ class Entry:
 
     text: str  # as it was typed, and as it will be written out
     sounds_like: tuple[str, ...] = ()
-    boost: float | None = None  # nats, on top of the list's
+    boost: float | None = None  # nats, added to the boost of the whole call
     sound: Sound | None = None
 
     @property
@@ -59,7 +59,7 @@ class Entry:
 
     @staticmethod
     def from_record(record: Mapping[str, Any]) -> "Entry":
-        """Read what `record` gave."""
+        """The entry for a `record` from a model folder."""
         taught = record.get("sound")
         sound = taught and Sound(str(taught["heard"]), tuple(map(float, taught["offset"])))
         return Entry(record["text"], tuple(record["sounds_like"]), record["boost"], sound)
@@ -110,7 +110,7 @@ def parse_line(line: str) -> list[Entry]:
     for row in re.split("[\r\n]", line):
         terms, notice = terms_of(row := row.strip())
         entries += map(parse_entry, terms)
-        if notice and terms != (row,):  # a program's string that is kept whole is no surprise
+        if notice and terms != (row,):  # a string that is kept whole needs no notice
             log.warning("%r %s", row[:40], notice)
     return entries
 
@@ -183,7 +183,7 @@ def read_word_list(path: Path, content: bytes | None = None) -> list[Entry]:
 
 
 class _Notices:
-    """Each kind is given once, for its first line, so that a long list stays quiet."""
+    """Logs each kind of notice once, with its first line, so that a long list gives only a few."""
 
     def __init__(self) -> None:
         self.counts = Counter[str]()
@@ -211,7 +211,7 @@ def _note_title(path: Path, text: str, first: Sequence[NumberedLine]) -> None:
     rows = [number for number, line in first if terms_of(line).terms]
     apart = len(rows) >= 3 and rows[1] - rows[0] > 1 and rows[2] - rows[1] == 1
     if rows and (apart or WORDS.fullmatch(heading_key(text))):
-        # It may as well be meant (Word), and a stray entry does less harm than a lost one.
+        # It may be a real entry, as "Word" is, and a stray entry does less harm than a lost one.
         notice = "%s:%d: %r is read as an entry; if it is a title row, put '# ' before it"
         log.warning(notice, path, rows[0], text)
 

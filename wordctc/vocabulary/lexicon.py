@@ -33,13 +33,13 @@ class Lexicon:
 
     @staticmethod
     def of(words: Iterable[str]) -> "Lexicon":
-        """In the order given, all equally frequent."""
+        """A lexicon of `words` in the order given, all equally frequent."""
         spellings = list(dict.fromkeys(map(normalise, words)))
         return Lexicon(spellings, [round(9 - math.log10(len(spellings) or 1), 2)] * len(spellings))
 
     @staticmethod
     def from_counts(counts: Mapping[str, float]) -> "Lexicon":
-        """From counts or frequencies, on any scale."""
+        """A lexicon from each word's `counts`, or from frequencies on any scale."""
         total = sum(counts.values())
         zipf = {word: max(0.0, round(math.log10(n / total) + 9, 2)) for word, n in counts.items()}
         words = sorted(zipf, key=lambda word: (-zipf[word], word))
@@ -47,7 +47,7 @@ class Lexicon:
 
     @staticmethod
     def from_bytes(content: bytes) -> "Lexicon":
-        """Read what `to_bytes` gave."""
+        """Read the `content` that `to_bytes` wrote."""
         try:
             words, zipf = list[str](), list[float]()
             for run in _EQUALLY_FREQUENT.finditer(text := gzip.decompress(content).decode()):
@@ -65,7 +65,7 @@ class Lexicon:
         return gzip.compress("".join(lines).encode(), 6, mtime=0)
 
     def extended(self, words: Iterable[str]) -> "Lexicon":
-        """With the words that it lacks at the end, as rare as its rarest."""
+        """This lexicon with any new `words` at its end, each as rare as its rarest word."""
         new = [word for word in dict.fromkeys(words) if word not in self.ids]
         return Lexicon([*self.words, *new], [*self.zipf, *[self.zipf[-1]] * len(new)])
 
@@ -75,13 +75,13 @@ class Lexicon:
         return dict(zip(self.words, range(len(self.words)), strict=True))
 
     def zipf_of(self, word: str) -> float:
-        """0 for a word that the lexicon lacks."""
+        """The Zipf frequency of `word`, or 0 if the lexicon lacks it."""
         if word == UNKNOWN:
             return UNKNOWN_ZIPF
         return self.zipf[self.ids[word]] if word in self.ids else 0.0
 
     def is_everyday(self, word: str) -> bool:
-        """Whether it is so common that boosting it would do more harm than good."""
+        """Whether `word` is so common that boosting it would do more harm than good."""
         rank = self.ids.get(word, EVERYDAY_WORDS)
         if rank >= EVERYDAY_WORDS or self.zipf[rank] <= self.zipf[-1]:
             return False
