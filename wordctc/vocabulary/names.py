@@ -84,7 +84,8 @@ def _log_odds(model: TextModel, place: Namesake, entries: int) -> float:
     if odds + UNHINTED * (hinted + UNHINTED_LEAD_NATS) < 0:  # most places need no second pass
         return odds + UNHINTED * hinted
     odds += UNHINTED * gain(model, place, hinted=False)
-    if odds > 0 and not place.cased and not place.entry.islower():
+    may_open = not place.cased and ends_sentence(f"{place.before}.")  # but never after "Mrs"
+    if odds > 0 and may_open and not place.entry.islower():
         # The model also likes a capital where a sentence begins, as in "he left will you stay".
         ends = [f" {place.entry}{place.after}", f". {place.heard.capitalize()}{place.after}"]
         with_entry, new_sentence = model.log_probabilities(place.before, ends)
