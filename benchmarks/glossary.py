@@ -14,8 +14,8 @@ from wordctc.glossary.learning import learn_entries
 from wordctc.glossary.scoring import Mentions, score_list
 from wordctc.metrics.wer import word_errors
 from wordctc.text.spelling import plain_words
+from wordctc.text.transcript import text_of
 from wordctc.text.wordlist import read_word_list
-from wordctc.writing.changes import unlisted_text
 
 
 def main(count: int | None) -> None:
@@ -34,7 +34,7 @@ def main(count: int | None) -> None:
     print(f"\n| {len(others)} other utterances | Names missed, of {said} | Falsely written | WER |")
     print("|---|---|---|---|")
     for title, counts, texts in (
-        ("No list", score.unlisted, [unlisted_text(r.transcript.words) for r in results]),
+        ("No list", score.unlisted, [text_of(r.transcript.heard) for r in results]),
         ("The learned list", score.listed, [r.transcript.text for r in results]),
     ):
         wer = word_errors(zip(references, texts, strict=True)).wer

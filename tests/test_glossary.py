@@ -13,8 +13,10 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.glossary.learning import learn_entries
 from wordctc.glossary.scoring import score_list
 from wordctc.glossary.terms import extract_terms
-from wordctc.text.transcript import Transcript, Word
+from wordctc.text.transcript import Edit, Transcript, Word
 from wordctc.text.wordlist import Entry, parse_line
+from wordctc.vocabulary.written import in_place_of
+from wordctc.writing.forms import safe_form
 from wordctc.writing.writers import Result
 
 LINES = ["We asked Siobhán about apixaban.", "The GPU workflow runs on Kubernetes at AT&T."]
@@ -111,13 +113,17 @@ def recogniser(heard, near):
 
     def transcribe(utterances, entries):
         for utterance in utterances:
-            words = []
+            words, edits = [], []
             for token in heard[utterance.text].split():
                 said = token.replace("_", " ")
+                run = tuple(Word(word, 0, 0, 1) for word in said.split())
                 fits = [e.text for e in entries if said in (*e.sounds_like, *near.get(e.text, ()))]
-                old = said if fits else None
-                words += (Word(w, 0, 0, 1, None, bool(fits), old) for w in [*fits, said][0].split())
-            yield Result(utterance, Transcript(tuple(words)))
+                edits += (
+                    Edit(text, text, run, in_place_of(run, text, 1), 1, first=len(words))
+                    for text in fits[:1]
+                )
+                words += run
+            yield Result(utterance, Transcript(tuple(words)).edited(edits))
 
     return transcribe, [Utterance(text, Path(), text) for text in heard]
 
@@ -144,6 +150,56 @@ def test_a_form_that_is_also_said_in_earnest_is_not_learned():
     assert learn_entries(*recogniser(heard, {})).entries == []
 
 
+@pytest.mark.parametrize(
+    ("entry", "heard"),
+    [
+        ("hypoplastic", "hyperplastic"),  # in the lexicon
+        ("hypoplastic", "hyper plastic"),
+        ("hypovolaemically", "hypervolaemically"),  # in no dictionary, but its opposite
+        ("Kalemex", "hyperkalemic"),  # the lexicon has "hyperkalemia"
+        ("Randal", "randall"),
+        ("Jon Smyth", "john smith"),
+        ("Siobhan", "shove on"),
+        ("P&L", "pnl you know"),
+        ("Kubernetes", "the kubernettis"),
+        ("Kubernetes", "kubernettis um"),
+        ("Ng", "eng"),
+        ("Fyve", "5ive"),
+    ],
+)
+def test_a_real_word_or_a_neighbour_is_never_in_a_form(entry, heard):
+    assert safe_form(Entry(entry), heard) is None
+    said = {f"We saw {entry} today.": f"we saw {heard.replace(' ', '_')} today"}
+    assert not any(each.sounds_like for each in learn_entries(*recogniser(said, {})).entries)
+
+
+@pytest.mark.parametrize(
+    ("entry", "heard"),
+    [("Siobhan", "chevonne"), ("apixaban", "a pixavan"), ("Kubernetes", "cuber nettees")],
+)
+def test_a_misspelling_of_the_entry_alone_is_a_form(entry, heard):
+    assert safe_form(Entry(entry), f"{heard.capitalize()},") == heard
+
+
+def test_no_form_holds_a_common_word_from_beside_a_misspelt_term():
+    terms = {"tirzepatide": "terzipetide", "Eliquis": "eloquis", "New Relic": "neurelic"}
+    common = "a an and but for he i in is it like my of oh on so that the to uh um we well you"
+    for term, heard in terms.items():
+        for word in common.split():
+            assert safe_form(Entry(term), f"{word} {heard}") is None
+            assert safe_form(Entry(term), f"{heard} {word}") is None
+
+
+def test_one_mishearing_does_not_reverse_the_true_word(english, data):
+    def transcribe(some, lines):
+        return english.transcribe_all(some, add_words=lines)
+
+    missed, right = (data / f"faults/edits/learn-{name}.opus" for name in ("missed", "right"))
+    utterance = Utterance("a", missed, "She wrote hypoplastic in the chart.")
+    entries = learn_entries(transcribe, [utterance]).entries
+    assert "hyperplastic" in english.transcribe(right, add_words=entries).text
+
+
 def test_an_entry_stays_without_the_form_that_would_spoil():
     heard = {"Bozzle came.": "bozle came", "So did Bozzle.": "so did bossel", "My boss.": "my boss"}
     _, utterances = recogniser(heard, {})
@@ -166,9 +222,9 @@ def test_entries_are_counted_as_by_hand():
     entries = [Entry(text) for text in ("Patel", "New Relic", "Wynne", "Unsaid")]
     score = score_list(entries, transcribe(utterances, entries))
     assert [row.split("\t") for row in score.table().splitlines()[1:]] == [
-        ["Patel", "2", "1", "1", "1", "1"],
-        ["Wynne", "1", "0", "1", "0", "1"],
-        ["New Relic", "2", "1", "2", "0", "0"],
+        ["Patel", "2", "1", "1", "1", "1", "0", "0"],
+        ["Wynne", "1", "0", "1", "0", "1", "1", "1"],
+        ["New Relic", "2", "1", "2", "0", "0", "2", "0"],
     ]
     assert score.summary().splitlines() == [
         "without the list: precision 66.7, recall 40.0, F 50.0",
@@ -184,7 +240,7 @@ def test_a_list_learned_from_real_speech_scores_on_it(english, cli, tmp_path, mo
     assert cli("vocab", "learn", manifest, "--output", tmp_path / "a.txt").status == 0
     assert (tmp_path / "a.txt").read_text() == "tirzepatide\n"
     outcome = cli("vocab", "score", manifest, "--words", tmp_path / "a.txt")
-    assert outcome.out.splitlines()[1:] == ["tirzepatide\t1\t0\t1\t0\t0"]
+    assert outcome.out.splitlines()[1:] == ["tirzepatide\t1\t0\t1\t0\t0\t1\t0"]
 
 
 def test_a_line_without_text_is_named_before_any_work(cli, tmp_path):

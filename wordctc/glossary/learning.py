@@ -6,22 +6,20 @@ Each is proposed from a mistake, and then tried on the same recordings.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+from dataclasses import replace
 from typing import NamedTuple
 
 from wordctc.corpus.utterance import Utterance
+from wordctc.glossary.scoring import Effects, runs
 from wordctc.glossary.terms import LONGEST_NAME, is_everyday, is_readable, is_term
-from wordctc.metrics.wer import align
-from wordctc.text.english import ENDINGS, is_ordinary
+from wordctc.text.english import is_ordinary
 from wordctc.text.spelling import plain_words
+from wordctc.text.transcript import text_of
 from wordctc.text.wordlist import MAX_CHARACTERS, MAX_FORMS, Entry
+from wordctc.writing.forms import safe_form
 from wordctc.writing.writers import Result
 
 Transcribe = Callable[[Sequence[Utterance], Sequence[Entry]], Iterable[Result]]
-
-# A form that is heard exactly always becomes its entry, so a short one would do harm elsewhere.
-SHORTEST_FORM = 4  # letters
 
 _TYPED = re.compile(r"\w[\w+#&.'’]*(?<![.'’])")
 
@@ -34,44 +32,36 @@ class Learned(NamedTuple):
     spoilers: list[str]  # the texts of those left out, since they changed right words
 
 
-@dataclass
-class _Trial:
-    """What some entries did. The counts are of words, by the entry's text."""
-
-    results: list[Result]
-    mended: Counter[str] = field(default_factory=Counter)
-    spoiled: Counter[str] = field(default_factory=Counter)
-
-    def touched(self) -> list[Utterance]:
-        """Where any entry came close. Fewer entries can change nothing elsewhere."""
-        return [result.utterance for result in self.results if result.transcript.edits]
-
-
 def learn_entries(
     transcribe: Transcribe, utterances: Sequence[Utterance], listed: Sequence[Entry] = ()
 ) -> Learned:
-    """For utterances that have their `text`. `listed` is in use already, and stays so."""
+    """Learn from `utterances` that have their right `text`. The `listed` entries stay in use."""
     first = list(transcribe(utterances, listed))
-    before = {result.id: _wrong(result) for result in first}
+    before = {result.id: result.transcript.text for result in first}
     utterances, known = [result.utterance for result in first], {_key(e.text): e for e in listed}
 
-    def tried(entries: dict[str, Entry], some: Sequence[Utterance]) -> _Trial:
+    def tried(entries: dict[str, Entry], some: Sequence[Utterance]) -> tuple[list[Result], Effects]:
         results = list(transcribe(some, list((known | entries).values()))) if entries else []
-        return _judged(results, before, entries)
+        effects, texts = Effects(), {entry.text for entry in entries.values()}
+        for result in results:
+            reference = plain_words(result.utterance.text or "")
+            effects.add(reference, result.transcript, before[result.id])
+        own = (Counter({t: n for t, n in c.items() if t in texts}) for c in vars(effects).values())
+        return results, Effects(*own)
 
     spellings = defaultdict[str, Counter[str]](Counter)
     for text, _ in _missed_terms(first):
         spellings[_key(text)][text] += 1
     plain = {k: Entry(c.most_common(1)[0][0]) for k, c in spellings.items() if k not in known}
-    trial = tried(plain, utterances)
+    results, trial = tried(plain, utterances)
     spoilers = set(trial.spoiled)
     plain = {key: entry for key, entry in plain.items() if entry.text not in spoilers}
 
-    formed = _with_forms(known | plain, trial.results or first)
+    formed = _with_forms(known | plain, results or first)
     if formed:
-        trial = tried(plain | formed, utterances)
+        results, trial = tried(plain | formed, utterances)
     entries = plain | formed
-    # An entry that goes may have hidden another's harm, so the rest are tried until all hold.
+    # Dropping an entry can uncover another's harm, so the rest are tried until all pass.
     while True:
         spoilers |= set(trial.spoiled)
         kept = {
@@ -80,21 +70,29 @@ def learn_entries(
         kept |= {k: e for k, e in plain.items() if trial.spoiled[e.text] and entries.get(k, e) != e}
         if kept == entries and not trial.spoiled:
             break
-        entries, trial = kept, tried(kept, trial.touched())
+        # Fewer entries can change nothing in a recording where none of them came close.
+        touched = [result.utterance for result in results if result.transcript.edits]
+        entries, (results, trial) = kept, tried(kept, touched)
     ranked = sorted(entries.values(), key=lambda entry: (-trial.mended[entry.text], entry.text))
     left_out = sorted(spoilers - {entry.text for entry in ranked})
     return Learned(ranked, trial.mended.total(), left_out)
 
 
 def _missed_terms(results: Iterable[Result]) -> Iterator[tuple[str, str | None]]:
-    """Yield each term as it is typed, with what was written for it alone, if that is plain."""
+    """Yield each missed term as it is typed, with the words that were recognised for it alone.
+
+    Those are None where the mistake spans other words too, or where an edit wrote them.
+    """
     for result in results:
         reference, typed = _reference(result.utterance.text or "")
         hypothesis = plain_words(result.transcript.text)
-        for said, written in _mistakes(reference, hypothesis):
+        edited = {
+            w for e in result.transcript.edits if e.is_made for w in plain_words(text_of(e.written))
+        }
+        for said, written, _ in (run for run in runs(reference, hypothesis) if run.is_wrong):
             words = [typed[place] for place in said]
             form = " ".join(hypothesis[written.start : written.stop])
-            clear = 0 < len(written) <= LONGEST_NAME
+            clear = 0 < len(written) <= LONGEST_NAME and edited.isdisjoint(form.split())
             if 1 < len(words) <= LONGEST_NAME and all(word[0].isupper() for word in words):
                 words = [] if all(map(is_everyday, words)) else [" ".join(words)]
             for term in filter(_is_worth_listing, words):
@@ -103,7 +101,7 @@ def _missed_terms(results: Iterable[Result]) -> Iterator[tuple[str, str | None]]
 
 
 def _reference(text: str) -> tuple[list[str], list[str]]:
-    """Its plain words, and each as it is typed. A capital that is only a matter of style goes."""
+    """The text's plain words, and each as it is typed, less a capital that opens a sentence."""
     plain, typed, opens = list[str](), list[str](), True
     for word in (text.lower() if text.isupper() else text).split():
         parts, own = plain_words(word), _TYPED.findall(word)
@@ -125,11 +123,12 @@ def _is_worth_listing(term: str) -> bool:
 
 
 def _with_forms(entries: dict[str, Entry], results: Sequence[Result]) -> dict[str, Entry]:
-    """Those that are still missed, with what was written in their place."""
+    """The entries that are still missed, with the safe forms of what was recognised instead."""
     said = " | ".join(f" {_key(result.utterance.text or '')} " for result in results)
     forms = defaultdict[str, Counter[str]](Counter)
-    for text, form in _missed_terms(results):
-        if form and _key(text) in entries and f" {form} " not in said and _is_safe(form):
+    for text, heard in _missed_terms(results):
+        entry = entries.get(_key(text))
+        if entry and heard and (form := safe_form(entry, heard)) and f" {form} " not in said:
             forms[_key(text)][form] += 1
     changed = {}
     for key, counts in forms.items():
@@ -138,55 +137,6 @@ def _with_forms(entries: dict[str, Entry], results: Sequence[Result]) -> dict[st
         if new != old:
             changed[key] = replace(entries[key], sounds_like=new)
     return changed
-
-
-def _is_safe(form: str) -> bool:
-    """Whether it is unlikely ever to be said in earnest."""
-    words = form.split()
-    usual = all(map(is_everyday, words)) if words[1:] else is_ordinary(form) or is_everyday(form)
-    return not usual and len(form) >= SHORTEST_FORM and form.replace(" ", "").isalpha()
-
-
-def _judged(
-    results: list[Result], before: dict[str, set[int]], entries: dict[str, Entry]
-) -> _Trial:
-    trial, owners = _Trial(results), defaultdict[str, set[str]](set)
-    for key, entry in entries.items():
-        for word in key.split():
-            for ending in ("", *ENDINGS):
-                owners[word + ending].add(entry.text)
-    for result in results:
-        reference, was_wrong = plain_words(result.utterance.text or ""), before[result.id]
-        pairs = [(part, w.added) for w in result.transcript.words for part in plain_words(w.text)]
-        blamed = [owners[part] if added else set[str]() for part, added in pairs]
-        found = _mistakes(reference, [part for part, _ in pairs])
-        for said, written in found:
-            if spoiled := len(set(said) - was_wrong):
-                # An entry that swallowed its neighbour is itself right, and so lies just outside.
-                inside = set[str]().union(*blamed[written.start : written.stop])
-                beside = set[str]().union(*blamed[max(0, written.start - 1) : written.stop + 1])
-                trial.spoiled.update(dict.fromkeys(inside or beside, spoiled))
-        for place in was_wrong - {place for said, _ in found for place in said}:
-            trial.mended.update(owners[reference[place]])
-    return trial
-
-
-def _wrong(result: Result) -> set[int]:
-    """The places of the reference's words that were missed."""
-    texts = plain_words(result.utterance.text or ""), plain_words(result.transcript.text)
-    return {place for said, _ in _mistakes(*texts) for place in said}
-
-
-def _mistakes(reference: Sequence[str], hypothesis: Sequence[str]) -> list[tuple[range, range]]:
-    """Each run of wrong words, as its places on the two sides. Either may be empty."""
-    found, said, written = [], range(0), range(0)
-    for right, run in groupby(align(reference, hypothesis), lambda step: step[0] == step[1]):
-        steps = list(run)
-        said = range(said.stop, said.stop + sum(word is not None for word, _ in steps))
-        written = range(written.stop, written.stop + sum(word is not None for _, word in steps))
-        if not right:
-            found.append((said, written))
-    return found
 
 
 def _key(text: str) -> str:

@@ -3,16 +3,35 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
 
 from wordctc.files import one_cell
 from wordctc.metrics.wer import align
 from wordctc.text.english import ENDINGS, takes_ending
 from wordctc.text.spelling import plain_words
-from wordctc.text.transcript import text_of
+from wordctc.text.transcript import Transcript, text_of
 from wordctc.text.wordlist import Entry
 from wordctc.writing.writers import Result
 
-HEADINGS = ("entry", "said", "found without", "found with", "false without", "false with")
+HEADINGS = (
+    "entry",
+    "said",
+    "found without",
+    "found with",
+    "false without",
+    "false with",
+    "mended",
+    "spoiled",
+)
+
+
+class Run(NamedTuple):
+    """Consecutive words of an alignment that are all right or all wrong, by their indices."""
+
+    said: range  # in the reference
+    written: range  # in the hypothesis
+    is_wrong: bool
 
 
 class Mentions:
@@ -36,7 +55,7 @@ class Mentions:
 
 @dataclass
 class Counts:
-    """For one way of transcribing, by the entry's text."""
+    """How often each entry was found and falsely written, either with the list or without it."""
 
     found: Counter[str] = field(default_factory=Counter)
     false: Counter[str] = field(default_factory=Counter)
@@ -61,18 +80,50 @@ class Counts:
 
 
 @dataclass
+class Effects:
+    """How many words of the right transcripts each entry's edits mended and spoiled."""
+
+    mended: Counter[str] = field(default_factory=Counter)
+    spoiled: Counter[str] = field(default_factory=Counter)
+
+    def add(self, reference: Sequence[str], transcript: Transcript, before: str) -> None:
+        """Count the words that are right in only one of `transcript` and the text `before`."""
+        owners: list[str | None] = [None] * len(transcript.heard)  # each word's entry, if any
+        for edit in reversed(transcript.edits):
+            if edit.is_made and edit.changes_text:
+                owners[edit.first : edit.stop] = [edit.entry] * len(edit.written)
+        words = zip(transcript.edited(transcript.edits).words, owners, strict=True)
+        parts = [(part, owner) for word, owner in words for part in plain_words(word.text)]
+        was_wrong = {
+            p for run in runs(reference, plain_words(before)) if run.is_wrong for p in run.said
+        }
+        for said, written, is_wrong in runs(reference, [part for part, _ in parts]):
+            inside = [owner for _, owner in parts[written.start : written.stop]]
+            if not is_wrong:
+                pairs = zip(said, inside, strict=True)
+                self.mended.update(owner for place, owner in pairs if owner and place in was_wrong)
+            elif spoiled := len(set(said) - was_wrong):
+                # An entry that swallowed its neighbour is itself right, and so lies just outside.
+                beside = [owner for _, owner in parts[max(0, written.start - 1) : written.stop + 1]]
+                blamed = filter(None, inside if any(inside) else beside)
+                self.spoiled.update(dict.fromkeys(blamed, spoiled))
+
+
+@dataclass
 class ListScore:
     """What a list did for some transcribed recordings."""
 
     said: Counter[str] = field(default_factory=Counter)
     unlisted: Counts = field(default_factory=Counts)
     listed: Counts = field(default_factory=Counts)
+    effects: Effects = field(default_factory=Effects)
 
     def table(self) -> str:
         """A row for each entry that was said or written. Those with the most errors come first."""
         columns = [self.said, self.unlisted.found, self.listed.found]
         columns += [self.unlisted.false, self.listed.false]
-        errors = self.said - self.listed.found + self.listed.false
+        columns += [self.effects.mended, self.effects.spoiled]
+        errors = self.said - self.listed.found + (self.listed.false | self.effects.spoiled)
         texts = sorted(
             {t for c in columns for t in c}, key=lambda t: (-errors[t], -self.said[t], t)
         )
@@ -86,14 +137,25 @@ class ListScore:
 
 
 def score_list(entries: Iterable[Entry], results: Iterable[Result]) -> ListScore:
-    """From utterances that have their `text`, and were transcribed with the list."""
+    """Score `entries` on `results` that were transcribed with them and have their right `text`."""
     mentions, score = Mentions(entries), ListScore()
     for result in results:
         reference = plain_words(result.utterance.text or "")
         score.said.update(entry for entry, _ in mentions.find(reference))
-        score.unlisted.add(mentions, reference, text_of(result.transcript.heard))
+        score.unlisted.add(mentions, reference, heard := text_of(result.transcript.heard))
+        score.effects.add(reference, result.transcript, heard)
         score.listed.add(mentions, reference, result.transcript.text)
     return score
+
+
+def runs(reference: Sequence[str], hypothesis: Sequence[str]) -> Iterator[Run]:
+    """Yield the runs of the two texts' alignment. One side of a wrong run may be empty."""
+    said, written = range(0), range(0)
+    for is_wrong, run in groupby(align(reference, hypothesis), lambda step: step[0] != step[1]):
+        steps = list(run)
+        said = range(said.stop, said.stop + sum(word is not None for word, _ in steps))
+        written = range(written.stop, written.stop + sum(word is not None for _, word in steps))
+        yield Run(said, written, is_wrong)
 
 
 def _has_ending(word: str, ending: str) -> bool:
