@@ -1,8 +1,10 @@
 """The lines that say what a list changed."""
 
+from dataclasses import replace
+
 from wordctc import Edit, Transcript, Word
 from wordctc.vocabulary.written import in_place_of
-from wordctc.writing.changes import change_lines
+from wordctc.writing.changes import change_lines, explanations
 
 
 def said(text, start, channel=None):
@@ -40,3 +42,13 @@ def test_an_entry_that_is_said_twice_is_two_changes():
     transcript = edited(said("apixaben apixaben", 0), (0, 1, "apixaban"), (1, 2, "apixaban"))
     rows = [line.split("\t")[1:3] for line in change_lines(transcript).splitlines()]
     assert rows == [["apixaben", "apixaban"]] * 2
+
+
+def test_explanations_leave_out_what_changes_nothing_and_a_rule_has_no_number():
+    transcript = edited(said("china sold six", 0), (0, 1, "china"), (1, 2, "Solde"), (2, 3, "7"))
+    *made, last = transcript.edits
+    ruled_out = replace(last, probability=0.0, reason="a number never changes")
+    assert explanations(transcript.edited([*made, ruled_out]), "a") == [
+        'a 0.50 s: wrote "Solde" for "sold", probability 0.900',
+        'a 1.00 s: refused "7" for "six": a number never changes',
+    ]

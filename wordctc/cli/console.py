@@ -15,7 +15,7 @@ ESCAPED = "backslashreplace"
 
 
 class Notices(logging.Handler):
-    """Prints to standard error as it is at that moment, so that lines go above a progress bar."""
+    """Looks up `sys.stderr` for each line, since a progress bar replaces it while it is shown."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,6 +31,14 @@ class Notices(logging.Handler):
         print(prefix + message, file=sys.stderr, flush=True)
 
 
+def advise() -> None:
+    """Say what a person can do about the lines of `--explain`."""
+    logging.getLogger(__name__).info(
+        "To listen and decide for yourself, use --format html. For an entry that was refused or "
+        "missed, run: wordctc vocab why ENTRY RECORDING --words FILE"
+    )
+
+
 def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
     """Refuse to write over a folder, or over what is being read."""
     if output and output.exists():
@@ -40,7 +48,7 @@ def check_output(output: Path | None, inputs: Iterable[Path | None]) -> None:
 
 @contextmanager
 def results(output: Path | None, inputs: Iterable[Path | None] = ()) -> Iterator[TextIO]:
-    """Standard output, or a file that takes its name only once it is whole."""
+    """Yield standard output, or a scratch file that is renamed to `output` once it is whole."""
     check_output(output, inputs)
     if output is None:
         yield sys.stdout
@@ -53,7 +61,7 @@ def results(output: Path | None, inputs: Iterable[Path | None] = ()) -> Iterator
 
 
 def printer(file: TextIO) -> Callable[[str], None]:
-    """Writes at once. Standard output is taken as it is at that moment, as in `Notices`."""
+    """A function that writes and flushes. It looks up `sys.stdout` each time, as `Notices` does."""
     target = None if file is sys.stdout else file
     return lambda text: print(text, end="", file=target, flush=True)
 

@@ -7,19 +7,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from wordctc.cli.console import check_output
+from wordctc.cli.console import advise, check_output
 from wordctc.cli.options import Boost, Device, Explain, Model, Output, Ray, Track, Words
 from wordctc.cli.outcomes import check_ray, write_outcomes
 from wordctc.cli.vocab import summarise
 from wordctc.settings import require
 
-Format = StrEnum("Format", "same changes")
+Format = StrEnum("Format", "same changes html")
 
 
 def mend(
     source: Annotated[str, Argument(metavar="RECORDING|MANIFEST")],
     transcript: Annotated[
-        Path | None, Argument(metavar="[TRANSCRIPT]", help="Text, SRT, WebVTT or Whisper's JSON.")
+        Path | None, Argument(metavar="[TRANSCRIPT]", help="Text, subtitles or JSON.")
     ] = None,
     words: Words = None,
     boost: Boost = None,
@@ -31,7 +31,7 @@ def mend(
     device: Device = "cpu",
     ray: Ray = None,
 ) -> None:
-    """Put listed words right in any recogniser's transcript, and change nothing else."""
+    """Correct the listed words in any recogniser's transcript, and change nothing else."""
     from wordctc import progress
     from wordctc.corpus.failures import Failures
     from wordctc.recognition.inputs import gather, is_audio_file
@@ -43,6 +43,7 @@ def mend(
     problem = "give a recording and then its transcript, or a manifest alone"
     require(is_audio_file(source) == bool(transcript) and not Path(source).is_dir(), problem)
     require(track is None or bool(transcript), "--track is for one recording")
+    require(format != "html" or bool(transcript), "html holds one recording and its transcript")
     if ray:
         check_ray([source], output)
     entries, failures = read_word_list(words) if words else [], Failures()
@@ -53,8 +54,8 @@ def mend(
         lines = read_lines(Path(source))
     has_words = words or model or any(line.utterance.add_words for line in lines)
     require(bool(has_words), "there is nothing to mend without --words")
-    mending = Mending(boost, format == "changes", explain, alone=bool(transcript))
-    original = (transcript or Path(source)) if mending.changes else None
+    mending = Mending(boost, format.value, explain, alone=bool(transcript))
+    original = (transcript or Path(source)) if format != "same" else None
     check_output(output, [words, original, *(line.utterance.path for line in lines)])
 
     recognizer = load(model, "cpu" if ray else device)
@@ -69,3 +70,5 @@ def mend(
         outcomes = mending(recognizer, progress.track(lines, "mending"))
     with recognizer.sparing_cores():
         write_outcomes(outcomes, output, failures, ray)
+    if explain:
+        advise()

@@ -10,7 +10,7 @@ Model = Annotated[str | None, Option(metavar="DIR|HUB_ID", help="By default, wor
 Words = Annotated[Path | None, Option(metavar="FILE", help="A list of words to add.")]
 Boost = Annotated[float | None, Option(metavar="X", help="Nats for each added word: 0 by default.")]
 Explain = Annotated[
-    bool, Option("--explain", help="Show each added word that was written or nearly was.")
+    bool, Option("--explain", help="Show each change by the list, and each close call.")
 ]
 Track = Annotated[int | None, Option(metavar="N", min=0, help="The audio track to read, from 0.")]
 Output = Annotated[Path | None, Option(metavar="FILE", help="Write the results here.")]

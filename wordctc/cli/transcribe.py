@@ -1,19 +1,18 @@
 """`wordctc transcribe`."""
 
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from wordctc.cli.console import check_output, printer, results
+from wordctc.cli.console import advise, check_output, printer, results
 from wordctc.cli.options import Boost, Device, Explain, Inputs, Model, Output, Ray, Track, Words
 from wordctc.cli.outcomes import check_ray, write_outcomes
 from wordctc.cli.vocab import summarise
 from wordctc.settings import require
 
-Format = StrEnum("Format", "txt jsonl ctm srt vtt changes")
+Format = StrEnum("Format", "txt md html jsonl ctm srt vtt changes")
 Channels = StrEnum("Channels", "mix split")
 Numbers = StrEnum("Numbers", "spoken digits")
 
@@ -38,6 +37,9 @@ def transcribe(
     numbers: Annotated[Numbers, Option(case_sensitive=False)] = Numbers.spoken,
     no_fillers: Annotated[bool, Option("--no-fillers", help='Leave out "uh" and "um".')] = False,
     channels: Annotated[Channels, Option(case_sensitive=False)] = Channels.mix,
+    speakers: Annotated[
+        Path | None, Option(metavar="FILE.rttm", help="Label the words with a diariser's turns.")
+    ] = None,
     track: Track = None,
     output: Output = None,
     device: Device = "cpu",
@@ -50,10 +52,10 @@ def transcribe(
     """Turn speech into text."""
     from wordctc.audio.pipes import LiveInput
     from wordctc.corpus.failures import Failures
-    from wordctc.recognition.inputs import gather, is_audio_file
-    from wordctc.text.languages import ENGLISH, Language
+    from wordctc.recognition.inputs import gather, is_audio_file, style_of
     from wordctc.text.wordlist import read_word_list
     from wordctc.writing.readable import Style
+    from wordctc.writing.speakers import turns_by_recording
 
     tuning = {"weight": lm_weight, "word_bonus": word_bonus}
     given = {name: value for name, value in tuning.items() if value is not None}
@@ -63,16 +65,19 @@ def transcribe(
     require(rate is None or track is None, "--track has no effect on raw samples")
     require(not (live and with_id), "--live takes one input: - for a pipe, or an audio file")
     require(not live or channels == "mix", "--live mixes the channels, and cannot split them")
-    style = Style(numbers == "digits", not no_fillers)
-    is_english = Language.named(language).code in (None, ENGLISH)
-    require(is_english or style == Style(), "--numbers digits and --no-fillers are for English")
+    require(not (live and speakers), "--speakers needs a whole recording, and --live has none")
+    require(not live or format not in ("md", "html"), f"--live cannot write {format}")
+    require(not speakers or format not in ("ctm", "changes"), f"{format} has no speakers")
+    style = style_of(numbers, not no_fillers, language)
+    finish: dict[str, Any] = {"numbers": numbers.value, "fillers": not no_fillers}
     if ray:
         check_ray(inputs, output)
     entries = read_word_list(words) if words else []
     utterances = gather(inputs, failures := Failures())
-    one_at_most = format not in ("srt", "vtt") or len(utterances) <= 1
+    one_at_most = format not in ("srt", "vtt", "html") or len(utterances) <= 1
     require(one_at_most, f"{format} holds one recording, and the inputs have {len(utterances)}")
-    check_output(output, [*map(Path, inputs), *(u.path for u in utterances), words, lm])
+    check_output(output, [*map(Path, inputs), *(u.path for u in utterances), words, lm, speakers])
+    finish["speakers"] = turns_by_recording(speakers, utterances)
     source = LiveInput(utterances[0].path, rate, track) if live else None  # while the model loads
 
     from wordctc.recognition.loading import load
@@ -101,7 +106,9 @@ def transcribe(
         from wordctc.recognition.lines import Line, Transcribing
 
         weights = lm and lm.absolute(), tuple(given.items())
-        work = Transcribing(options, *weights, track, style, format.value, explain)
+        work = Transcribing(
+            options, *weights, track, format=format.value, explain=explain, **finish
+        )
         job, lines = cluster.Job(work, model, device, entries), list(map(Line, utterances))
         outcomes = cluster.run(ray, job, recognizer, lines, output)
         write_outcomes(outcomes, output, failures, ray)
@@ -122,16 +129,24 @@ def transcribe(
             )
             done = follow(source, session, utterances[0], style, writer, failures.add)
         else:
-            # A number, or the words around a change, may lie in two chunks.
-            in_parts = channels == "mix" and style == Style() and format != "changes"
+            # A number, a turn, a paragraph or the words around a change may lie in two chunks.
+            is_plain = channels == "mix" and style == Style() and not speakers
+            in_parts = is_plain and format not in ("md", "html", "changes")
             done, on_chunk = False, writer.add if in_parts else None
             for result in recognizer.transcribe_all(
-                utterances, **vars(options), track=track, on_error=failures.add, on_chunk=on_chunk
+                utterances,
+                **vars(options),
+                **finish,
+                track=track,
+                on_error=failures.add,
+                on_chunk=on_chunk,
             ):
-                writer.end(replace(result, transcript=style(result.transcript)))
+                writer.end(result)
                 done = True
         writer.close()
         if failures and not done:
             raise Exit(1)  # from inside, so that an earlier output file stays as it was
+    if explain:
+        advise()
     if failures:
         raise Exit(1)

@@ -19,9 +19,12 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError, in_one_line
 from wordctc.files import AnyPath
 from wordctc.settings import require
+from wordctc.text.languages import ENGLISH, Language
+from wordctc.writing.readable import Style
 
 log = logging.getLogger(__name__)
 
+UNNAMED = "audio"  # the id of a recording that was not given by its path
 MANIFEST_SUFFIXES = (".jsonl", ".json")
 # A file with such a name is meant as audio, so it is a failure if it holds none.
 AUDIO_SUFFIXES = (
@@ -57,8 +60,17 @@ def sound_of(
     return audio.from_array(source, sample_rate or 0, split)
 
 
+def style_of(numbers: str, fillers: bool, language: str | None) -> Style:
+    """The style that these arguments of `transcribe` ask for."""
+    require(numbers in ("spoken", "digits"), f"numbers is spoken or digits, not {numbers!r}")
+    style, code = Style(numbers == "digits", fillers), Language.named(language).code
+    problem = "--numbers digits and --no-fillers are for English"
+    require(code in (None, ENGLISH) or style == Style(), problem)
+    return style
+
+
 def is_audio_file(name: str) -> bool:
-    """Whether an input stands for one recording. What it holds is for the decoder to find out."""
+    """Whether an input is neither a folder nor a manifest. It is not opened to check for audio."""
     return not os.path.isdir(name) and not name.lower().endswith(MANIFEST_SUFFIXES)
 
 

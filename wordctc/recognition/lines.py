@@ -1,4 +1,4 @@
-"""A manifest's lines as pieces of work, which give the same bytes wherever each is done."""
+"""Transcribing or mending line by line, with the same output in one process as on a cluster."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,16 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wordctc.alignment.greedy import subwords_of
+from wordctc.audio.sources import reopenable
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError, in_one_line
 from wordctc.files import numbered_lines
 from wordctc.recognition.mending import Speech, mend_file
-from wordctc.recognition.recognizer import Options, Recognizer
+from wordctc.recognition.pipeline import with_origin
+from wordctc.recognition.recognizer import Numbers, Options, Recognizer
 from wordctc.recognizers.word_head.ngram import NgramModel
 from wordctc.text.transcript import Word
 from wordctc.transcript_files.reading import parse_transcript
-from wordctc.writing.readable import Style
+from wordctc.writing.review import review_page
+from wordctc.writing.speakers import SpeakerTurn
 from wordctc.writing.writers import Result
 
 log = logging.getLogger(__name__)
@@ -46,7 +49,7 @@ class Outcome(NamedTuple):
 
 
 def read_lines(path: Path) -> list[Line]:
-    """Together they have every byte of the manifest, its empty lines too."""
+    """A manifest's lines. Together they hold every byte of the file, even its empty lines."""
     utterances, numbers = read_manifest(path), [number for number, _ in numbered_lines(path)]
     if not utterances:
         raise InputError(f"{path}: no lines in this manifest")
@@ -60,12 +63,12 @@ def read_lines(path: Path) -> list[Line]:
 
 @dataclass(frozen=True)
 class Mending:
-    """Gives each line mended, or else its `changes`. One that fails stays as it was."""
+    """Gives each line mended, in a `format` of `wordctc mend`. One that fails stays as it was."""
 
     boost: float | None = None
-    changes: bool = False
+    format: str = "same"
     explain: bool = False
-    alone: bool = False  # it is a whole transcript, and no manifest's line
+    alone: bool = False  # the line is a whole transcript file, and not part of a manifest
 
     def __call__(self, model: Recognizer, lines: Iterable[Line]) -> Iterator[Outcome]:
         options, _ = Options(boost=self.boost), subwords_of(model.encoder)
@@ -76,18 +79,24 @@ class Mending:
                 yield self.failed(line, in_one_line(line.where, error))
 
     def failed(self, line: Line, message: str) -> Outcome:
-        return Outcome(b"" if self.changes or self.alone else line.written, failures=[message])
+        is_kept = self.format == "same" and not self.alone
+        return Outcome(line.written if is_kept else b"", failures=[message])
 
     def _mended(self, model: Recognizer, options: Options, line: Line) -> Outcome:
         utterance, where, written = line
         if utterance.text is None and not self.alone:
             raise InputError(f'{where}: no "text" on this line')
-        file, speech = parse_transcript(where, written), Speech.of(model.encoder, utterance)
+        file, source = parse_transcript(where, written), reopenable(utterance.path)
+        speech = Speech.of(model.encoder, utterance, source)
         decoder = model.decoder(options, utterance.add_words)
         mended = mend_file(decoder, speech, file, where, check=self.alone)
-        result = Result(utterance, mended.transcript.retimed(partial(_later, utterance.offset)))
+        transcript = mended.transcript.retimed(partial(_later, utterance.offset))
+        result = Result(utterance, with_origin(transcript, decoder, source), source)
         notices = mended.notices(where) + result.explanations() * self.explain
-        if self.changes:
+        if self.format == "html":
+            page = review_page(result.transcript, where, result.read_audio, file)
+            return Outcome(_encoded(page), notices)
+        if self.format == "changes":
             return Outcome(_encoded(result.render("changes", not self.alone)), notices)
         if self.alone:
             notices.append(f"{where}: {len(mended.replacements):,} change(s)")
@@ -98,11 +107,13 @@ class Mending:
 class Transcribing:
     """Gives each line's transcript in a `format`."""
 
-    options: Options  # whose n-gram model each process reads for itself, from the next two
+    options: Options  # with no n-gram model, which each process reads from `lm` and `tuning`
     lm: Path | None
     tuning: tuple[tuple[str, float], ...]
     track: int | None
-    style: Style
+    numbers: Numbers
+    fillers: bool
+    speakers: dict[str, list[SpeakerTurn]]  # by recording
     format: str
     explain: bool
 
@@ -112,9 +123,14 @@ class Transcribing:
         for line in lines:
             content, notices, failures = "", list[str](), list[str]()
             for result in model.transcribe_all(
-                [line.utterance], **vars(options), track=self.track, on_error=failures.append
+                [line.utterance],
+                **vars(options),
+                track=self.track,
+                numbers=self.numbers,
+                fillers=self.fillers,
+                speakers=self.speakers,
+                on_error=failures.append,
             ):
-                result = replace(result, transcript=self.style(result.transcript))
                 content = result.render(self.format, explain=self.explain)
                 notices = result.explanations() * self.explain
             yield Outcome(_encoded(content), notices, failures)

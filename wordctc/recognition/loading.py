@@ -27,10 +27,13 @@ def load(
     *,
     encoder: OwnEncoder | None = None,
 ) -> Recognizer:
-    """The default English model, or one by its folder or its id on the Hugging Face hub.
+    """Load a recogniser. By default it is wordctc's English model.
 
-    That is a model of wordctc's, which may need your own `encoder`, or a published recogniser:
-    Parakeet TDT, Whisper or a CTC model.
+    Args:
+        model: A folder, or an id on the Hugging Face hub. It may hold a model of wordctc's, or a
+            published recogniser: Parakeet TDT, Whisper or a CTC model.
+        device: Where the encoder runs: `cpu`, `cuda` or `cuda:1`.
+        encoder: Your own encoder, for a word head that was trained on one.
     """
     check_device(device)
     place = DEFAULT_MODEL if model is None else _find(Path(model))

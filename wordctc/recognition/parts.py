@@ -15,9 +15,9 @@ log = logging.getLogger(__name__)
 
 
 class PartWriter:
-    """Writes the same text as `Result.render`, unless `txt` is to have a line for each part.
+    """Writes the same text as `Result.render`, but with `line_each` each part of `txt` is a line.
 
-    A recording's `jsonl` record is of no use until it is whole. A stream has one for each update.
+    A recording's `jsonl` record is written only once it is whole. A stream has one for each update.
     """
 
     def __init__(
@@ -30,9 +30,9 @@ class PartWriter:
     ) -> None:
         self._write, self.format, self._line_each = write, format, line_each
         self._with_id, self._explain = with_id, explain
-        self._open: Utterance | None = None  # the one that is partly written
-        self._cues = 0  # written for it
-        self._held: tuple[Word, ...] = ()  # of its last cue, which later words may still join
+        self._open: Utterance | None = None  # the recording that is partly written
+        self._cues = 0  # how many have been written for it
+        self._held: tuple[Word, ...] = ()  # its last cue's words, which later ones may join
 
     def add(self, utterance: Utterance, part: Transcript) -> None:
         """Write the next words of a recording, whose channels are not split."""
@@ -40,7 +40,7 @@ class PartWriter:
             return
         result = Result(utterance, part)
         if first := utterance is not self._open:
-            self.close()  # one that failed halfway
+            self.close()  # the recording before may have failed halfway
             self._open = utterance
         if self.format in ("srt", "vtt"):
             self._write_cues(self._held + part.words, hold_last=True)

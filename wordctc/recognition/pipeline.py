@@ -3,10 +3,12 @@
 All the inputs make one stream of chunks, so the encoder never waits at the end of a recording.
 """
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple, cast
 
 from wordctc import audio
@@ -20,25 +22,30 @@ from wordctc.errors import InputError, TruncatedAudioError
 from wordctc.progress import track
 from wordctc.recognition.chunk import History, recognize_chunk
 from wordctc.recognition.decoder import Decoder
-from wordctc.text.transcript import Transcript
+from wordctc.recognition.inputs import UNNAMED, sound_of
+from wordctc.text.transcript import Origin, Transcript
+from wordctc.writing.readable import Style
+from wordctc.writing.speakers import SpeakerTurn, with_speakers
 from wordctc.writing.turns import merged_sides
 from wordctc.writing.writers import Result
 
 
 @dataclass(frozen=True)
-class Job:
-    """An utterance to transcribe."""
+class Input:
+    """An utterance to transcribe, with all that its transcript depends on."""
 
     utterance: Utterance
     source: audio.Source | Sequence[audio.Samples]  # encoded audio, or each channel's samples
     decoder: Decoder
     nbest: int = 0
     split_channels: bool = False
+    style: Style = field(default_factory=Style)
+    speakers: Sequence[SpeakerTurn] = ()
     show_progress: bool = False
     on_chunk: Callable[[Utterance, Transcript], object] | None = None  # ahead of the whole result
 
     def channels(self) -> Sequence[int | None]:
-        """Those to transcribe apart. None stands for their mix."""
+        """The channels to transcribe separately. None stands for their mix."""
         if not self.split_channels or self.utterance.channel is not None:
             return [self.utterance.channel]
         if isinstance(self.source, Sequence):
@@ -60,14 +67,14 @@ class Job:
 class _Side(NamedTuple):
     """In the stream: the chunks that follow are of this channel."""
 
-    job: Job
+    job: Input
     channel: int | None
 
 
 class _End(NamedTuple):
     """In the stream: the job is over."""
 
-    job: Job
+    job: Input
 
 
 class _Encoded(NamedTuple):
@@ -81,7 +88,7 @@ _Mark = _Side | _End | Exception
 
 
 def run(
-    encoder: Encoder, jobs: Iterable[Job], on_error: Callable[[Utterance, Exception], None]
+    encoder: Encoder, jobs: Iterable[Input], on_error: Callable[[Utterance, Exception], None]
 ) -> Iterator[Result]:
     """Yield each job's result in order, as soon as it is done.
 
@@ -111,6 +118,23 @@ def run(
                 sides, faults = {}, []
 
 
+def with_origin(
+    transcript: Transcript, decoder: Decoder, source: object, track: int | None = None
+) -> Transcript:
+    """The transcript with its `origin`. Audio that is in memory is not kept alive by it."""
+    texts, lists = dict.fromkeys(e.entry for e in transcript.edits), decoder.vocabulary.lists
+    found = (next(filter(None, (words.entry(text) for words in lists)), None) for text in texts)
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    return replace(transcript, origin=Origin(path, track, tuple(filter(None, found))))
+
+
+def as_result(transcript: Transcript, source: object, sample_rate: int | None) -> Result:
+    """What `Transcript.render` writes out: the transcript with its recording's name and audio."""
+    path, track, _ = transcript.origin
+    given = None if source is None else sound_of(source, sample_rate, bool(transcript.sides))
+    return Result(Utterance(path or UNNAMED, Path(path or UNNAMED), track=track), transcript, given)
+
+
 def failure_message(utterance: Utterance, error: Exception) -> str:
     """One line, which does not blame the recording for a failure of wordctc's own."""
     if isinstance(error, InputError):
@@ -119,7 +143,7 @@ def failure_message(utterance: Utterance, error: Exception) -> str:
     return f"{utterance.id}: wordctc itself failed with {cause}"
 
 
-def _stream(jobs: Iterable[Job], cutting: Cutting) -> Iterator[Chunk | _Mark]:
+def _stream(jobs: Iterable[Input], cutting: Cutting) -> Iterator[Chunk | _Mark]:
     held = lru_cache(maxsize=1)(reopenable)  # a manifest may name one pipe on line after line
     for job in jobs:
         try:
@@ -167,6 +191,9 @@ def _encoded(encoder: Encoder, items: Iterator[Chunk | _Mark]) -> Iterator[_Enco
                 yield error
 
 
-def _result(job: Job, sides: dict[int | None, list[Transcript]]) -> Result:
-    whole = [Transcript.join(parts, job.nbest).on_channel(c) for c, parts in sides.items()]
-    return Result(job.utterance, merged_sides(whole) if job.split_channels else whole[0])
+def _result(job: Input, sides: dict[int | None, list[Transcript]]) -> Result:
+    joined = (Transcript.join(parts, job.nbest).on_channel(c) for c, parts in sides.items())
+    finished = [with_speakers(job.style(side), job.speakers) for side in joined]
+    whole = merged_sides(finished) if job.split_channels else finished[0]
+    whole = with_origin(whole, job.decoder, job.source, job.utterance.track)
+    return Result(job.utterance, whole, job.source)

@@ -1,12 +1,12 @@
 """`Recognizer`: an encoder and a word head, from audio to a transcript."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
@@ -28,7 +28,7 @@ from wordctc.model.head import Head
 from wordctc.model.subword_layer import Layered, StoredLayer
 from wordctc.recognition import pipeline
 from wordctc.recognition.decoder import Decoder, WithPhones
-from wordctc.recognition.inputs import gather, sound_of
+from wordctc.recognition.inputs import UNNAMED, gather, sound_of, style_of
 from wordctc.recognition.mending import mend
 from wordctc.recognition.streaming import Session
 from wordctc.recognition.teaching import Clip, taught_entry
@@ -44,6 +44,7 @@ from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 from wordctc.vocabulary.phone_model import PhoneModel, phone_layer_for
 from wordctc.vocabulary.row_index import EXACT_UP_TO
+from wordctc.writing.speakers import GivenTurns, recording_key, turns_by_recording
 from wordctc.writing.writers import Result
 
 log = logging.getLogger(__name__)
@@ -51,11 +52,14 @@ log = logging.getLogger(__name__)
 BEAM_WITH_LM = 16
 USUAL_SECONDS = 3.0  # of a short recording
 
+Numbers = Literal["spoken", "digits"]
+
 
 class Recognizer:
     """Made by `wordctc.load`. Threads may share one. Only the encoder runs on `device`.
 
-    If it is `published`, `encoder` is a whole recogniser, and the head only finds added words.
+    With `published`, the `encoder` is a whole recogniser such as TDT, and the `head` serves only
+    to find added words in its transcripts.
     """
 
     def __init__(
@@ -77,29 +81,29 @@ class Recognizer:
         self._encoder = Lazy(partial(self._open_encoder, own or plugins.offered(encoder.source)))
 
     def compile_words(self, lines: Lines) -> CompiledWords:
-        """Read lines of a word list once, to give as `add_words=` to any number of calls."""
+        """Read a word list's `lines`, or its `Path`, once for `add_words=` of many calls."""
         return self.head.compile_words(lines)
 
     def add_words(self, entries: Lines) -> AddReport:
-        """Add lines of a word list, such as `"Nguyễn = win :2"`. No weight changes."""
+        """Add `entries` for all later calls: a list's `Path`, or lines like `"Nguyễn = win :2"`."""
         return self.head.add_words(entries)
 
     def teach(
         self, text: str, clips: Clip | Iterable[Clip], sample_rate: int | None = None
     ) -> AddReport:
-        """Add a word by saying it. No weight changes.
+        """Add the word `text` from `clips` in which it is said. The model's weights do not change.
 
         A clip is anything that `transcribe` takes, or `(path, start, end)` for a stretch of a
-        longer recording, in seconds.
+        longer recording, in seconds. Arrays of samples need their `sample_rate` in Hz.
         """
         return self.add_words([taught_entry(self.decoder(Options()), text, clips, sample_rate)])
 
     def remove_words(self, words: Lines) -> list[str]:
-        """Take added words out again, and return those that were there."""
+        """Take added `words` out again, whatever their case, and return those that were there."""
         return self.head.remove_words(words)
 
     def save(self, folder: AnyPath, overwrite: bool = False) -> None:
-        """Write a model folder, with the added words."""
+        """Write the model and its added words to `folder`. To replace one, give `overwrite`."""
         save_model(Path(folder), self.files(), overwrite)
 
     def transcribe(
@@ -115,20 +119,39 @@ class Recognizer:
         channels: Channels = "mix",
         track: int | None = None,
         language: str | None = None,
+        numbers: Numbers = "spoken",
+        fillers: bool = True,
+        speakers: AnyPath | GivenTurns | None = None,
     ) -> Transcript:
-        """Transcribe an audio file, by path or content, or an array of samples at `sample_rate` Hz.
+        """Transcribe one recording.
 
-        `add_words` holds for this call alone. `boost` is added to the log odds of every added
-        word. `beam` searches with so many hypotheses, and returns them as `nbest`. `track` chooses
-        among a file's audio tracks, from 0. `language` is a code such as `fr`, for a model that has
-        several.
+        Args:
+            source: An audio file, as a path, bytes or a binary file object; or an array of samples.
+            sample_rate: In Hz, for an array.
+            add_words: A word list for this call alone: its `Path`, its lines or `CompiledWords`.
+            rescore: False skips the subword layer's check of the word head's words.
+            boost: Nats that are added to the log odds of every added word.
+            beam: Searches with so many hypotheses, and returns them as `nbest`.
+            lm: An n-gram model for that search.
+            channels: `split` transcribes each channel separately.
+            track: Which of a file's audio tracks to read, from 0.
+            language: A code such as `fr`, for a model that has several.
+            numbers: `digits` writes English numbers as people type them.
+            fillers: False leaves out "uh" and "um" in English.
+            speakers: A diariser's turns: an RTTM file, or `(start, end, name)` in seconds for each.
         """
         options = Options(rescore, boost, beam, lm, channels, language)
+        style = style_of(numbers, fillers, language)
         sound = sound_of(source, sample_rate, channels == "split")
-        is_file, utterance = not isinstance(sound, list), Utterance("", Path(), track=track)
-        require(is_file or track is None, "track is for files; an array has none")
+        require(
+            not isinstance(sound, list) or track is None, "track is for files; an array has none"
+        )
+        path = sound if isinstance(sound, Path) else Path(UNNAMED)
+        utterance = Utterance(str(path), path, track=track)
+        (turns,) = turns_by_recording(speakers, [utterance]).values()
         job = self._job(utterance, self.decoder(options, add_words), options)
-        (result,) = pipeline.run(self.encoder, [replace(job, source=sound)], _only_if_partly_read)
+        job = replace(job, source=sound, style=style, speakers=turns)
+        (result,) = pipeline.run(self.encoder, [job], _only_if_partly_read)
         return result.transcript
 
     def transcribe_all(
@@ -143,25 +166,37 @@ class Recognizer:
         channels: Channels = "mix",
         track: int | None = None,
         language: str | None = None,
+        numbers: Numbers = "spoken",
+        fillers: bool = True,
+        speakers: AnyPath | Mapping[str, GivenTurns] | None = None,
         on_error: Callable[[str], object] = log.warning,
         on_chunk: Callable[[Utterance, Transcript], object] | None = None,
     ) -> Iterator[Result]:
         """Yield a result for each recording of some files, folders and manifests, as it is done.
 
-        An input that cannot be read gives `on_error` a message, and the others go on. `on_chunk`
-        is given the words of each chunk of up to 30 s, ahead of its recording's result.
+        Args:
+            inputs: The paths of audio files, folders or manifests.
+            speakers: An RTTM file, or the turns of each recording by its file's stem.
+            on_error: Gets a message for each input that cannot be read. The others go on.
+            on_chunk: Gets the words of each chunk of up to 30 s, ahead of the recording's result,
+                and before `numbers`, `fillers` and `speakers` are applied.
+
+        The other arguments are those of `transcribe`.
         """
         options = Options(rescore, boost, beam, lm, channels, language)
+        style = style_of(numbers, fillers, language)
         failures = Failures(on_error)
         utterances, decoder = gather(inputs, failures), self.decoder(options, add_words)
         if track is not None:
             utterances = [replace(utterance, track=track) for utterance in utterances]
+        turns = turns_by_recording(speakers, utterances)
         shown = progress.track(utterances, "transcribing") if utterances[1:] else utterances
 
-        def jobs() -> Iterator[pipeline.Job]:
+        def jobs() -> Iterator[pipeline.Input]:
             for utterance in shown:
                 with failures.caught():  # a manifest's line may add words that cannot be taken
                     job = self._job(utterance, decoder, options)
+                    job = replace(job, style=style, speakers=turns[recording_key(utterance)])
                     yield replace(job, show_progress=len(utterances) == 1, on_chunk=on_chunk)
                 decoder.prepare()  # while the encoder works on the first recording
 
@@ -179,8 +214,12 @@ class Recognizer:
         add_words: Lines = (),
         boost: float | None = None,
     ) -> Transcript:
-        """Any recogniser's transcript of a recording, with the added words put right."""
-        return mend(self.decoder(Options(boost=boost), add_words), source, transcript, sample_rate)
+        """Correct the added words in any recogniser's `transcript` of the recording `source`.
+
+        The transcript is a string, or words with their times. The rest is as in `transcribe`.
+        """
+        decoder = self.decoder(Options(boost=boost), add_words)
+        return pipeline.with_origin(mend(decoder, source, transcript, sample_rate), decoder, source)
 
     def stream(
         self,
@@ -193,7 +232,7 @@ class Recognizer:
         lm: NgramModel | None = None,
         language: str | None = None,
     ) -> Session:
-        """Start transcribing live audio, which the session takes in blocks of any size."""
+        """Start transcribing live audio at `sample_rate` Hz. The rest is as in `transcribe`."""
         decoding = partial(self.chunk_decoder, Options(rescore, boost, beam, lm, language=language))
         words = self.head.words_for_one_call(add_words)
         return Session(decoding, words, sample_rate)
@@ -240,18 +279,18 @@ class Recognizer:
         return Decoder(WithPhones(backend, phones), vocabulary, language)
 
     def chunk_decoder(self, options: Options, add_words: Lines = ()) -> Decoder:
-        """The same, ready for its first chunk."""
+        """The `decoder`, with all loaded that its first chunk would otherwise wait for."""
         (decoder := self.decoder(options, add_words)).prepare()
         return decoder
 
     def require_word_head(self, purpose: str) -> None:
-        """Refuse, if the model has no acoustic view of words."""
+        """Refuse `purpose` on a published recogniser, which has no acoustic word embeddings."""
         name = self.encoder_config.source
         problem = f"{purpose} needs a wordctc model, and {name} is a published recogniser"
         require(not self._published, problem)
 
     def word_head(self, options: Options | None = None) -> WordHead:
-        """wordctc's own back end."""
+        """wordctc's own back end, which searches the word head's scores."""
         self.require_word_head("a beam, an n-gram model or decoding with no rescoring")
         options = options or Options()
         search = self.head.search(options.rescore and bool(self.encoder.subwords))
@@ -264,12 +303,12 @@ class Recognizer:
             search,
         )
 
-    def _job(self, utterance: Utterance, decoder: Decoder, options: Options) -> pipeline.Job:
+    def _job(self, utterance: Utterance, decoder: Decoder, options: Options) -> pipeline.Input:
         if own := self.head.words_for_one_call(utterance.add_words):
             vocabulary = replace(decoder.vocabulary, lists=[own, *decoder.vocabulary.lists])
             decoder = replace(decoder, vocabulary=vocabulary)
         nbest, split = _beam(options) or 0, options.channels == "split"
-        return pipeline.Job(utterance, utterance.path, decoder, nbest, split)
+        return pipeline.Input(utterance, utterance.path, decoder, nbest, split)
 
     def _open_published(self) -> Backend:
         config = self.encoder_config

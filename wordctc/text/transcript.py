@@ -5,6 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from heapq import merge
+from typing import NamedTuple
+
+from wordctc.settings import require
+from wordctc.text.wordlist import Entry
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class Word:
     added: bool = False  # it came from a word list
     heard: str | None = None  # for an added word, what stood there without the list
     reason: str | None = None  # for an added word that was refused, what decided
+    speaker: str | None = None  # where a diariser's turns were given
 
     def overlaps(self, other: "Word") -> bool:
         """Whether the two words share over half of the shorter one's time."""
@@ -56,6 +61,14 @@ class Edit:
         return text_of(self.heard) != text_of(self.written)
 
 
+class Origin(NamedTuple):
+    """What a transcript was made from, as far as `Transcript.render` needs to know."""
+
+    path: str | None = None  # of the recording, if it was given by its path
+    track: int | None = None
+    entries: tuple[Entry, ...] = ()  # those that the edits name, with their forms and boosts
+
+
 @dataclass(frozen=True)
 class Transcript:
     """Words in order. After a beam search, `nbest` holds the best hypotheses, this one first."""
@@ -67,6 +80,7 @@ class Transcript:
     edits: tuple[Edit, ...] = ()  # what the list changed and nearly changed, in order
     language: str | None = None  # an ISO 639-1 code, if the model was told one or tells it
     unedited: tuple[Word, ...] = field(default=(), repr=False)  # kept only if there are edits
+    origin: Origin = field(default=Origin(), repr=False, compare=False)
 
     @property
     def text(self) -> str:
@@ -86,6 +100,21 @@ class Transcript:
             for e in self.edits
             if not e.is_made
         )
+
+    def render(self, format: str, source: object = None, sample_rate: int | None = None) -> str:
+        """The transcript as `wordctc transcribe --format` writes it for one recording.
+
+        Args:
+            format: `txt`, `md`, `html`, `jsonl`, `ctm`, `srt`, `vtt` or `changes`.
+            source: For `html`, the audio again, unless it was given to the model by its path.
+            sample_rate: In Hz, if `source` is an array of samples.
+        """
+        # Every layer uses this class, and only this convenience for users reaches upwards.
+        from wordctc.recognition.pipeline import as_result
+
+        has_audio = source is not None or bool(self.origin.path)
+        require(has_audio or format != "html", "html needs the audio again, as source=")
+        return as_result(self, source, sample_rate).render(format, with_id=False)
 
     def edited(self, edits: Iterable[Edit]) -> "Transcript":
         """The heard words with these edits in place of any others. No two made ones may overlap.
@@ -107,11 +136,11 @@ class Transcript:
             start, end = times(word)
             return replace(word, start=start, end=end)
 
-        return self._changed(moved)
+        return self.with_each_word(moved)
 
     def on_channel(self, channel: int | None) -> "Transcript":
         """With each word marked as that channel's, in every hypothesis."""
-        return self if channel is None else self._changed(partial(replace, channel=channel))
+        return self if channel is None else self.with_each_word(partial(replace, channel=channel))
 
     def only(self, wanted: Callable[[Word], bool]) -> "Transcript":
         """With only some of the words, in every hypothesis. It must have no edits yet."""
@@ -125,14 +154,16 @@ class Transcript:
         language = (self if self.words else other).language or self.language
         return Transcript(words, self.score + other.score, nbest, language=language)
 
-    def _changed(self, change: Callable[[Word], Word]) -> "Transcript":
+    def with_each_word(self, change: Callable[[Word], Word]) -> "Transcript":
+        """With `change` applied to every word, in every hypothesis and every edit."""
+
         def each(words: Iterable[Word]) -> tuple[Word, ...]:
             return tuple(map(change, words))
 
         return replace(
             self,
             words=each(self.words),
-            nbest=tuple(other._changed(change) for other in self.nbest),
+            nbest=tuple(other.with_each_word(change) for other in self.nbest),
             edits=tuple(
                 replace(e, heard=each(e.heard), written=each(e.written)) for e in self.edits
             ),
@@ -160,6 +191,7 @@ class Transcript:
 
 
 def text_of(words: Iterable[Word]) -> str:
+    """The words, with a space between each two."""
     return " ".join(word.text for word in words)
 
 

@@ -7,10 +7,10 @@ CONTEXT_WORDS = 4  # on either side
 
 
 def change_lines(transcript: Transcript, id: str | None = None) -> str:
-    """A line for each change, in order of time. Its cells have tabs between them.
+    """A line for each change, in order of time, with tabs between its cells.
 
-    They are the `id` if there is one, the time, what was heard, what was written, and the words
-    around it. An entry that was heard just as it is typed changed nothing.
+    The cells are the `id` if there is one, the time, the recognised words, what was written in
+    their place, and the words around it.
     """
     rows = []
     for side in transcript.sides or [transcript]:
@@ -24,10 +24,24 @@ def change_lines(transcript: Transcript, id: str | None = None) -> str:
                 context = f"{before} [{written}] {after}".strip()
                 rows.append((edit.heard[0].start, text_of(edit.heard), written, context))
     prefix = [] if id is None else [id]
-    lines = ([*prefix, _clock(start), *cells] for start, *cells in sorted(rows))
+    lines = ([*prefix, clock(start), *cells] for start, *cells in sorted(rows))
     return "".join("\t".join(map(one_cell, cells)) + "\n" for cells in lines)
 
 
-def _clock(seconds: float) -> str:
+def explanations(transcript: Transcript, id: str) -> list[str]:
+    """The lines of `--explain`: one for each change and each close call, in order of time."""
+    lines = []
+    for edit in sorted(transcript.edits, key=lambda edit: edit.heard[0].start):
+        if edit.changes_text:
+            verb = "wrote" if edit.is_made else "refused"
+            verdict = f'{verb} "{edit.form}" for "{text_of(edit.heard)}"'
+            verdict += f", probability {edit.probability:.3f}" if edit.probability else ""
+            verdict += f": {edit.reason}" if edit.reason else ""
+            lines.append(f"{one_cell(id)} {edit.heard[0].start:.2f} s: {verdict}")
+    return lines
+
+
+def clock(seconds: float) -> str:
+    """A time as hours, minutes and seconds, with one decimal."""
     minutes, tenths = divmod(round(seconds * 10), 600)
     return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"

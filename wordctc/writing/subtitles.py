@@ -14,24 +14,24 @@ from wordctc.text.transcript import Transcript, Word
 from wordctc.writing.turns import Turn, turns
 
 LINE_CHARACTERS = 42
-SHORTEST_LINE = 12  # characters, of one that is cut off at a clause
+SHORTEST_LINE = 12  # characters, for a line that is broken at a clause
 LONGEST_SECONDS = 7.0
 SHORTEST_SECONDS = 1.0
 PAUSE_SECONDS = 0.7  # a cue ends at a pause as long as this
 
 
 def to_srt(transcript: Transcript) -> str:
-    """A whole SubRip file."""
+    """The `transcript` as a whole SubRip file."""
     return _subtitles(transcript, vtt=False)
 
 
 def to_vtt(transcript: Transcript) -> str:
-    """A whole WebVTT file."""
+    """The `transcript` as a whole WebVTT file."""
     return _subtitles(transcript, vtt=True)
 
 
 def cues(transcript: Transcript) -> list[Turn]:
-    """Ordered by their start, which players need even where turns overlap."""
+    """The cues in the order of their starts, which players need even where turns overlap."""
     found = [Turn(turn.label, words) for turn in turns(transcript) for words in _cue_words(turn)]
     return sorted(found, key=lambda cue: cue.start)
 
@@ -76,7 +76,7 @@ def _is_whole(words: Sequence[Word], following: Word) -> bool:
 
 
 def _best_split(words: Sequence[Word]) -> int:
-    """The last after a clause; or else the last that parts no abbreviation from its name."""
+    """Cut after the last clause, or else as late as keeps an abbreviation with its name."""
 
     def merit(split: int) -> tuple[bool, bool, int]:
         last, following = words[split - 1], words[split]
@@ -93,7 +93,7 @@ def _fits(cue: Turn) -> bool:
 
 
 def _lines(text: str) -> list[str]:
-    """Two lines part at the clause nearest their middle, if both then fit."""
+    """Wrap a cue. Two lines are broken at the clause nearest their middle, if both then fit."""
     lines = textwrap.wrap(text, LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False)
     words = text.split(" ")
     splits = (

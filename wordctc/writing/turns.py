@@ -1,16 +1,21 @@
-"""The sides of a conversation as turns."""
+"""A transcript's words, grouped into speakers' turns and into paragraphs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
-from wordctc.text.transcript import Transcript, Word
+from wordctc.text.sentences import ends_sentence
+from wordctc.text.transcript import Transcript, Word, text_of
 
-PAUSE_SECONDS = 1.0  # a shorter pause never ends a turn, so "uh-huh" cannot cut a sentence in two
+# The other channel can take over only at a pause this long, so "uh-huh" cannot split a sentence.
+TURN_PAUSE_SECONDS = 1.0
+PARAGRAPH_PAUSE_SECONDS = 2.0
+FEWEST_WORDS, MOST_WORDS = 30, 100  # in a paragraph that is cut because it has grown too long
 
 
 @dataclass(frozen=True)
 class Turn:
-    """What one side says before the other takes over."""
+    """Consecutive words of one speaker, whose name or channel is the `label`."""
 
     label: str | None
     words: Sequence[Word]
@@ -21,35 +26,61 @@ class Turn:
 
     @property
     def text(self) -> str:
-        """With its label before it, if it has one."""
-        said = " ".join(word.text for word in self.words)
-        return f"{self.label}: {said}" if self.label else said
+        """The words, after the label if there is one."""
+        return f"{self.label}: {text_of(self.words)}" if self.label else text_of(self.words)
 
 
 def merged_sides(sides: Sequence[Transcript]) -> Transcript:
-    """Each channel's words as one transcript, turn by turn."""
+    """Join the transcripts of a recording's channels into one, whose words come turn by turn."""
     whole = replace(Transcript.join(sides), sides=tuple(sides))
     words = tuple(word for turn in turns(whole) for word in turn.words)
     return replace(whole, words=words, nbest=() if sides[1:] else sides[0].nbest)
 
 
 def turns(transcript: Transcript) -> list[Turn]:
-    """Each side's turns, kept whole and ordered by their start. A lone side gets no label."""
+    """The turns in the order of their starts. With one channel and no speakers, there is one."""
     runs: list[tuple[int, list[Word]]] = []
     for channel, side in enumerate(transcript.sides or [transcript]):
-        for before, word in zip([None, *side.words], side.words, strict=False):
-            if before is None or word.start - before.end >= PAUSE_SECONDS:
-                runs.append((channel, []))
-            runs[-1][1].append(word)
-    merged: list[tuple[int, list[Word]]] = []
-    for channel, words in sorted(runs, key=lambda run: run[1][0].start):
-        if merged and merged[-1][0] == channel:
-            merged[-1][1].extend(words)
-        else:
-            merged.append((channel, words))
-    return [Turn(channel_letter(c) if transcript.sides[1:] else None, words) for c, words in merged]
+        runs += ((channel, run) for run in _between_pauses(side.words, TURN_PAUSE_SECONDS))
+    if transcript.sides[1:]:
+        runs.sort(key=lambda run: run[1][0].start)
+    found = []
+    for channel, group in groupby(runs, lambda run: run[0]):
+        letter = channel_letter(channel) if transcript.sides[1:] else None
+        words = (word for _, run in group for word in run)
+        found += [Turn(s or letter, list(own)) for s, own in groupby(words, lambda w: w.speaker)]
+    return found
+
+
+def paragraphs(transcript: Transcript) -> Iterator[Turn]:
+    """The turns, cut at long pauses, and again wherever a paragraph would be too long to read."""
+    for turn in turns(transcript):
+        for words in _between_pauses(turn.words, PARAGRAPH_PAUSE_SECONDS):
+            while len(words) > MOST_WORDS:
+                yield Turn(turn.label, words[: (cut := _best_cut(words))])
+                words = words[cut:]
+            yield Turn(turn.label, words)
 
 
 def channel_letter(channel: int) -> str:
     """A for channel 0, B for channel 1, and so on."""
     return chr(ord("A") + channel)
+
+
+def _between_pauses(words: Sequence[Word], seconds: float) -> list[list[Word]]:
+    runs: list[list[Word]] = []
+    for word in words:
+        if not runs or word.start - runs[-1][-1].end >= seconds:
+            runs.append([])
+        runs[-1].append(word)
+    return runs
+
+
+def _best_cut(words: Sequence[Word]) -> int:
+    """The longest pause at the end of a sentence, or the longest of all if no sentence ends."""
+
+    def merit(cut: int) -> tuple[bool, float, int]:
+        last, following = words[cut - 1], words[cut]
+        return ends_sentence(last.text, following.text), round(following.start - last.end, 2), cut
+
+    return max(range(FEWEST_WORDS, min(MOST_WORDS, len(words) - FEWEST_WORDS) + 1), key=merit)

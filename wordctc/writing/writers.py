@@ -1,60 +1,72 @@
 """Transcripts in each output format."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
+
+from wordctc import audio
 from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.utterance import Utterance
 from wordctc.files import one_cell
 from wordctc.settings import require
-from wordctc.text.transcript import Transcript, Word, text_of
-from wordctc.writing.changes import change_lines
+from wordctc.text.transcript import Transcript, Word
+from wordctc.writing.changes import change_lines, explanations
+from wordctc.writing.markdown import to_markdown
+from wordctc.writing.review import review_page
 from wordctc.writing.subtitles import to_srt, to_vtt
 from wordctc.writing.turns import channel_letter, turns
+
+FORMATS = ("txt", "md", "html", "jsonl", "ctm", "srt", "vtt", "changes")
 
 
 @dataclass(frozen=True)
 class Result:
-    """An input's transcript. `id` is a manifest's, or else the file's path as it was typed."""
+    """One input's `transcript`. Its `id` is a manifest's, or else the file's path as typed."""
 
     utterance: Utterance
     transcript: Transcript
+    # The audio that was read, since a pipe gives it only once; or each channel's samples.
+    source: audio.Source | Sequence[audio.Samples] | None = field(default=None, repr=False)
 
     @property
     def id(self) -> str:
         return self.utterance.id
 
     def render(self, format: str, with_id: bool = True, explain: bool = False) -> str:
-        """Whole lines of `txt`, `jsonl`, `ctm`, `srt`, `vtt` or `changes`."""
-        if format == "changes":
-            return change_lines(self.transcript, self.id if with_id else None)
-        if format == "jsonl":
-            return json.dumps(self.record(explain), ensure_ascii=False) + "\n"
-        if format == "ctm":
-            return "".join(f"{word.line()}\n" for word in self._ctm())
-        if format in ("srt", "vtt"):
-            return (to_srt if format == "srt" else to_vtt)(self.transcript)
-        require(
-            format == "txt", f"the format is txt, jsonl, ctm, srt, vtt or changes, not {format!r}"
-        )
+        """The transcript as the command writes it.
+
+        Args:
+            format: `txt`, `md`, `html`, `jsonl`, `ctm`, `srt`, `vtt` or `changes`.
+            with_id: Whether `txt`, `md` and `changes` name the recording.
+            explain: Whether `jsonl` lists the close calls too.
+        """
+        require(format in FORMATS, f"the format is one of {', '.join(FORMATS)}, not {format!r}")
+        match format:
+            case "changes":
+                return change_lines(self.transcript, self.id if with_id else None)
+            case "md":
+                return to_markdown(self.transcript, self.id if with_id else None)
+            case "html":
+                return review_page(self.transcript, self.id, self.read_audio)
+            case "jsonl":
+                return json.dumps(self.record(explain), ensure_ascii=False) + "\n"
+            case "ctm":
+                return "".join(f"{word.line()}\n" for word in self._ctm())
+            case "srt" | "vtt":
+                return (to_srt if format == "srt" else to_vtt)(self.transcript)
         prefix = f"{one_cell(self.id)}\t" if with_id else ""
         texts = [turn.text for turn in turns(self.transcript)] or [""]
         return "".join(f"{prefix}{text}\n" for text in texts)
 
     def explanations(self) -> list[str]:
-        """A line for each entry that was written, and for each close call, in order of time."""
-        lines = []
-        for edit in sorted(self.transcript.edits, key=lambda edit: edit.heard[0].start):
-            first, verb = edit.heard[0], "wrote" if edit.is_made else "refused"
-            verdict = f'{verb} "{edit.form}" for "{text_of(edit.heard)}"'
-            verdict += f", probability {edit.probability:.3f}"
-            verdict += f": {edit.reason}" if edit.reason else ""
-            lines.append(f"{one_cell(self.id)} {first.start:.2f} s: {verdict}")
-        return lines
+        """The lines of `--explain`."""
+        return explanations(self.transcript, self.id)
 
     def record(self, explain: bool = False) -> dict[str, Any]:
-        """What a line of `jsonl` holds."""
+        """What a line of `jsonl` holds. With `explain`, it has the close calls too."""
         words = sorted(self.transcript.words, key=lambda word: word.start)
         record = {"id": self.id, "text": self.transcript.text, "words": list(map(_fields, words))}
         nbest = [
@@ -64,6 +76,16 @@ class Result:
         ]
         refused = {"refused": list(map(_fields, self.transcript.refused))} if explain else {}
         return record | ({"nbest": nbest} if nbest else {}) | refused
+
+    def read_audio(self, start: float, end: float, channel: int | None) -> audio.Samples:
+        """The (samples,) of one `channel` or of the mix, from `start` to `end` in seconds."""
+        if isinstance(source := self.source or self.utterance.path, Sequence):
+            first, stop = (round(seconds * audio.SAMPLE_RATE) for seconds in (start, end))
+            return source[channel or 0][first:stop]
+        blocks = audio.stream(source, start, end - start, channel, self.utterance.track)
+        # If the recording is cut short, that was reported when it was transcribed.
+        readable = audio.as_far_as_possible(blocks, lambda _: None)
+        return np.concatenate([np.zeros(0, np.float32), *readable])
 
     def _ctm(self) -> list[CtmWord]:
         recording = self.utterance.recording or self.utterance.path.stem
@@ -82,7 +104,4 @@ def _name(word: Word) -> str:
 
 def _fields(word: Word) -> dict[str, Any]:
     fields = asdict(word) | {"confidence": round(word.confidence, 3)}
-    for key in ("channel", "reason"):
-        if fields[key] is None:
-            del fields[key]
-    return fields
+    return {key: value for key, value in fields.items() if value is not None or key == "heard"}
