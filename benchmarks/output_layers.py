@@ -1,51 +1,55 @@
-"""Train and compare the five output layers: `python -m benchmarks.output_layers runs [SEEDS]`."""
+"""Train and compare the five output layers: `python -m benchmarks.output_layers runs`.
+
+With no folder, it measures the shipped head with rows for only its commonest words.
+"""
 
 import sys
 from pathlib import Path
 from typing import get_args
 
-import numpy as np
-
-from benchmarks import systems
-from benchmarks.lists import Sample, read_samples
+from benchmarks.held_out_words import aligned, missing_words, with_lexicon
+from benchmarks.remembering import remembering
 from benchmarks.runs import trained
-from wordctc.metrics.wer import split_errors
+from wordctc import Recognizer, load
+from wordctc.corpus.manifest import read_manifest
+from wordctc.metrics.wer import Step, count
 from wordctc.nn.rows import Mode
-from wordctc.recognition.loading import load
-from wordctc.recognition.recognizer import Options
-from wordctc.training.recipe import read_values
+from wordctc.vocabulary.lexicon import Lexicon
 
-RECIPE = Path("recipes/output-layers.yaml")
-LONGER = 3  # times the recipe's steps, to show whether its runs have converged
+CUT_TO = 5000  # rows
+DATA = Path("data")
 
 
-def rates(runs: Path, samples: list[Sample], mode: Mode, steps: int, seed: int) -> list[float]:
-    """One run's WER: in all, of the words that have rows, and of the others."""
-    folder = runs / f"{mode}-{steps}-{seed}"
-    keys = f"init={runs / 'multiview'}", f"head.rows={mode}", f"steps={steps}", f"seed={seed}"
-    trained(RECIPE, folder, keys)
-    model = load(folder)
-    said = (" ".join(sample.words) for sample in samples)
-    texts = systems.plain(model, samples, Options(rescore=False))
-    with_rows = set(model.head.lexicon.words[: model.head.config.trained_words])
-    inside, outside = split_errors(zip(said, texts, strict=True), with_rows)
-    return [(inside + outside).wer, inside.wer, outside.wer]
+def cells(model: Recognizer, manifest: Path, every: int = 1) -> str:
+    """The WER with no list, and then with a list of all the manifest's words that have no row."""
+    utterances, head = read_manifest(manifest)[::every], model.head
+    missing = missing_words(head.lexicon.words[: head.config.trained_words], utterances)
+    is_missing = set(missing).__contains__
+
+    def rates(steps: list[Step]) -> str:
+        theirs = [step for step in steps if is_missing(step[0])]
+        return f"{count(steps).wer:.1f} | {count(theirs).wer:.1f}"
+
+    before = rates(aligned(model, utterances, rescore=False))
+    if head.config.rows == "random":
+        return f"{len(missing)} | {before} | | "
+    return f"{len(missing)} | {before} | {rates(aligned(model, utterances, False, missing))}"
 
 
-def main(runs: Path, seeds: int = 2) -> None:
-    trained(Path("recipes/multiview.yaml"), runs / "multiview")
-    samples = read_samples(load(runs / "multiview").encoder, Path("data/dev-quarter.jsonl"))
-    steps = read_values(RECIPE)["steps"]
-    print("| Rows | WER | Each seed | With rows | Others | Longer: WER | With rows | Others |")
-    print("|---" * 8 + "|")
+def main(runs: str | None = None) -> None:
+    print(f"| Rows | Missing words | WER | Their WER | Added: WER | Their WER |\n{'|---' * 6}|")
+    if runs is None:
+        whole = load().head.lexicon
+        cut = with_lexicon(load(), Lexicon(whole.words[:CUT_TO], whole.zipf[:CUT_TO]))
+        print(f"| shipped, {CUT_TO:,} | {cells(cut, DATA / 'dev-hard.jsonl')} |")
+        return
+    trained(Path("recipes/multiview.yaml"), start := Path(runs, "multiview"))
     for mode in reversed(get_args(Mode)):
-        longer = " | ".join(f"{wer:.2f}" for wer in rates(runs, samples, mode, LONGER * steps, 0))
-        results = np.array([rates(runs, samples, mode, steps, seed) for seed in range(seeds)])
-        total, inside, outside = results.mean(axis=0)
-        each = ", ".join(f"{wer:.2f}" for wer in results[:, 0])
-        cells = f"{total:.2f} | {each} | {inside:.2f} | {outside:.2f} | {longer}"
-        print(f"| {mode} | {cells} |", flush=True)
+        folder = Path(runs, mode)
+        trained(Path("recipes/output-layers.yaml"), folder, [f"init={start}", f"head.rows={mode}"])
+        model = remembering(load(folder))
+        print(f"| {mode} | {cells(model, DATA / 'dev-quarter.jsonl', every=4)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+    main(*sys.argv[1:])

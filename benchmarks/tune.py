@@ -16,7 +16,7 @@ from benchmarks.lists import Sample, read_samples
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Options, Recognizer
 from wordctc.recognizers.word_head.candidates import find_candidates, settle_starts
-from wordctc.recognizers.word_head.weights import DecodingConfig, Weights
+from wordctc.recognizers.word_head.weights import DecodingConfig, SearchWeights
 from wordctc.text.spelling import plain_words
 
 
@@ -37,7 +37,7 @@ class Tuner:
                 starts = [found[t] for t in found if output.start_logits[t] > 0]
                 self.evidence.append((plain_words(sample.utterance.text or ""), starts))
 
-    def lexicon_weights(self) -> Weights:
+    def lexicon_weights(self) -> SearchWeights:
         """The point of a grid with the fewest errors, each averaged with those beside it."""
         if self.options.rescore:
             axes = [
@@ -55,7 +55,7 @@ class Tuner:
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(errors, 1, "edge"), (3, 3, 3))
         return grid[(errors + windows.mean(axis=(3, 4, 5))).argmin()]
 
-    def _errors(self, weights: Weights) -> int:
+    def _errors(self, weights: SearchWeights) -> int:
         total = 0
         for said, starts in self.evidence:
             best = (max(found, key=lambda candidate: candidate.score(weights)) for found in starts)

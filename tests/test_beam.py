@@ -6,7 +6,7 @@ import pytest
 
 from wordctc.errors import UsageError
 from wordctc.recognizers.word_head.beam import beam_search
-from wordctc.recognizers.word_head.lattice import Arc, Lattice, Path, best_path
+from wordctc.recognizers.word_head.lattice import Arc, Lattice, ScoredPath, best_path
 
 WORDS = ["a", "b", "New York"]
 
@@ -28,8 +28,7 @@ def random_lattice(seed, frames):
     draw = random.Random(seed)
 
     def arc(t):
-        stop = min(frames, t + draw.choice([1, 1, 1, 2, 3]))
-        return Arc(draw.choice(WORDS), t, stop, draw.uniform(-4, 1))
+        return Arc(draw.choice(WORDS), t, draw.uniform(-4, 1))
 
     blank = [draw.uniform(-4, 0) if draw.random() < 0.8 else -math.inf for _ in range(frames)]
     return Lattice(blank, [[arc(t) for _ in range(draw.randint(0, 4))] for t in range(frames)])
@@ -43,7 +42,7 @@ def alignments(lattice, t=0, last=None):
     for arcs, score in alignments(lattice, t + 1):
         yield arcs, lattice.blank[t] + score
     for arc in lattice.arcs[t]:
-        for arcs, score in alignments(lattice, arc.stop, arc.text):
+        for arcs, score in alignments(lattice, t + 1, arc.text):
             yield arcs if arc.text == last else (arc, *arcs), arc.score + score
 
 
@@ -57,7 +56,7 @@ def exhaustive(lattice, lm):
         if score > -math.inf:
             by_text[tuple(arc.text for arc in arcs)].append((score, arcs))
     paths = [
-        Path(max(ways)[1], math.log(sum(math.exp(score) for score, _ in ways)))
+        ScoredPath(max(ways)[1], math.log(sum(math.exp(score) for score, _ in ways)))
         for ways in by_text.values()
     ]
     return sorted(paths, key=lambda path: -path.score)
@@ -84,7 +83,7 @@ def test_a_narrow_beam_gives_distinct_hypotheses_and_never_overrates_one(width):
 
 
 def test_alignments_together_outweigh_the_best_single_one():
-    lattice = Lattice([math.log(0.6)] * 2, [[Arc("a", t, t + 1, math.log(0.4))] for t in (0, 1)])
+    lattice = Lattice([math.log(0.6)] * 2, [[Arc("a", t, math.log(0.4))] for t in (0, 1)])
     assert best_path(lattice).arcs == ()
     first, second = beam_search(lattice, 2)
     assert [arc.text for arc in first.arcs] == ["a"]
@@ -92,7 +91,7 @@ def test_alignments_together_outweigh_the_best_single_one():
 
 
 def test_a_long_lattice_neither_recurses_nor_underflows():
-    arcs = [[Arc("ab"[t % 2], t, t + 1, -1.0), Arc("c", t, t + 1, -9.0)] for t in range(3000)]
+    arcs = [[Arc("ab"[t % 2], t, -1.0), Arc("c", t, -9.0)] for t in range(3000)]
     lattice = Lattice([-9.0] * 3000, arcs)
     assert beam_search(lattice, 2)[0] == best_path(lattice)
 

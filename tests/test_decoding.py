@@ -10,8 +10,8 @@ from wordctc.encoders.subwords import Subwords
 from wordctc.nn.forward import log_softmax, normalize, sigmoid
 from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.recognizers.word_head.candidates import settle_starts
-from wordctc.recognizers.word_head.lattice import Arc, Lattice, best_path, confidences
-from wordctc.recognizers.word_head.rescoring import Rescorer, Segment
+from wordctc.recognizers.word_head.lattice import Arc, Lattice, best_path
+from wordctc.recognizers.word_head.rescoring import PlacedText, Rescorer
 from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.row_index import RowIndex
 
@@ -24,10 +24,10 @@ def test_subword_scores_equal_the_sum_over_every_path(seed):
         torch.randn(6, 6, generator=torch.Generator().manual_seed(seed)).log_softmax(1).numpy()
     )
     claims = [
-        Segment("ab", 0, 3),
-        Segment("aab", 1, 5),
-        Segment("ba ab", 2, 6),
-        Segment("b", 5, 6),
+        PlacedText("ab", 0, 3),
+        PlacedText("aab", 1, 5),
+        PlacedText("ba ab", 2, 6),
+        PlacedText("b", 5, 6),
     ]
     expected = []
     for text, start, stop in claims:
@@ -65,24 +65,21 @@ def every_path(lattice, t=0):
     for arcs, score in every_path(lattice, t + 1):
         yield arcs, score + lattice.blank[t]
     for arc in lattice.arcs[t]:
-        for arcs, score in every_path(lattice, arc.stop):
+        for arcs, score in every_path(lattice, t + 1):
             yield (arc, *arcs), score + arc.score
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_best_path_and_its_confidences_equal_exhaustive_search(seed):
     chance = random.Random(seed)
-    arcs = [
-        [Arc(f"{w}{t}", t, chance.randint(t + 1, 5), chance.uniform(-3, 0)) for w in "xy"]
-        for t in range(5)
-    ]
+    arcs = [[Arc(f"{w}{t}", t, chance.uniform(-3, 0)) for w in "xy"] for t in range(5)]
     lattice = Lattice([chance.uniform(-3, 0) for _ in arcs], arcs)
     paths = list(every_path(lattice))
     best, score = max(paths, key=lambda path: path[1])
     assert best_path(lattice) == (best, pytest.approx(score))
     total = sum(math.exp(score) for _, score in paths)
     output = [sum(math.exp(s) for arcs, s in paths if arc in arcs) / total for arc in best]
-    assert confidences(lattice, best) == pytest.approx(output)
+    assert list(map(lattice.confidence, best)) == pytest.approx(output)
 
 
 def test_a_large_index_finds_what_exact_search_finds():

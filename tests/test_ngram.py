@@ -47,11 +47,11 @@ def arpa(tmp_path):
 def first_word(path, text):
     """The log10 probability of a text at the start of a sentence."""
     lm = NgramModel(path, 1.0, 0.0)
-    return lm.advance(lm.start(), Arc(text, 0, 1, 0.0))[0] / math.log(10)
+    return lm.advance(lm.start(), Arc(text, 0, 0.0))[0] / math.log(10)
 
 
 def test_a_sentence_scores_as_worked_out_by_hand(arpa, either_reader):
-    arcs = [[Arc("knew", 0, 1, -0.5), Arc("new", 0, 1, -1.0)], [Arc("york", 1, 2, 0.0)]]
+    arcs = [[Arc("knew", 0, -0.5), Arc("new", 0, -1.0)], [Arc("york", 1, 0.0)]]
     paths = beam_search(Lattice([-math.inf] * 2, arcs), 4, NgramModel(arpa(), 0.5, 2.0))
     assert [path.arcs[0].text for path in paths] == ["new", "knew"]
     assert [path.score for path in paths] == pytest.approx(

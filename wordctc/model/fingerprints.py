@@ -34,18 +34,18 @@ _SECTIONS = {"encoder": _ENCODER, "network": _NETWORK, "embedder": _EMBEDDER}
 def recogniser_key(
     head: bytes, encoder: Any, layer: bytes | None, updates: bytes | None = None
 ) -> str:
-    """From a head's weights, its `encoder` settings, and any subword layer's and fine-tuning's."""
+    """Hash a head's weights, its `encoder` settings, any subword `layer` and any `updates`."""
     tuned = [updates] if updates else []
     return fingerprint(head, _text(_ENCODER, asdict(encoder)).encode(), layer, *tuned)
 
 
 def embedder_key(weights: bytes, config: Any) -> str:
-    """From the weights of an embedder of isolated words, and its settings."""
+    """Hash the weights of an embedder of isolated words, and its settings."""
     return fingerprint(weights, _text(_ISOLATED, asdict(config)).encode())
 
 
 def subword_stage_key(encoder: str, stage: Any, layer: Any, seed: int, examples: int) -> str:
-    """From the encoder's name, a recipe's `subwords` section and the layer's own settings."""
+    """Hash the encoder's name, a recipe's `subwords` section and the layer's own settings."""
     texts = _text(_STAGE, asdict(stage)), _text(_LAYER, asdict(layer))
     return fingerprint(encoder, *map(str.encode, texts), seed, examples)
 

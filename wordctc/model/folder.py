@@ -108,7 +108,7 @@ class ModelFolder:
 
     @contextmanager
     def reading(self, name: str) -> Iterator[bytes]:
-        """One file's content. Whatever goes wrong with it is blamed on that file."""
+        """Give one file's content. Any error inside the block is reported with that file's name."""
         try:
             if name not in self._contents:
                 raise InputError("the file is missing")
@@ -145,7 +145,7 @@ def save_model(folder: Path, files: Mapping[str, bytes], overwrite: bool) -> Non
 
 
 def write_trained(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Give a run's folder its new weights. The added words that it holds by now stay."""
+    """Give a run's folder its new weights, and keep any words that were added in it since."""
     with editing(folder):
         added = _snapshot(folder).get(ADDED, files[ADDED])
         write_model(folder, {**files, ADDED: added})
@@ -153,7 +153,7 @@ def write_trained(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def write_model(folder: Path, files: Mapping[str, bytes]) -> None:
     """Put a model among a folder's other files. One rename makes it the folder's model."""
-    _move_pending(folder)  # what a killed process left
+    _move_pending(folder)  # finish any move that a killed process began
     with replacing(folder / PENDING) as scratch:
         scratch.mkdir()
         for name, content in files.items():
@@ -179,7 +179,7 @@ def _move_pending(folder: Path) -> None:
 
 
 def _place(folder: Path, name: str) -> tuple[Path, int, int] | None:
-    """Where a file is, with what tells it from another of that name."""
+    """A file's path, with the inode and time that show whether it has been replaced."""
     for path in (folder / PENDING / name, folder / name):
         with suppress(FileNotFoundError, NotADirectoryError):
             status = path.stat()

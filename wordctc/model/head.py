@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
+from safetensors import safe_open
 from safetensors.numpy import load
 
 from wordctc.encoders.config import EncoderConfig
@@ -14,15 +15,17 @@ from wordctc.errors import InputError
 from wordctc.model import folder as folders
 from wordctc.model.folder import HeadConfig, ModelConfig, ModelFolder
 from wordctc.model.subword_layer import StoredLayer
-from wordctc.nn.forward import Floats, Weights, under
+from wordctc.nn.forward import Floats, Weights, normalize, under
 from wordctc.nn.stored_acoustic import ChunkOutput, embed_chunk
 from wordctc.nn.stored_rows import StoredRows
-from wordctc.recognizers.word_head.search import Search
+from wordctc.recognizers.word_head.search import WordSearch
 from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
 from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.phone_model import PhoneModel
 from wordctc.vocabulary.tables import RowTables
 from wordctc.vocabulary.vocabulary import Vocabulary
+
+KIN_CORRELATION = 0.7  # the shipped head's earliest ancestor in users' folders still has 0.85
 
 _swapping = threading.Lock()
 
@@ -37,7 +40,7 @@ class Head(ABC):
 
     @abstractmethod
     def content(self) -> bytes:
-        """Its weights as a safetensors file."""
+        """The head's weights, as the content of a safetensors file."""
 
     @abstractmethod
     def embed_chunk(self, inputs: Floats) -> ChunkOutput:
@@ -45,7 +48,11 @@ class Head(ABC):
 
     @abstractmethod
     def row_tables(self) -> RowTables:
-        """The words with their rows."""
+        """The lexicon's words with their output rows."""
+
+    @abstractmethod
+    def part_weight(self) -> Floats:
+        """(dim, width): the acoustic network's last layer, which gives each frame its vector."""
 
     def compile_words(self, lines: Lines) -> CompiledWords:
         """Read lines of a word list and compute their rows, for any number of calls to use."""
@@ -73,10 +80,10 @@ class Head(ABC):
         """Whether the lexicon or an added word has this spelling."""
         return word in self.lexicon.ids or self.added.reading(word) is not None
 
-    def search(self, rescore: bool = False) -> Search:
-        """For the lexicon's words."""
+    def search(self, rescore: bool = False) -> WordSearch:
+        """The search over the lexicon, weighted to work with a subword layer if `rescore`."""
         weights = self.config.decoding.rescored if rescore else self.config.decoding.alone
-        return Search(self.row_tables(), weights)
+        return WordSearch(self.row_tables(), weights, judged=_is_judged(self.part_weight()))
 
     def vocabulary(self, lines: Lines = (), boost: float | None = None) -> Vocabulary:
         """The added words as they are now, and `lines` for one call alone."""
@@ -146,3 +153,20 @@ class StoredHead(Head):
 
     def row_tables(self) -> RowTables:
         return self._tables
+
+    def part_weight(self) -> Floats:
+        return self._spoken["part.weight"]
+
+
+def _is_judged(weight: Floats) -> bool:
+    """Whether a head descends from the shipped one, whose cosines the judge has learned from.
+
+    No model folder records that, but the weights show it. A new network orders its hidden units at
+    random, so its last layer has next to no correlation with the shipped one, even if it is trained
+    towards the same rows. Further training keeps that order.
+    """
+    stored = safe_open(folders.DEFAULT_MODEL / folders.WEIGHTS, "np")
+    shipped = stored.get_tensor("spoken.part.weight")
+    if weight.shape != shipped.shape:
+        return False
+    return bool(normalize(weight.ravel()) @ normalize(shipped.ravel()) > KIN_CORRELATION)

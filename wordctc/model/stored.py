@@ -18,7 +18,7 @@ Network = TypeVar("Network", bound=nn.Module)
 
 
 def weights_of(network: nn.Module) -> bytes:
-    """A safetensors file's content."""
+    """A network's weights, as the content of a safetensors file."""
     return save({name: value.cpu() for name, value in network.state_dict().items()})
 
 
@@ -51,7 +51,7 @@ class Stored(Generic[Network]):
         return network.eval()
 
     def write(self, folder: Path, network: Network) -> None:
-        """The settings come last, since they are what marks the folder as whole."""
+        """Store a network. Its settings are written last, since they mark it as complete."""
         with replacing(folder / f"{self.name}.safetensors") as scratch:
             scratch.write_bytes(weights_of(network))
         config: Any = network.config

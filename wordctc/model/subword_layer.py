@@ -27,7 +27,7 @@ class StoredLayer:
     """Scores each frame's subwords. Aligning, splicing and rescoring all rest on it."""
 
     def __init__(self, config: LayerConfig, content: bytes) -> None:
-        """From the safetensors file of a `SubwordNetwork`."""
+        """`content` is the safetensors file of a `SubwordNetwork`."""
         self.config, self.content, self._weights = config, content, load(content)
         if self(np.zeros((1, config.input_dim), np.float32))[1].shape[1] != len(config.pieces):
             raise InputError(f"expected weights for {len(config.pieces)} pieces")
@@ -53,6 +53,6 @@ class Layered:
         return self.layer(self.base.encode(samples)[0])
 
     def on(self, frames: Frames) -> Frames:
-        """The same, from the frames of `base`."""
+        """Like `encode`, but from frames that `base` has already encoded."""
         times = frames.times[:: self.layer.config.network.stride]
         return Frames(*self.layer(frames.hidden), times) if len(frames) else frames

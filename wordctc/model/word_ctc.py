@@ -22,6 +22,7 @@ from wordctc.model.stored import weights_of
 from wordctc.nn.acoustic import FrameEmbedder, HeadOutput
 from wordctc.nn.char_rnn import CharRNN
 from wordctc.nn.forward import Floats, as_floats
+from wordctc.nn.losses import ctc_loss
 from wordctc.nn.rows import Rows
 from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.text.spelling import words_of
@@ -48,7 +49,8 @@ class WordCTC(Head, nn.Module):
     Blank has a sigmoid of its own and the words share the rest, so adding words never moves it.
     Throughout, `frames` is (N, T, input_dim) and `lengths` is (N,).
 
-    Without `words` it has the shipped lexicon. `pretrained` starts from the shipped character RNN.
+    `input_dim` is the size of the encoder's frames. `words` is the lexicon, by default the shipped
+    one. `config` sets the head's shape, and `pretrained` starts from the shipped character RNN.
     """
 
     blank = 0
@@ -82,11 +84,11 @@ class WordCTC(Head, nn.Module):
 
     @staticmethod
     def load(folder: AnyPath | None = None) -> "WordCTC":
-        """What `save` wrote, or the head of any model folder; by default, the shipped one."""
+        """Read the head in `folder`, which is any model folder or by default the shipped one."""
         return WordCTC.read(ModelFolder(folders.DEFAULT_MODEL if folder is None else Path(folder)))
 
     def save(self, folder: AnyPath, overwrite: bool = False) -> None:
-        """Write the weights, the lexicon and the added words: a model folder with no encoder."""
+        """Write the weights, lexicon and added words to `folder`. `overwrite` replaces a model."""
         folders.save_model(Path(folder), self.files(), overwrite)
 
     @property
@@ -113,7 +115,7 @@ class WordCTC(Head, nn.Module):
     def loss(
         self, frames: Tensor, lengths: Tensor, texts: Sequence[str], negatives: Iterable[str] = ()
     ) -> Tensor:
-        """CTC loss for each word of `texts`, in a softmax over those, `negatives` and a sample."""
+        """The CTC loss per word of `texts`, against the words of `negatives` and a sample."""
         output = self.embed_frames(frames, lengths)
         said = [self.targets(text) for text in texts]
         if len(said) != len(frames):
@@ -126,18 +128,12 @@ class WordCTC(Head, nn.Module):
         columns = {
             w: i for i, w in enumerate(dict.fromkeys([*flat, *negatives, *self._sample()]), 1)
         }
-        total = nn.functional.ctc_loss(
-            self._log_probs(output, list(columns)).transpose(0, 1),
-            torch.tensor([columns[word] for word in flat], dtype=torch.long, device=frames.device),
-            output.lengths.cpu(),
-            torch.tensor([len(words) for words in said]),
-            reduction="sum",
-        )
-        return total / max(1, len(flat))
+        targets = [[columns[word] for word in words] for words in said]
+        return ctc_loss(self._log_probs(output, list(columns)), output.lengths, targets)
 
     @torch.no_grad()
     def decode(self, frames: Tensor, lengths: Tensor) -> list[Transcript]:
-        """A transcript for each utterance. Its times count input frames, not seconds."""
+        """Decode each utterance of `frames`, with the added words. Times count input frames."""
         search, vocabulary, stride = self.search(), self.vocabulary(), self.spoken.stride
         return [
             vocabulary.apply(search(output)).retimed(lambda w: (w.start * stride, w.end * stride))
@@ -176,6 +172,9 @@ class WordCTC(Head, nn.Module):
 
     def content(self) -> bytes:
         return weights_of(self)
+
+    def part_weight(self) -> Floats:
+        return as_floats(self.spoken.part.weight)
 
     def targets(self, text: str) -> list[str]:
         """The words that training teaches for a transcript."""

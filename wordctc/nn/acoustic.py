@@ -1,4 +1,4 @@
-"""The spoken view in context: each frame's share of its word's vector, and where words start."""
+"""The acoustic network, which gives each frame's share of its word's vector, and word starts."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class HeadOutput(NamedTuple):
     lengths: Tensor  # (N,)
 
     def apart(self) -> list[ChunkOutput]:
-        """Each utterance without its padding."""
+        """Split the batch into utterances, without their padding."""
         utterances = zip(
             as_floats(self.parts), as_floats(self.start_logits), self.lengths.tolist(), strict=True
         )
@@ -40,7 +40,7 @@ class HeadOutput(NamedTuple):
         blocks: list[Tensor] = []
         for first in reversed(range(0, max(1, blanks.shape[1]), BLOCK_FRAMES)):
             parts = self.parts[:, first : first + BLOCK_FRAMES]
-            if blocks:  # the next block's first sum stands for all that follows
+            if blocks:  # the next block's first sum already includes all later frames
                 parts = torch.cat([parts, blocks[-1][:, :1]], dim=1)
             goes_on = blanks[:, first : first + parts.shape[1]].cumsum(dim=1)
             # reach[n, t, s]: the probability that no word starts in the frames t + 1 to s.
@@ -50,7 +50,7 @@ class HeadOutput(NamedTuple):
 
 
 class FrameEmbedder(nn.Module):
-    """Frames of any encoder to `HeadOutput`."""
+    """Turns the frames of any encoder into a `HeadOutput`."""
 
     def __init__(self, input_dim: int, dim: int, config: NetworkConfig) -> None:
         super().__init__()
@@ -77,12 +77,12 @@ class FrameEmbedder(nn.Module):
         return HeadOutput(parts.float(), self.start(states)[..., 0].float(), lengths)
 
     def lengths(self, input_lengths: Tensor) -> Tensor:
-        """How many frames come out for so many that go in."""
+        """The number of output frames for each number of input frames."""
         return (input_lengths + self.stride - 1) // self.stride
 
 
 class Convolutions(nn.Module):
-    """A few frames of context to each side: enough where the encoder has heard the whole input."""
+    """Gated convolutions. Their few frames of context suffice on top of a pretrained encoder."""
 
     def __init__(self, input_dim: int, config: NetworkConfig) -> None:
         super().__init__()

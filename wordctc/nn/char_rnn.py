@@ -1,4 +1,4 @@
-"""The written view: a character RNN that turns any spelling into a unit vector."""
+"""The character RNN, which turns any spelling into a unit vector."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -35,8 +35,9 @@ class CharRNN(nn.Module):
         phrases = {i: word.split() for i, word in enumerate(words) if " " in word.strip()}
         if not phrases:
             return vectors
-        # A phrase is heard as the sum of its words, or, the fewer they are, perhaps as one word.
-        # The spoken view gives a word a length of about the root of its number of letters.
+        # A phrase's row adds its words' rows to that of its letters as one word, which counts for
+        # more in a short phrase, since that is often recognised as one word.
+        # A word's acoustic vector is about as long as the root of its number of letters.
         parts = [part for phrase in phrases.values() for part in phrase]
         owners = torch.tensor([i for i, phrase in phrases.items() for _ in phrase])
         lengths = vectors.new_tensor([len(part) ** 0.5 for part in parts])
@@ -68,7 +69,7 @@ class CharRNN(nn.Module):
 
     @torch.no_grad()
     def start_from(self, other: "CharRNN") -> None:
-        """Take another's weights. A letter that it lacks keeps its own embedding."""
+        """Copy another RNN's weights. A letter that the other lacks keeps its own embedding."""
         ours, theirs = ((rnn.dim, rnn.rnn.hidden_size) for rnn in (self, other))
         if ours != theirs:
             raise InputError(f"expected the dim and letter_width {theirs}; got {ours}")

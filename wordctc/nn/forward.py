@@ -12,17 +12,17 @@ Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Weights = Mapping[str, Floats]
 
-LARGEST_EXPONENT = 80.0  # that float32 holds with room to spare
+LARGEST_EXPONENT = 80.0  # whose exp() float32 still holds with room to spare
 
 
 def as_floats(values: Any) -> Floats:
-    """An array, or a PyTorch tensor of any precision on any device."""
+    """Convert an array, or a PyTorch tensor of any precision on any device, to float32."""
     values = values.detach().cpu().float() if hasattr(values, "detach") else values
     return np.asarray(values, np.float32)
 
 
 def under(name: str, weights: Weights) -> Weights:
-    """Those of one part of a network, by their names within it."""
+    """The weights of the part of a network called `name`, without that prefix."""
     return {k.removeprefix(f"{name}."): v for k, v in weights.items() if k.startswith(f"{name}.")}
 
 
@@ -41,13 +41,13 @@ def sigmoid(x: Floats) -> Floats:
 
 
 def log_softmax(x: Floats) -> Floats:
-    """Along the last axis."""
+    """Turn logits into log-probabilities along the last axis."""
     shifted = x - x.max(axis=-1, keepdims=True, initial=-np.inf)
     return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True, initial=1e-30))
 
 
 def normalize(x: Floats) -> Floats:
-    """To unit length along the last axis. Zeros stay as they are."""
+    """Scale to unit length along the last axis. Zeros stay as they are."""
     return x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1e-12)
 
 
@@ -72,7 +72,7 @@ def lstm_step(gates: Floats, cell: Floats) -> tuple[Floats, Floats]:
 def convolutions(
     x: Floats, weights: Weights, name: str, gaps: NDArray[np.bool_] | None = None
 ) -> Floats:
-    """`acoustic.Convolutions` on (T, input_dim). Rows that `gaps` marks part separate inputs."""
+    """`acoustic.Convolutions` on (T, input_dim). Frames that `gaps` marks separate two inputs."""
     x, layer = linear(x, weights, f"{name}.input"), 0
     padded = np.zeros((len(x) + 2, width := x.shape[1]), x.dtype)
     while f"{name}.layers.{layer}.weight" in weights:

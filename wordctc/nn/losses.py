@@ -1,4 +1,4 @@
-"""The losses that shape an embedding space. Vectors have unit length, and d is 1 − cosine."""
+"""The CTC loss, and those that shape an embedding space, where d is 1 − cosine of unit vectors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,9 +36,22 @@ class LossConfig:
         )
 
     def negatives(self, progress: float) -> int:
-        """How many of the hardest to take, when this share of the run is done."""
+        """How many of the hardest negatives to take, when the share `progress` is done."""
         first = self.hardest_at_first or self.hardest
         return round(first + progress * (self.hardest - first))
+
+
+def ctc_loss(
+    log_probs: Tensor, lengths: Tensor, targets: Sequence[Sequence[int]], blank: int = 0
+) -> Tensor:
+    """The loss for each label of `targets`, from `log_probs` (N, T, labels) and their `lengths`.
+
+    An utterance that has too few frames for its labels, as sped-up speech may, adds nothing.
+    """
+    flat = log_probs.new_tensor([label for each in targets for label in each], dtype=torch.long)
+    sizes = lengths.cpu(), torch.tensor(list(map(len, targets)))
+    total = nn.functional.ctc_loss(log_probs.transpose(0, 1), flat, *sizes, blank, "sum", True)
+    return total / max(1, len(flat))
 
 
 def classifier_loss(spoken: Tensor, classes: Tensor, labels: Tensor) -> Tensor:
@@ -98,7 +111,7 @@ def _margins(words: Sequence[str], config: LossConfig) -> Tensor:
 
 
 def _penalty(excess: Tensor, negative: Tensor, config: LossConfig, progress: float) -> Tensor:
-    """What it costs that each anchor's negatives lie `excess` too near. Both are (N, M)."""
+    """The loss for negatives that lie `excess` (N, M) too near their anchors."""
     if config.temperature:
         return _soft_hinge(excess.float(), negative, config.temperature)
     return _hinge(excess, negative, config.negatives(progress))

@@ -20,7 +20,7 @@ class Rows(nn.Module):
     def __init__(self, spelling: CharRNN, mode: Mode, trained: Sequence[str]) -> None:
         super().__init__()
         self.spelling, self.mode = spelling, mode
-        self.words = trained if mode == "tied" else [*trained, UNKNOWN]  # that a search may find
+        self.words = trained if mode == "tied" else [*trained, UNKNOWN]  # what a search can write
         self.stored = {} if mode == "tied" else {word: i for i, word in enumerate(trained)}
         if mode != "tied":
             spelling.requires_grad_(False)
@@ -41,7 +41,7 @@ class Rows(nn.Module):
         return nn.functional.normalize(table[[places[word] for word in words]], dim=1)
 
     def target(self, word: str) -> str:
-        """What training teaches the model to say for `word`."""
+        """The training label for `word`, which is `<unk>` if it has no stored row."""
         return word if self.mode == "tied" or word in self.stored else UNKNOWN
 
     @torch.no_grad()

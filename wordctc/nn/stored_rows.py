@@ -23,7 +23,7 @@ class Alphabet(str):
         return bool(letters) and letters.issubset(self)
 
     def ids(self, words: Sequence[str]) -> Ints:
-        """(letters,): those of words with no spaces, one after another."""
+        """(letters,): the numbers of all the words' letters in turn. No word may have a space."""
         if not (all(words) and self.can_spell(text := "".join(words))):
             word = next(word for word in words if not self.can_spell(word))
             raise InputError(f"{word!r} cannot be spelt in the model's alphabet, {self}")
@@ -36,7 +36,7 @@ class StoredRows:
 
     def __init__(self, weights: Weights, alphabet: str, mode: Mode, trained: Sequence[str]) -> None:
         self.weights, self.alphabet, self.mode = weights, Alphabet(alphabet), mode
-        self.words = trained if mode == "tied" else [*trained, UNKNOWN]  # that a search may find
+        self.words = trained if mode == "tied" else [*trained, UNKNOWN]  # what a search can write
         self.stored = {} if mode == "tied" else {word: i for i, word in enumerate(self.words)}
         self.dim, letters = len(weights["spelling.output.bias"]), weights["spelling.letters.weight"]
         self._table = np.zeros((0, self.dim), np.float32)
@@ -64,7 +64,7 @@ class StoredRows:
         return rows
 
     def spelt(self, words: Sequence[str]) -> Floats:
-        """The same by the character RNN alone. `CharRNN.forward` says how it reads a phrase."""
+        """(words, dim), by the character RNN alone. `CharRNN.forward` explains phrases."""
         phrases = {i: word.split() for i, word in enumerate(words) if " " in word.strip()}
         spellings = [word.replace(" ", "") for word in words]
         spellings += [part for phrase in phrases.values() for part in phrase]
@@ -78,7 +78,7 @@ class StoredRows:
         return vectors[: len(words)]
 
     def _summed_states(self, words: Sequence[str], inputs: Floats, recurrent: Floats) -> Floats:
-        """(words, width). Words that begin alike share those states, which are most of a list's."""
+        """(words, width). The states of a prefix that several words share are computed once."""
         sums = np.empty((len(words), len(recurrent)), np.float32)
         order = sorted(range(len(words)), key=words.__getitem__)
         for first in range(0, len(words), BATCH_WORDS):

@@ -1,4 +1,4 @@
-"""A back-off n-gram model in ARPA format, read with no compiled help."""
+"""A back-off n-gram model in ARPA format, read in Python without KenLM."""
 
 import bz2
 import gzip

@@ -11,14 +11,14 @@ from wordctc.nn.forward import Floats
 from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.recognizers.timing import FrameTimes
 from wordctc.recognizers.word_head.rescoring import Rescorer
-from wordctc.recognizers.word_head.search import Search
+from wordctc.recognizers.word_head.search import WordSearch
 from wordctc.text.languages import Language
 from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.hypothesis import Hypothesis, Posteriors
 
 
 class ChunkScores(NamedTuple):
-    """One chunk of speech, after everything that does not depend on the words."""
+    """The networks' outputs for one chunk, which do not depend on the lexicon."""
 
     output: ChunkOutput
     rescorer: Rescorer | None
@@ -27,13 +27,13 @@ class ChunkScores(NamedTuple):
 
 @dataclass(frozen=True)
 class WordHead:
-    """A `Backend`."""
+    """The `Backend` that runs a word head's acoustic network and then its search."""
 
     embed: Callable[[Floats], ChunkOutput]  # the acoustic network, on one chunk's inputs
     stride: int  # inputs for each of its outputs
     config: EncoderConfig
     encoder: Encoder
-    search: Search
+    search: WordSearch
     languages: Collection[str] = ()
 
     def prepare(self) -> None:

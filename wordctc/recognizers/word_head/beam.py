@@ -1,13 +1,12 @@
-"""CTC prefix beam search over a lattice, whose arcs may take several frames."""
+"""CTC prefix beam search over a lattice."""
 
 import heapq
-from collections import defaultdict
 from dataclasses import dataclass
 from math import exp, inf, log1p
 from typing import Any, NamedTuple, Protocol
 
 from wordctc.errors import UsageError
-from wordctc.recognizers.word_head.lattice import Arc, Lattice, Path
+from wordctc.recognizers.word_head.lattice import Arc, Lattice, ScoredPath
 
 
 class LanguageModel(Protocol):
@@ -33,7 +32,7 @@ _Trail = tuple["_Trail", Arc] | None  # a linked list, shared between the prefix
 
 
 class _Alignments(NamedTuple):
-    """Some of the ways to have said a prefix."""
+    """A set of the alignments of one prefix with the frames so far."""
 
     total: float  # nats, all of them together
     best: float  # nats
@@ -56,12 +55,12 @@ _NONE = _Alignments(-inf, -inf, None)
 @dataclass(slots=True)
 class _Prefix:
     state: Any  # the language model's
-    on_blank: _Alignments = _NONE  # kept apart, as only a blank lets the last word be said again
+    on_blank: _Alignments = _NONE  # kept apart, since a word can be repeated only after a blank
     on_word: _Alignments = _NONE
 
 
 class _Beam:
-    """The prefixes that have used up the same frames, and so can be compared."""
+    """The best prefixes after one frame."""
 
     def __init__(self, width: int) -> None:
         self.prefixes: dict[_Name, _Prefix] = {}
@@ -79,32 +78,31 @@ class _Beam:
         return [survivor for survivor in found[: len(self.bar)] if survivor[2].total > -inf]
 
 
-def beam_search(lattice: Lattice, width: int, lm: LanguageModel | None = None) -> list[Path]:
+def beam_search(lattice: Lattice, width: int, lm: LanguageModel | None = None) -> list[ScoredPath]:
     """Up to `width` hypotheses, best first: none if nothing gets through the lattice.
 
     A score sums over the hypothesis's alignments and includes the language model's. The arcs are
-    those of its best alignment; as in `best_path`, a word held over several arcs has the first.
+    those of its best alignment.
     """
     if width < 1:
         raise UsageError(f"the beam's width must be at least 1, not {width}")
-    beams: defaultdict[int, _Beam] = defaultdict(lambda: _Beam(width))  # by frames used
-    beams[0].enter((-1, None), lm and lm.start(), 0.0).on_blank = _Alignments(0.0, 0.0, None)
+    beam = _Beam(width)
+    beam.enter((-1, None), lm and lm.start(), 0.0).on_blank = _Alignments(0.0, 0.0, None)
     numbers: dict[_Name, int] = {}
 
-    for t, (blank, arcs) in enumerate(zip(lattice.blank, lattice.arcs, strict=True)):
+    for blank, arcs in zip(*lattice, strict=True):
         alive = [
             (numbers.setdefault(name, len(numbers)), name, prefix, either)
-            for name, prefix, either in beams[t].survivors()
+            for name, prefix, either in beam.survivors()
         ]
-        del beams[t]
+        beam = _Beam(width)
         for _, name, prefix, either in alive:
-            same = beams[t + 1].enter(name, prefix.state, either.total + blank)
+            same = beam.enter(name, prefix.state, either.total + blank)
             same.on_blank = either.then(blank)
 
         for arc in sorted(arcs, key=lambda arc: -arc.score):  # the best first, to raise the bar
-            beam, text = beams[arc.stop], arc.text
             for number, name, prefix, before in alive:
-                if text == name[1]:
+                if arc.text == name[1]:
                     held = prefix.on_word.then(arc.score)
                     same = beam.enter(name, prefix.state, held.total)
                     same.on_word = same.on_word.merged(held)
@@ -112,14 +110,14 @@ def beam_search(lattice: Lattice, width: int, lm: LanguageModel | None = None) -
                 score, state = lm.advance(prefix.state, arc) if lm else (0.0, None)
                 score += arc.score
                 total = before.total + score
-                if total > beam.bar[0] or (number, text) in beam.prefixes:
+                if total > beam.bar[0] or (number, arc.text) in beam.prefixes:
                     said = _Alignments(total, before.best + score, (before.trail, arc))
-                    longer = beam.enter((number, text), state, total)
+                    longer = beam.enter((number, arc.text), state, total)
                     longer.on_word = longer.on_word.merged(said)
 
     paths = [
-        Path(_unwind(either.trail), either.total + (lm.finish(prefix.state) if lm else 0.0))
-        for _, prefix, either in beams[len(lattice.blank)].survivors()
+        ScoredPath(_unwind(either.trail), either.total + (lm.finish(prefix.state) if lm else 0.0))
+        for _, prefix, either in beam.survivors()
     ]
     return sorted(paths, key=lambda path: -path.score)
 

@@ -1,6 +1,7 @@
 """Where words may start, and the lexicon's few best words at each such frame."""
 
 import bisect
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -10,17 +11,17 @@ from numpy.typing import NDArray
 from wordctc.nn.forward import Doubles, Floats, log_softmax, sigmoid
 from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.recognizers.word_head.lattice import Arc, Lattice
-from wordctc.recognizers.word_head.rescoring import Rescorer, Segment
-from wordctc.recognizers.word_head.weights import Weights
+from wordctc.recognizers.word_head.rescoring import PlacedText, Rescorer
+from wordctc.recognizers.word_head.weights import SearchWeights
 from wordctc.text.english import inflections
 from wordctc.text.numbers import ROMAN, numbers_in
 from wordctc.text.spelling import UNKNOWN
 from wordctc.vocabulary.tables import RowTable, RowTables
 
-LEAST_PROBABILITY = 0.1  # of a start; at other frames there is only the blank
-WITHIN_NATS = 7.0  # of the best row; no prior or second opinion makes up for more
-SO_FAR = Weights(head=0.5, rarity=1.0, unlisted=2.0)  # a rough score, before rescoring
-BEHIND_NATS = 2.0
+LEAST_PROBABILITY = 0.1  # that a word starts; a frame with less gets no candidates
+WITHIN_NATS = 7.0  # of the best row; neither the prior nor rescoring can close a wider gap
+SO_FAR = SearchWeights(head=0.5, rarity=1.0, unlisted=2.0)  # a rough score, before rescoring
+BEHIND_NATS = 2.0  # a candidate this far below the subword layer's own spelling is not rescored
 FITTING_COSINE, BEST_STEMS = 0.955, 4
 
 
@@ -37,18 +38,26 @@ class Candidate:
 
     @staticmethod
     def of(text: str, cosine: float, tables: RowTables) -> "Candidate":
-        """One or more words, whose row has this cosine with the speech."""
+        """The candidate for `text`, one or more words whose row has `cosine` with the frames."""
         zipfs = [tables.lexicon.zipf_of(word) for word in text.split()]
         rarity = sum(9 - zipf for zipf in zipfs)
         return Candidate(text, tables.scale * cosine, cosine, rarity, listed=all(zipfs))
 
-    def score(self, weights: Weights) -> float:
+    @staticmethod
+    def if_listed(text: str, cosine: float, tables: RowTables) -> "Candidate":
+        """The same, if the lexicon had those words. Any that it lacks are as rare as its rarest."""
+        lexicon = tables.lexicon
+        rarity = sum(9 - (lexicon.zipf_of(word) or lexicon.zipf[-1]) for word in text.split())
+        return Candidate(text, tables.scale * cosine, cosine, rarity)
+
+    def score(self, weights: SearchWeights) -> float:
+        """The weighted sum of its evidence, in nats."""
         acoustic = weights.head * self.head + weights.subword * self.subword
         return acoustic - weights.rarity * self.rarity - (0.0 if self.listed else weights.unlisted)
 
 
 def settle_starts(output: ChunkOutput, rescorer: Rescorer | None) -> ChunkOutput:
-    """With each word's probability of starting at a single frame."""
+    """Move each word's start probability to a single frame, where it is spread over several."""
     probabilities = np.exp(-np.logaddexp(0, -output.start_logits, dtype=float))
     if rescorer:  # the head may start twice on a held piece, which would give "tri trivialities"
         allowed, held = rescorer.openings()
@@ -75,7 +84,7 @@ def _gathered(probabilities: Doubles, follows: NDArray[np.bool_]) -> Doubles:
 def find_candidates(
     output: ChunkOutput, tables: RowTables, rescorer: Rescorer | None, endings: bool
 ) -> dict[int, list[Candidate]]:
-    """The candidates by frame."""
+    """The few best words at each frame where a word may start."""
     frames = np.flatnonzero(sigmoid(output.start_logits) > LEAST_PROBABILITY).tolist()
     vectors = output.word_vectors()
     found: dict[int, list[Candidate]] = {t: [] for t in frames}
@@ -92,22 +101,29 @@ def find_candidates(
     return _rescored(found, output, vectors, tables, rescorer) if rescorer else found
 
 
+def frame_spans(output: ChunkOutput, starts: Iterable[int]) -> dict[int, tuple[int, int]]:
+    """For a word at each of some frames, its first frame and the one after its last.
+
+    A word lasts until the next one starts, and the first also takes what comes before it.
+    """
+    bounds = [*np.flatnonzero(output.start_logits > 0).tolist(), len(output.start_logits)]
+    return {t: (t if t != bounds[0] else 0, bounds[bisect.bisect(bounds, t)]) for t in starts}
+
+
 def _add_endings(found: dict[int, list[Candidate]], vectors: Floats, tables: RowTables) -> None:
     """Where no word fits well, try the nearest with the endings that the lexicon lacks."""
-    lexicon = tables.lexicon
     forms = [
         (t, form)
         for t, candidates in found.items()
         if candidates[0].cosine < FITTING_COSINE
         for form in dict.fromkeys(f for c in candidates[:BEST_STEMS] for f in inflections(c.text))
-        if form not in lexicon.ids
+        if form not in tables.lexicon.ids
     ]
     rows = tables.embed([text for _, text in forms])
     cosines = np.vecdot(rows, vectors[[t for t, _ in forms]]).tolist()
     for (t, text), cosine in zip(forms, cosines, strict=True):
         if cosine > found[t][0].cosine:
-            form = Candidate.of(text, cosine, tables)
-            found[t].append(replace(form, rarity=9 - lexicon.zipf[-1], listed=True))
+            found[t].append(Candidate.if_listed(text, cosine, tables))
 
 
 def _rescored(
@@ -117,10 +133,8 @@ def _rescored(
     tables: RowTables,
     rescorer: Rescorer,
 ) -> dict[int, list[Candidate]]:
-    """With the subword layer's own spellings among the candidates, and its opinion of each."""
-    bounds = [*np.flatnonzero(output.start_logits > 0).tolist(), len(vectors)]
-    # A word lasts until the next one starts, and the first also takes what comes before it.
-    reach = {t: (t if t != bounds[0] else 0, bounds[bisect.bisect(bounds, t)]) for t in found}
+    """Add the subword layer's own spellings to the candidates, and its score to each."""
+    reach = frame_spans(output, found)
     own = {t: text for t in found if tables.can_spell(text := rescorer.own_spelling(*reach[t]))}
     new = [t for t, text in own.items() if all(c.text != text for c in found[t])]
     cosines = np.vecdot(tables.embed([own[t] for t in new]), vectors[new])
@@ -132,7 +146,9 @@ def _rescored(
         bar = next(c for c in found[t] if c.text == text).score(SO_FAR) - BEHIND_NATS
         found[t] = [c for c in found[t] if c.score(SO_FAR) > bar and not _miscounts(c.text, text)]
     contested = [t for t in found if len(found[t]) > 1]
-    hypotheses = [Segment(candidate.text, *reach[t]) for t in contested for candidate in found[t]]
+    hypotheses = [
+        PlacedText(candidate.text, *reach[t]) for t in contested for candidate in found[t]
+    ]
     opinions = iter(rescorer.scores(hypotheses))
     return found | {t: [replace(c, subword=next(opinions)) for c in found[t]] for t in contested}
 
@@ -149,7 +165,7 @@ def _miscounts(word: str, spelling: str) -> bool:
 
 
 def _looked_up(unknown: Candidate, vector: Floats, spare: RowTable) -> Candidate:
-    """`<unk>` as the nearest spare word. With none, it gives way to any added word."""
+    """Replace `<unk>` by the nearest word of `spare`. If that is empty, any added word wins."""
     if not spare.words:
         return replace(unknown, cosine=-1.0)
     cosine, row = spare.row_index.search(vector[None], 1)
@@ -160,7 +176,7 @@ def split_phrases(
     output: ChunkOutput,
     found: dict[int, list[Candidate]],
     tables: RowTables,
-    weights: Weights,
+    weights: SearchWeights,
     rescorer: Rescorer,
 ) -> tuple[ChunkOutput, dict[int, list[Candidate]]]:
     """Where the head missed a start and a phrase won, give each of its words a frame of its own.
@@ -192,7 +208,7 @@ def split_phrases(
 
 
 def build_lattice(
-    output: ChunkOutput, found: dict[int, list[Candidate]], weights: Weights
+    output: ChunkOutput, found: dict[int, list[Candidate]], weights: SearchWeights
 ) -> Lattice:
     """A frame's best candidate takes the whole start probability, so doubt never deletes a word."""
     logits = output.start_logits
@@ -202,7 +218,7 @@ def build_lattice(
         scores = [candidate.score(weights) for candidate in candidates]
         offset = start[t] - max(scores)
         arcs[t] = [
-            Arc(candidate.text, t, t + 1, score + offset)
+            Arc(candidate.text, t, score + offset)
             for candidate, score in zip(candidates, scores, strict=True)
         ]
     return Lattice((-np.logaddexp(0, logits)).tolist(), arcs)

@@ -20,6 +20,8 @@ UNFINISHED_WORD = -1000.0  # nats before weighting: what ctcdecode gives a word 
 class CTCBeamDecoder:
     """CTC beam search over dense scores, with an optional n-gram model.
 
+    `labels` are the texts of the columns, of which number `blank_id` is the blank. The search keeps
+    `beam_width` hypotheses, and takes log-probabilities if `log_probs_input` is set.
     `alpha` weighs the model at `model_path`, and `beta` is a bonus for each of its words. Each
     frame keeps its `cutoff_top_n` best labels, or the fewest whose probabilities reach
     `cutoff_prob`. `num_processes` is accepted and unused.
@@ -76,7 +78,7 @@ class CTCBeamDecoder:
             paths = beam_search(self._lattice(log_probs), self._width, self._lm)
             for j, (arcs, score) in enumerate(paths):
                 ids = [int(arc.text) for arc in arcs]
-                edges = [*(arc.start for arc in arcs), len(dense)]
+                edges = [*(arc.frame for arc in arcs), len(dense)]
                 peaks = [
                     start + int(dense[start:stop, label].argmax())
                     for label, start, stop in zip(ids, edges, edges[1:], strict=False)
@@ -123,7 +125,7 @@ class CTCBeamDecoder:
         for t, (labels, scores) in enumerate(zip(ids.tolist(), best.tolist(), strict=True)):
             kept = {n: score for n, score in zip(labels, scores, strict=True) if score > -math.inf}
             blank.append(kept.pop(self._blank, -math.inf))
-            arcs.append([Arc(str(n), t, t + 1, score) for n, score in kept.items()])
+            arcs.append([Arc(str(n), t, score) for n, score in kept.items()])
         # A dictionary can rule out every label of a frame, and then only the blank leads on.
         return Lattice(log_probs[:, self._blank].tolist() if self._lm else blank, arcs)
 
@@ -160,7 +162,7 @@ class _LabelModel:
         """The last word's score. As in ctcdecode, the end of the sentence has none."""
         history, letters = state
         if self._is_word(letters):
-            return self.ngram.advance(history, Arc(letters, 0, 0, 0.0))[0]
+            return self.ngram.advance(history, Arc(letters, 0, 0.0))[0]
         return self.ngram.weight * UNFINISHED_WORD if letters else 0.0
 
     def _is_word(self, letters: str) -> bool:

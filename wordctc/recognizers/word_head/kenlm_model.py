@@ -26,7 +26,7 @@ class KenlmModel:
         return word in self._model
 
     def words(self) -> list[bytes]:
-        """KenLM's Python module does not tell, so they are read here."""
+        """The model's words. KenLM's Python module cannot list them, so the file is read here."""
         with open(self._path, "rb") as f, mmap.mmap(f.fileno(), 0, access=mmap.ACCESS_READ) as data:
             if data[: len(BINARY)] == BINARY:  # it ends with its words, <unk> first
                 first = data.rfind(b"<unk>\0")

@@ -17,7 +17,10 @@ UNKNOWN = -7.0  # what such a word gets instead: the score of a very rare one
 
 
 class NgramModel:
-    """A `LanguageModel` that gives each word `weight` × its log-probability + `word_bonus` nats."""
+    """The ARPA or KenLM language model at `path`, for `lm=` in `transcribe`.
+
+    Each word scores `weight` times its log-probability, plus `word_bonus` nats.
+    """
 
     def __init__(self, path: Path | str, weight: float = 0.1, word_bonus: float = 0.7) -> None:
         if not (0 <= weight < math.inf and math.isfinite(word_bonus)):
@@ -44,7 +47,7 @@ class NgramModel:
         return self._score(state, "</s>")[0]
 
     def vocabulary(self) -> set[str]:
-        """The words that it lists."""
+        """The words that the model has probabilities for."""
         words = self._model.words()
         return {word.decode(errors="replace") for word in words} - {"<s>", "</s>", "<unk>", "<UNK>"}
 

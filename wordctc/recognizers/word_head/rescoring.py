@@ -1,4 +1,4 @@
-"""A second opinion on a few words, from the encoder's own subword layer."""
+"""Rescoring: the encoder's own subword layer scores the word head's few best words."""
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from wordctc.encoders.subwords import WORD_START, Subwords
 from wordctc.nn.forward import Doubles, Floats, Ints
 
-# A sure frame gives the other subwords hundreds of nats less, however alike they sound.
+# A confident frame puts all other subwords hundreds of nats lower, even acoustically close ones.
 FLOOR_NATS = -16.0
 
 
-class Segment(NamedTuple):
-    """That `text` is all that was said from the head's frame `start` to just before `stop`."""
+class PlacedText(NamedTuple):
+    """A text to score against the head's frames from `start` to just before `stop`."""
 
     text: str
     start: int
@@ -59,11 +59,11 @@ class Rescorer:
         return probability, is_open > is_new
 
     def own_spelling(self, start: int, stop: int) -> str:
-        """What the subword layer alone would write here."""
+        """The subword layer's greedy text for the head's frames from `start` to before `stop`."""
         ids = self.best[self.edges[start] : self.edges[stop]]
         return self.subwords.spell(ids[np.diff(ids, prepend=-1) != 0].tolist())
 
-    def scores(self, hypotheses: Sequence[Segment]) -> list[float]:
+    def scores(self, hypotheses: Sequence[PlacedText]) -> list[float]:
         """The CTC log-probability of each, summed over every split of its letters into subwords.
 
         Where words begin is not held against a text, so "apixaban" matches "a pixaban". All the

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Weights:
-    """Scores are in nats. A word's rarity is 9 minus its Zipf frequency: −log10 of its share."""
+class SearchWeights:
+    """The weights of a candidate's scores. Its rarity is −log10 of its relative frequency."""
 
     head: float = 1.0
     subword: float = 0.0
@@ -18,5 +18,7 @@ class Weights:
 class DecodingConfig:
     """A model's weights for the word head alone, and with the subword layer's rescoring."""
 
-    alone: Weights = field(default_factory=Weights)
-    rescored: Weights = field(default_factory=lambda: Weights(0.5, subword=1.0, unlisted=2.0))
+    alone: SearchWeights = field(default_factory=SearchWeights)
+    rescored: SearchWeights = field(
+        default_factory=lambda: SearchWeights(0.5, subword=1.0, unlisted=2.0)
+    )
