@@ -12,11 +12,11 @@ from torch.nn.utils import parameters_to_vector
 
 import wordctc
 from wordctc.encoders.config import EncoderConfig
-from wordctc.encoders.conformer_top import _Depthwise
 from wordctc.encoders.features import log_mel
 from wordctc.encoders.int8_linear import Int8Linear
 from wordctc.encoders.low_rank import LowRankConfig
 from wordctc.encoders.tunable import LearnedUpdates
+from wordctc.nn.forward import as_floats
 from wordctc.training.distortion import Augmentation
 
 SAVERS = {
@@ -99,9 +99,25 @@ def test_wav2vec2_is_taught_its_own_delimiter(tmp_path):
     assert top.labels("ab c") == [2, 3, 1, 4]
 
 
-def test_the_depthwise_convolution_has_the_right_gradient():
-    x, kernel = torch.randn(2, 7, 3).double().requires_grad_(), torch.randn(5, 3).double()
-    assert torch.autograd.gradcheck(lambda x: _Depthwise.apply(x, kernel), x)
+@pytest.mark.parametrize("kind", ["parakeet", "wav2vec2"])
+def test_small_updates_survive_in_bfloat16(kind, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    config = EncoderConfig(SAVERS[kind](tmp_path / "encoder"))
+    torch.manual_seed(0)
+    updates = random_updates(base := config.open(), 3)
+    for weights in updates.up.values():
+        weights.data *= 1e-3  # which is far below the step of bfloat16 at most weights
+    tuned = config.open(updates=(stored := updates.stored()))
+    before, after = (
+        each._network().network if kind == "parakeet" else each.network() for each in (base, tuned)
+    )
+    kept = wanted = 0.0
+    for name, (down, up) in stored.factors.items():
+        old, new = (network.get_parameter(f"{name}.weight") for network in (before, after))
+        if new.dtype == torch.bfloat16:
+            kept += np.vdot(as_floats(new) - as_floats(old), up @ down)
+            wanted += np.vdot(up @ down, up @ down)
+    assert kept / wanted == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize("kind", ["parakeet", "wav2vec2"])

@@ -4,8 +4,7 @@ The published network would load all its layers, and multiply padding and positi
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
-from typing import Any
+from functools import cache, partial, reduce
 
 import torch
 from torch import Tensor
@@ -110,7 +109,11 @@ class ConformerTop:
         x, name = self._norm(x, f"{block}.norm_conv"), f"{block}.conv"
         x = functional.glu(self._linear(x, f"{name}.pointwise_conv1", updates))
         kernel, bias = self._depthwise(name)
-        x = batch.packed(_Depthwise.apply(batch.padded(x), kernel[:, 0].T.contiguous())) + bias
+        # As a sum of shifted copies, since `conv1d` would compile a kernel for each new length.
+        x, weights = batch.padded(x), kernel[:, 0].T.contiguous()  # (N, T, dim) and (width, dim)
+        wide = functional.pad(x, (0, 0, *[len(weights) // 2] * 2))
+        terms = (wide[:, shift : shift + x.shape[1]] * each for shift, each in enumerate(weights))
+        x = batch.packed(reduce(torch.add, terms)) + bias
         return self._linear(functional.silu(x), f"{name}.pointwise_conv2", updates)
 
     def _linear(self, x: Tensor, name: str, updates: LearnedUpdates, exact: bool = False) -> Tensor:
@@ -130,7 +133,7 @@ class ConformerTop:
 
 
 class _Packing:
-    """Between chunks that follow one another, with `spare` rows at the end, and a padded batch."""
+    """Converts between a padded batch and concatenated chunks with `spare` rows at the end."""
 
     def __init__(self, chunks: Sequence[Tensor], device: torch.device, step: int) -> None:
         lengths = torch.tensor([len(chunk) for chunk in chunks])
@@ -147,19 +150,3 @@ class _Packing:
 
     def packed(self, x: Tensor) -> Tensor:
         return functional.pad(x.flatten(0, 1).index_select(0, self.places), (0, 0, 0, self.spare))
-
-
-class _Depthwise(torch.autograd.Function):
-    """(N, T, dim) by a fixed kernel (width, dim). `conv1d` would compile anew for each length."""
-
-    @staticmethod
-    def forward(context: Any, x: Tensor, kernel: Tensor) -> Tensor:
-        context.save_for_backward(kernel)
-        padded, y = functional.pad(x, (0, 0, *[len(kernel) // 2] * 2)), torch.zeros_like(x)
-        for shift, weights in enumerate(kernel):
-            y.addcmul_(padded[:, shift : shift + x.shape[1]], weights)
-        return y
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _Depthwise.apply(gradient, context.saved_tensors[0].flip(0)), None

@@ -9,7 +9,7 @@ from safetensors.numpy import load
 
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
-from wordctc.nn.forward import Floats, as_floats, under
+from wordctc.nn.forward import Floats, Weights, under
 from wordctc.settings import require_positive
 
 Shapes = Mapping[str, tuple[int, int]]  # (outputs, inputs) of linear layers, by published name
@@ -30,7 +30,7 @@ class LowRankUpdates:
     """For each of some linear layers, two thin matrices whose product is added to its weight."""
 
     def __init__(self, config: LowRankConfig, content: bytes) -> None:
-        """From the safetensors file that `LearnedUpdates` makes."""
+        """`content` is the safetensors file that `LearnedUpdates` makes."""
         self.config, self.content, self.key = config, content, fingerprint(content)
         weights = {k.replace("/", "."): v.astype(np.float32) for k, v in load(content).items()}
         # For each layer, (rank, inputs) and (outputs, rank).
@@ -45,11 +45,15 @@ class LowRankUpdates:
         down, up = self.factors[name]
         return weight + (up @ down).reshape(weight.shape)
 
-    def merge_into(self, network: Any) -> None:
-        """Change the weights of the published network, a PyTorch module."""
+    def merge_into(self, network: Any, published: Weights) -> None:
+        """Change the weights of a PyTorch module, whose `published` weights are in float32.
+
+        The sum is taken in float32 and rounded once. Added to a weight that the module already
+        holds in bfloat16, an update below half of that type's step would be rounded away.
+        """
         for name in self.factors:
             weight = network.get_parameter(f"{name}.weight")
-            weight.data = weight.new_tensor(self.merged(name, as_floats(weight)))
+            weight.data = weight.new_tensor(self.merged(name, published[f"{name}.weight"]))
 
     def check_fit(self, shapes: Shapes, source: str) -> None:
         """Refuse updates that were made for another network than the one with these layers."""

@@ -1,4 +1,4 @@
-"""Parakeet's encoder as `transformers` runs it, which is the way on a GPU."""
+"""Parakeet's encoder as `transformers` runs it, which is used on a GPU."""
 
 from collections.abc import Sequence
 
@@ -24,17 +24,17 @@ class ParakeetNetwork:
         updates: LowRankUpdates | None,
     ) -> None:
         self.network = network = load_network(kind, source, revision, device)
-        if hasattr(network, CTC_LAYER):  # in float32, as in the graph: nothing mends its rounding
-            exact = ConformerWeights(locate(source, revision)).layer(CTC_LAYER)
+        published = ConformerWeights(locate(source, revision))
+        if hasattr(network, CTC_LAYER):  # it stays in float32, as no later layer hides its rounding
             network.ctc_head.weight.data, network.ctc_head.bias.data = (
-                torch.from_numpy(each).to(device) for each in exact
+                torch.from_numpy(each).to(device) for each in published.layer(CTC_LAYER)
             )
         if updates:
-            updates.merge_into(network)
+            updates.merge_into(network, published.tensors)
 
     @torch.no_grad()
     def __call__(self, features: Sequence[Floats], layers: int) -> list[Outputs]:
-        """For each chunk's (time, mels). The low states are those that enter so many top layers."""
+        """Encode each chunk's (time, mels). The low states are those below the top `layers`."""
         network, lengths = self.network, torch.tensor([len(each) for each in features])
         padded = pad_sequence(list(map(torch.from_numpy, features)), batch_first=True)
         mask = (torch.arange(padded.shape[1]) < lengths[:, None]).long().to(network.device)

@@ -30,13 +30,13 @@ class LearnedUpdates(nn.Module):
         return self.down[_key(name)], self.up[_key(name)]
 
     def stored(self) -> LowRankUpdates:
-        """As they are now, in half precision."""
+        """The current updates, in half precision."""
         weights = {name: value.half().cpu() for name, value in self.state_dict().items()}
         return LowRankUpdates(self.config, save(weights))
 
     @torch.no_grad()
     def start_from(self, earlier: LowRankUpdates) -> None:
-        """Make the same changes as updates of no more layers and no higher rank."""
+        """Copy `earlier` updates, which have no more layers and no higher rank than these."""
         for name, theirs in earlier.factors.items():
             (down, up), rank = self.factors(name), earlier.config.rank
             down[:rank], up[:, :rank] = map(down.new_tensor, theirs)
@@ -59,7 +59,7 @@ class TopLayers(Protocol):
         (frames, dim) and log-probabilities (frames, labels), both in float32."""
 
     def labels(self, text: str) -> list[int]:
-        """What the CTC layer should say for a text."""
+        """The CTC layer's training labels for a text."""
 
     def subword_scores(self, log_probs: Floats) -> Floats:
         """One chunk's (T, labels) → (T, subwords)."""

@@ -1,7 +1,6 @@
 """wav2vec 2.0 and its relatives, with their CTC layer if they were fine-tuned with one."""
 
 import math
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -18,7 +17,7 @@ from wordctc.errors import InputError
 from wordctc.nn.forward import Floats, as_floats, log_softmax
 from wordctc.runtime.concurrency import Lazy
 from wordctc.runtime.devices import has_bfloat16
-from wordctc.runtime.hub import load_network, read_settings, weights_key
+from wordctc.runtime.hub import Tensors, load_network, locate, read_settings, weights_key
 
 # The other relatives pass positions from layer to layer, so their top layers cannot run alone.
 # Each has the attribute that holds its network.
@@ -55,7 +54,7 @@ class Wav2Vec2:
         self.subwords = self._labels.subwords if self._labels else None
         kind = "AutoModelForCTC" if self._labels else "AutoModel"
         self._load = partial(load_network, kind, source, revision, device)
-        self.network = Lazy(partial(_with_updates, self._load, updates))
+        self.network = Lazy(partial(self._with_updates, updates))
         self._config, self._base = config, TUNABLE.get(config["model_type"])
         self.depth: int = config["num_hidden_layers"] if self._base else 0
         if updates:
@@ -94,6 +93,14 @@ class Wav2Vec2:
         dtype = dtype if dtype.is_floating_point else torch.float32
         return Wav2Vec2Top(self._load(), layers, self._labels, self._delimiter, dtype)
 
+    def _with_updates(self, updates: LowRankUpdates | None) -> Any:
+        network = self._load()
+        if network.device.type != "cpu" and hasattr(network, CTC_LAYER):
+            network.lm_head.float()  # in bfloat16, similar letters would often tie
+        if updates:
+            updates.merge_into(network, Tensors(locate(self.source, self.revision)))
+        return network
+
     @torch.no_grad()
     def _run(self, samples: Samples) -> tuple[Floats, Floats]:
         """Hidden states (T, dim) and logits (T, labels), with no columns if it has no CTC layer."""
@@ -117,12 +124,3 @@ class GreedyWav2Vec2(Wav2Vec2):
     def encode(self, samples: Samples) -> tuple[Floats, Floats | None]:
         hidden, logits = self._run(samples)
         return hidden, self._labels.convert_for_greedy(logits) if self._labels else None
-
-
-def _with_updates(load: Callable[[], Any], updates: LowRankUpdates | None) -> Any:
-    network = load()
-    if network.device.type != "cpu" and hasattr(network, CTC_LAYER):
-        network.lm_head.float()  # as Parakeet's is: rounded logits make ties of close letters
-    if updates:
-        updates.merge_into(network)
-    return network
