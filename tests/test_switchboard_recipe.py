@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import pytest
-from miniatures import STM_HEADER, write, write_eval2000, write_switchboard
+from miniatures import STM_HEADER, Turn, write, write_eval2000, write_switchboard
 from small_encoders import save_parakeet
+from sounds import HUMMED, hum
 
 from wordctc import Transcript, Word, WordCTC
 from wordctc.corpus.failures import Failures
+from wordctc.corpus.manifest import read_manifest, write_manifest
 from wordctc.metrics.scoring import align_hub5_files
 from wordctc.metrics.sctk import find
 from wordctc.metrics.wer import count
@@ -13,7 +17,20 @@ from wordctc.training.backchannels import plain_text, rejoined
 from wordctc.training.spoken_forms import as_said, ways_to_say
 from wordctc.training.tasks import registry
 
-SMALL = ["head.dim=8", "head.letter_width=4", "head.network.width=8", "head.network.layers=1"]
+SMALL = ["head.dim=16", "head.letter_width=8", "head.network.width=16", "head.network.layers=1"]
+LEARNS = [
+    "steps=100",
+    "learning_rate=1e-2",
+    "head.network.dropout=0",
+    "head.network.spec_augment=0",
+]
+TURNS = [Turn(text, hum(text)) for text in HUMMED]
+CALLS = {"2001": (TURNS[:3], TURNS[3:])}
+# CallHome's reference has one word wrong in seven, and Switchboard's none in six.
+EVAL2000 = {
+    "en_4001": ([Turn("RED FOX GOES", TURNS[0].samples)], TURNS[3:4]),
+    "sw_4002": (TURNS[4:], TURNS[1:2]),
+}
 BACKCHANNELS = "uh-huh um-hum mhm mm-hm mm-hmm um-hmm uh-hmm mm-huh uh-uh huh-uh"
 
 needs_sctk = pytest.mark.skipif(not find("sclite"), reason="needs NIST's SCTK")
@@ -21,19 +38,24 @@ needs_sctk = pytest.mark.skipif(not find("sclite"), reason="needs NIST's SCTK")
 
 @needs_sctk
 def test_one_command_writes_the_table_and_then_has_nothing_left_to_do(cli, tmp_path, monkeypatch):
-    swb, hub5 = write_switchboard(tmp_path / "swb"), write_eval2000(tmp_path / "hub5")
+    swb = write_switchboard(tmp_path / "swb", CALLS)
+    hub5 = write_eval2000(tmp_path / "hub5", EVAL2000)
     out, train, encoder = tmp_path / "out", registry.train, save_parakeet(tmp_path / "encoder")
     # The shipped model would spend a minute on its lexicon's rows, so a small one stands in.
     stand_ins = {
+        # One system learns the test speech by heart, so that its errors are known.
+        "tied-5": [*LEARNS, f"train={tmp_path / 'answers.jsonl'}"],
         "pretrained": ["init=null", "splice=null", f"encoder.source={encoder}"],
         "fine-tuned": [f"init={out / 'pretrained'}"],
     }
 
     def small(recipe, folder, overrides):
+        said = zip(read_manifest(out / "data/eval2000.jsonl"), (0, 3, 4, 1), strict=True)
+        write_manifest(tmp_path / "answers.jsonl", [replace(u, text=HUMMED[i]) for u, i in said])
         train(recipe, folder, [*overrides, *stand_ins.get(folder.name, ())])
 
     monkeypatch.setattr(registry, "train", small)
-    keys = [*SMALL, "steps=2", "layers=1"]
+    keys = [*SMALL, "steps=2", "layers=1", "significance=1", "head.network.stride=8"]
     folders = f"switchboard={swb}", f"hub5={hub5}"
     outcome = cli(
         "train",
@@ -43,20 +65,21 @@ def test_one_command_writes_the_table_and_then_has_nothing_left_to_do(cli, tmp_p
         *folders,
         *keys,
         "dev_utterances=1",
-        "vocabularies=[9]",
+        "vocabularies=[5]",
     )
     assert outcome.status == 0, outcome.err
     table = (out / "table.md").read_text()
     rows = [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
     assert len(rows) == 1 + 4 * 2 + 2 + 2
     assert (out / "fine-tuned/encoder.safetensors").exists()
-    for *_, switchboard, callhome, total in rows:
-        assert float(total) == sorted(map(float, (switchboard, callhome, total)))[1]
+    wers = {tuple(row[:2]): list(map(float, row[2:])) for row in rows}
+    assert wers["BiLSTM, tied, 5 words", "all training words"] == [0.0, 14.3, 7.7]
+    assert wers["BiLSTM, tied, 5 words", "those words"][2] > 7.7
 
     monkeypatch.setattr(registry, "train", train)
     monkeypatch.setattr(registry.loop, "run", None)
     monkeypatch.setattr(switchboard_table, "load", None)
-    train("switchboard", out, [*folders, *keys, "dev_utterances=1", "vocabularies=[9]"])
+    train("switchboard", out, [*folders, *keys, "dev_utterances=1", "vocabularies=[5]"])
     assert (out / "table.md").read_text() == table
     assert (
         "unknown key stpes" in cli("train", "switchboard", "--output", out, *folders, "stpes=1").err

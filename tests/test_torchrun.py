@@ -1,8 +1,6 @@
 import os
-import signal
 import subprocess
 import sys
-import time
 
 import pytest
 import torch
@@ -11,6 +9,20 @@ from small_encoders import save_parakeet, small_model
 
 # Clipping would scale a sum of gradients and their mean to the same length.
 UNCLIPPED = "clip_norm=1e9"
+# By then, process 0 has joined in step 5, so it has stored the checkpoint of step 4 and no other.
+KILLED_IN_STEP_6 = """
+import os, signal
+from wordctc.cli.main import main
+from wordctc.training.tasks.ctc_task import CtcTask
+
+def dying(task, step, random, loss=CtcTask.loss):
+    if (step, os.environ["RANK"]) == (6, "1"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return loss(task, step, random)
+
+CtcTask.loss = dying
+main()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -31,10 +43,10 @@ def torchrun():
     """Start `wordctc` as two processes that meet on this machine's loopback."""
     started = []
 
-    def start(*arguments):
+    def start(*arguments, program=("-m", "wordctc")):
         meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
         launcher = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *meeting
-        command = [*launcher, "-m", "wordctc", *map(str, arguments)]
+        command = [*launcher, *program, *map(str, arguments)]
         environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else None
         started.append(
             subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment)
@@ -58,20 +70,16 @@ def test_two_processes_resume_after_a_kill_with_the_gradients_of_one(
     spawn, torchrun, hummed, tmp_path
 ):
     def arguments(name):
-        settings = "head.rows=random", "batches_per_step=2", "batch_size=2", "checkpoint_every=2"
-        recipe = hummed / "recipe.yaml", "steps=60", UNCLIPPED, *settings
+        settings = "head.rows=random", "batches_per_step=2", "batch_size=2", "checkpoint_every=4"
+        recipe = hummed / "recipe.yaml", "steps=12", UNCLIPPED, *settings
         return "train", *recipe, "--output", tmp_path / name
 
-    launcher = torchrun(*arguments("two"))
-    while not (tmp_path / "two/checkpoint.safetensors").exists():
-        assert launcher.poll() is None, launcher.stderr.read()
-        time.sleep(0.005)
-    workers = subprocess.check_output(["pgrep", "-P", str(launcher.pid)]).split()
-    os.kill(int(workers[-1]), signal.SIGKILL)
+    (tmp_path / "killed.py").write_text(KILLED_IN_STEP_6)
+    launcher = torchrun(*arguments("two"), program=[tmp_path / "killed.py"])
     launcher.communicate()
     assert launcher.returncode != 0
 
-    assert "resuming after step" in finished(torchrun(*arguments("two")))
+    assert "resuming after step 4 " in finished(torchrun(*arguments("two")))
     finished(spawn(*arguments("one")))
     # A checkpoint holds Adam's running means of the gradients, as well as the weights.
     two, one = (load_file(tmp_path / name / "checkpoint.safetensors") for name in ("two", "one"))
