@@ -1,4 +1,4 @@
-# Grounds a small head's spellings in sound. A ctc recipe starts from it with `init`.
+# Multi-view pretraining of a small head. A ctc recipe starts from the result with `init`.
 task: multiview
 train: data/train-other-half.jsonl
 head: {dim: 64, letter_width: 64, network: {width: 128}}

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from scipy.stats import permutation_test
 from small_encoders import save_parakeet, save_wav2vec2, small_model
 from sounds import HUMMED, STORED_MODEL, hum, write_audio
 
@@ -19,10 +20,12 @@ from wordctc.encoders.low_rank import LowRankConfig
 from wordctc.encoders.tunable import LearnedUpdates
 from wordctc.search.units import Words
 from wordctc.training.best_weights import BestWeights
+from wordctc.training.significance import chance_of_gain
 from wordctc.training.spoken_forms import alignment_scores
 from wordctc.training.tasks.fine_tune_task import FineTuneTask
 
-QUICK = "layers=2", "rank=2", "passes=4", "batch_seconds=2", "bfloat16=false"
+QUICK = "layers=2", "rank=2", "passes=4", "batch_seconds=2", "bfloat16=false", "significance=1"
+USUAL = "significance=0.05"
 HIGHER = 21_000  # Hz. Hummed speech that is played at this rate has a strong accent.
 
 
@@ -69,6 +72,7 @@ def test_a_fine_tuned_model_hears_better_and_is_an_ordinary_one(
         "spec_augment=0",
         "batches_per_step=1",
         "guard=0.05",
+        "significance=0.3",  # five lines are too few for the usual level
         "bfloat16=false",
     )
     assert "the whole run takes" in outcome.err
@@ -93,8 +97,8 @@ def test_a_fine_tuned_model_hears_better_and_is_an_ordinary_one(
     assert "WER was 0.00% before, and is 0.00% after\n" in again.err
     assert [entry.text for entry in wordctc.load(tmp_path / "again").head.added] == ["JAY"]
 
-    ruined = fine_tune("ruined", f"init={tmp_path / 'm'}", *QUICK, "learning_rate=1")
-    assert "ended worse than it began" in ruined.err
+    ruined = fine_tune("ruined", f"init={tmp_path / 'm'}", *QUICK, "learning_rate=1", USUAL)
+    assert "keeps its old weights" in ruined.err
     kept, first = (load_file(tmp_path / name / "encoder.safetensors") for name in ("ruined", "m"))
     torch.testing.assert_close(kept, first, rtol=0, atol=0)
 
@@ -104,6 +108,41 @@ def test_a_fine_tuned_model_hears_better_and_is_an_ordinary_one(
         adapted.status == 0
         and wordctc.load(tmp_path / "adapted").encoder.name == model.encoder.name
     )
+
+
+def test_a_gain_that_may_be_chance_is_kept_only_on_request(fine_tune, accented, start, tmp_path):
+    """Four lines cannot show any gain at the usual level: all four improve one time in sixteen."""
+    dev = Path(accented).with_name("four.jsonl")
+    dev.write_text("\n".join(Path(accented).read_text().splitlines()[:4]))
+    keys = *QUICK, f"dev={dev}", "steps=2"
+    assert "keeps its old weights" in fine_tune("m", *keys, USUAL).err
+    assert wordctc.load(tmp_path / "m").files() == wordctc.load(start).files()
+    asked = fine_tune("m", *keys)
+    assert "resuming after step 2 of 2" in asked.err and "old weights" not in asked.err
+    assert wordctc.load(tmp_path / "m").updates
+
+
+def with_errors(counts):
+    return [("a " * 9, "b " * count + "a " * (9 - count)) for count in counts]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_chance_of_a_gain_is_that_of_scipys_permutation_test(seed):
+    before, after = np.random.default_rng(seed).integers(0, [[6], [4]], (2, 10))
+    expected = permutation_test(
+        [before - after], np.sum, permutation_type="samples", alternative="greater"
+    )
+    assert chance_of_gain(with_errors(before), with_errors(after)) == pytest.approx(expected.pvalue)
+
+
+def test_the_best_of_several_equal_checkpoints_seldom_passes_and_a_real_gain_does():
+    random, by_chance, real = np.random.default_rng(0), 0, 0
+    for _ in range(40):
+        before, *equal = random.binomial(9, 0.1, (5, 100))
+        best, better = min(equal, key=sum), random.binomial(9, 0.04, 100)
+        by_chance += chance_of_gain(with_errors(before), with_errors(best), 4) <= 0.05
+        real += chance_of_gain(with_errors(before), with_errors(better), 4) <= 0.05
+    assert by_chance <= 5 and real >= 35
 
 
 def test_wav2vec2_is_fine_tuned_too(fine_tune, hummed, accented, tmp_path):
@@ -262,9 +301,9 @@ def test_the_guard_takes_back_its_share_and_the_best_weights_are_kept():
 
     for wer in (30.0, 10.0, 20.0):
         changes.append(change())
-        best.judge(lambda wer=wer: wer)
+        best.measure(lambda wer=wer: wer)
         assert torch.equal(change(), changes[-1])
         for weights in updates.parameters():
             weights.data.normal_()
-    assert best.restore()
+    best.restore()
     torch.testing.assert_close(change(), 0.75 * changes[1])

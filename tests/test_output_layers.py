@@ -112,11 +112,30 @@ def test_filterbanks_cannot_align_by_themselves(hummed, tmp_path):
         train(hummed / "recipe.yaml", tmp_path, ["task=multiview"])
 
 
+def test_the_installed_bilstm_has_the_shipped_rows_and_starts_other_runs(
+    hummed, hummed_words, tmp_path
+):
+    keys = f"train={hummed}/train.jsonl", NETWORK, "steps=2"
+    times = f"times={hummed_words.with_suffix('.ctm')}"
+    train("bilstm", tmp_path / "ctc", keys)
+    train("bilstm", tmp_path / "first", [*keys, "task=multiview", times])
+    train("bilstm", tmp_path / "then", [*keys, f"init={tmp_path}/first", "head.rows=regularised"])
+    shipped = wordctc.load().head.row_tables().embed(["vixen"])
+    for name in ("ctc", "then"):
+        model = wordctc.load(tmp_path / name)
+        assert model.add_words(["vixen"]).added == ["vixen"]
+        assert model.head.row_tables().embed(["vixen"]) == pytest.approx(shipped, abs=1e-6)
+
+
 def test_the_bilstm_takes_any_alphabet(hummed, tmp_path):
     sounds, lines = {"ναι 日本": "yes no", "日本 да": "no dab", "да ναι": "dab yes"}, []
     for text, sound in sounds.items():
         path = write_audio(tmp_path / f"{sound}.wav", hum(sound))
         lines.append(json.dumps({"audio_filepath": path.name, "text": text}))
     (tmp_path / "m.jsonl").write_text("\n".join(lines))
-    train(hummed / "recipe.yaml", tmp_path / "m", [NETWORK, f"train={tmp_path}/m.jsonl"])
+    train(
+        "bilstm",
+        tmp_path / "m",
+        [NETWORK, f"train={tmp_path}/m.jsonl", "steps=150", "learning_rate=1e-2"],
+    )
     assert wordctc.load(tmp_path / "m").transcribe(tmp_path / "no dab.wav").text == "日本 да"

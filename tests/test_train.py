@@ -19,7 +19,7 @@ from wordctc.settings import build
 from wordctc.training.installed import recipe_file
 from wordctc.training.optimiser import Optimiser
 from wordctc.training.recipe import Recipe, read_values
-from wordctc.training.summary import Evaluation
+from wordctc.training.summary import RunSummary
 from wordctc.training.tasks.ctc_task import CtcTask
 from wordctc.training.tasks.registry import TASKS
 
@@ -292,7 +292,7 @@ def test_a_recipe_takes_what_it_leaves_out_from_its_base(tmp_path):
 def test_the_report_puts_a_word_that_is_always_wrong_before_a_common_one():
     pairs = [("the xarelto dose", "a zarelto dose"), ("the the the xarelto", "the the the")]
     pairs += [("the end", "a end"), ("the end", "the end")]
-    assert list(Evaluation(36.36, pairs, held_out=True, wer_before=50.0).lines()) == [
+    assert list(RunSummary(pairs, held_out=True, wer_before=50.0).lines()) == [
         "Measured on 11 words of held-out speech:",
         "  WER was 50.00% before, and is 36.36% after",
         "Most often wrong (put names and terms in a word list, for --words):",

@@ -1,4 +1,4 @@
-# Grounds spellings in the sound of real words, heard in their context.
+# Brings each spelling's vector near the audio of that word, encoded in its context.
 task: multiview
 train: data/train-other.jsonl
 steps: 300

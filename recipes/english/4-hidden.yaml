@@ -1,4 +1,4 @@
-# Lets the head hear hidden states too, and trains it long.
+# Gives the head the encoder's hidden states too, and trains it for longer.
 init: runs/english-3
 encoder: {input: both}
 lexicon: data/english.tsv.gz

@@ -1,4 +1,4 @@
-# The published CNN on MFCCs. It hears speech and is taught its photo's soft labels.
+# The published CNN on MFCCs. It learns to predict a photo's soft labels from its spoken caption.
 task: keywords
 train: data/flickr/train.jsonl
 labels: data/flickr/labels.tsv

@@ -26,7 +26,7 @@ def plain_text(text: str) -> str:
 
 
 def rejoined(transcript: Transcript) -> Transcript:
-    """With one word wherever the encoder, as it first learned to, wrote a backchannel as two."""
+    """Join each backchannel that the pretrained encoder wrote as two words into one."""
     words: list[Word] = []
     for word in transcript.words:
         if words and (whole := HALVES.get(f"{words[-1].text}-{word.text}")):

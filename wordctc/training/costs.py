@@ -1,4 +1,4 @@
-"""What a run will take of the disk and of the clock, for telling before it starts."""
+"""Estimates of the disk space and the time that a run will need."""
 
 import math
 import shutil
@@ -16,7 +16,7 @@ from wordctc.runtime.cache import cache_folder
 
 @cache
 def seconds_of(utterance: Utterance) -> float:
-    """By its line, or else its file's header. It is 0 for bad audio, which is named later."""
+    """The length in the manifest or the file's header. Bad audio, reported later, has 0."""
     if utterance.duration is not None:
         return utterance.duration
     try:

@@ -32,7 +32,7 @@ class Point(NamedTuple):
 
 
 class Curves:
-    """Goes on from step `first`. What a stopped run recorded after its checkpoint is dropped."""
+    """Writes the curves from step `first` on. A stopped run's later rows are dropped."""
 
     def __init__(self, folder: Path, first: int) -> None:
         self._table = folder / TABLE

@@ -35,7 +35,7 @@ NAMED_AT_MOST = 20
 
 @dataclass(frozen=True)
 class Example:
-    """An utterance with its transcript, as the encoder is to hear it."""
+    """An utterance, its transcript, and any distortion to apply before it is encoded."""
 
     utterance: Utterance
     text: str
@@ -66,7 +66,7 @@ def encoded(examples: Sequence[Example], encoder: Encoder) -> Iterator[tuple[Exa
 
 
 def each_encoded(examples: Sequence[Item], encode: Callable[[Item], T]) -> Iterator[tuple[Item, T]]:
-    """The same for any way to `encode` that caches what it gives."""
+    """Like `encoded`, for any function `encode` that caches its results."""
     if distributed.size() > 1:  # each process fills the cache with its share first
         for example in track(examples[distributed.rank() :: distributed.size()], "encoding"):
             with suppress(AudioError):
@@ -82,7 +82,7 @@ def each_encoded(examples: Sequence[Item], encode: Callable[[Item], T]) -> Itera
 
 
 def uncached_seconds(encoder: str, wanted: Iterable[tuple[Utterance, object]]) -> float:
-    """How much speech an encoder of that name has yet to hear, of utterances with distortions."""
+    """How many seconds of some utterances, each with its distortion, are not yet encoded."""
     seconds = 0.0
     for utterance, distortion in wanted:
         with suppress(AudioError):
@@ -98,8 +98,16 @@ def report_left_out(names: Sequence[str], reason: str) -> None:
 
 
 def listed(names: Sequence[str]) -> str:
-    """The first few, for a notice."""
+    """Join the first few names, for a notice."""
     return ", ".join(names[:NAMED_AT_MOST]) + (", ..." if len(names) > NAMED_AT_MOST else "")
+
+
+def draw_neighbours(items: Sequence[T], size: int, random: np.random.Generator) -> list[T]:
+    """`size` items that lie near each other in a list, which is sorted by their length."""
+    # The window may hang over either end, so that the longest and shortest get their turn.
+    first = int(random.integers(1 - 4 * size, len(items)))
+    window = items if len(items) <= 4 * size else items[max(0, first) : first + 4 * size]
+    return [window[i] for i in random.permutation(len(window))[:size]]
 
 
 class Batches:
@@ -120,13 +128,7 @@ class Batches:
 
     def draw(self, random: np.random.Generator) -> tuple[Tensor, Tensor, list[Example]]:
         """The head's input (N, T, input_dim), its lengths (N,) and the examples."""
-        # A window that may hang over either end, so that the longest and shortest get their turn.
-        width = 4 * self.size
-        first = int(random.integers(1 - width, len(self.examples)))
-        window = self.examples[max(0, first) : first + width]
-        if len(self.examples) <= width:
-            window = self.examples
-        chosen = [window[i][1] for i in random.permutation(len(window))[: self.size]]
+        chosen = [example for _, example in draw_neighbours(self.examples, self.size, random)]
         inputs = [head_input(self.config, self.encoder, e.frames(self.encoder))[0] for e in chosen]
         padded = torch.nn.utils.rnn.pad_sequence(
             list(map(torch.from_numpy, inputs)), batch_first=True

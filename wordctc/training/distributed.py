@@ -1,4 +1,4 @@
-"""The processes that `torchrun` starts, as one of them sees them. It may be the only one."""
+"""Sharing a run between the processes that `torchrun` starts. There may be only one."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""Words to train on and against: drawn by frequency, with their neighbours in the lexicon."""
+"""Drawing training words by frequency, with the lexicon's nearest words as hard negatives."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ class HardNegatives:
         self.memory: dict[str, Tensor] = {}  # the rows' weights at the last refresh, for resuming
 
     def refresh(self) -> None:
-        """Take the rows as they are now."""
+        """Index the rows of the current weights."""
         self.memory |= {name: w.clone() for name, w in self.head.rows.state_dict().items()}
         self._take(self.head.row_tables())
 

@@ -21,7 +21,7 @@ FEWEST_WORDS = 30  # a line with fewer is not worth opening its file to see how 
 
 
 def cut_long_lines(examples: Sequence[Example]) -> list[Example]:
-    """Whatever the recipe's encoder, the default one aligns them, so they must be English."""
+    """Cut English lines only, since the default encoder aligns them, whatever the recipe's."""
     encoder, kept, refused = cache(EncoderConfig().open), list[Example](), []
     for example in examples:
         words = example.text.split()

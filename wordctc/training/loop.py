@@ -16,20 +16,18 @@ from wordctc.errors import InputError
 from wordctc.progress import track
 from wordctc.training import distributed
 from wordctc.training.checkpoint import Checkpoint
-from wordctc.training.costs import in_words
 from wordctc.training.curves import Curves, Point
 from wordctc.training.optimiser import Optimiser
 from wordctc.training.recipe import Recipe
-from wordctc.training.summary import Evaluation
+from wordctc.training.summary import RunSummary
 
 log = logging.getLogger(__name__)
 
-PATIENCE_STEPS = 10  # of non-finite loss in a row; one bad batch is only skipped
-TIMED_SECONDS, TIMED_STEPS = 20, 10  # at least, before the time that is left is foretold
+PATIENCE_STEPS = 10  # in a row with a non-finite loss stop the run; fewer are only skipped
 
 
-class Report(NamedTuple):
-    """How well a recogniser does: for the log, and for the curves."""
+class DevReport(NamedTuple):
+    """A recogniser's quality during training, as a line for the log and a WER for the curves."""
 
     text: str
     wer: float
@@ -48,11 +46,11 @@ class Task(Protocol):
     def loss(self, step: int, random: np.random.Generator, /) -> Tensor:
         """The loss of a batch drawn with `random`. Steps count from 0."""
 
-    def report(self) -> str | Report:
-        """How well it does now."""
+    def report(self) -> str | DevReport:
+        """Measure the model as it is now, and describe the result."""
 
-    def save(self, folder: Path) -> Evaluation | None:
-        """Write the model as users load it. A recogniser returns how well it does."""
+    def save(self, folder: Path) -> RunSummary | None:
+        """Write the model as users load it. A recogniser also returns its final measure."""
 
 
 @runtime_checkable
@@ -68,7 +66,7 @@ def last_step(task: Task, recipe: Recipe) -> int:
 
 def run(
     task: Task, recipe: Recipe, folder: Path, inputs: Mapping[str, str] | None = None
-) -> Evaluation | None:
+) -> RunSummary | None:
     """Train to the last step, going on from the folder's checkpoint if it has one."""
     recipe, evaluation = replace(recipe, steps=last_step(task, recipe)), None
     module, optimiser = task.module, Optimiser(task.module, recipe)
@@ -111,11 +109,11 @@ def _steps(
 
     if first == 0 and recipe.adapts:
         yield Point(0, seconds(), dev_wer=_report(task, "before training"))
-    losses, failures, forecast = list[float](), 0, _Forecast(recipe.steps)
+    losses, failures = list[float](), 0
     for step in track(range(first, recipe.steps), "training"):
         done, rate = step + 1, _rate(recipe, step)
         due = distributed.rank() == 0 and step > first and step % recipe.checkpoint_every == 0
-        content = checkpoint.content(step, seconds()) if due else None  # a batch moves batch norms
+        content = checkpoint.content(step, seconds()) if due else None  # before batch norms change
         loss = distributed.add_up(_backward(task, recipe, step), optimiser.trained)
         norm = nn.utils.clip_grad_norm_(optimiser.trained, recipe.clip_norm)
         if not (loss.isfinite() and norm.isfinite()):
@@ -128,7 +126,6 @@ def _steps(
         optimiser.step_at(rate)
         failures, wer = 0, None
         losses.append(loss.item())
-        forecast.after(done)
         point = Point(done, seconds(), rate, losses[-1])
         if done % recipe.report_every == 0 or done == recipe.steps:
             minutes, mean = seconds() / 60, np.mean(losses)
@@ -160,10 +157,10 @@ def _rate(recipe: Recipe, step: int) -> float:
 
 
 def _report(task: Task, progress: str) -> float | None:
-    """In every process, since a task may learn from it."""
+    """Log the task's report and return its WER. Every process does, as a task may act on it."""
     task.module.eval()
     report = task.report()
-    text, wer = report if isinstance(report, Report) else (report, None)
+    text, wer = report if isinstance(report, DevReport) else (report, None)
     log.info("%s, %s", progress, text)
     return wer
 
@@ -174,18 +171,3 @@ def _diverged(step: int, checkpoint: Checkpoint) -> InputError:
         f"the loss has not been finite since step {step}; stopped, and "
         f"{kept if checkpoint.exists() else 'nothing was saved'}. Try a lower learning_rate"
     )
-
-
-class _Forecast:
-    """Says once how long the steps that are left will take. The first is slow, and not counted."""
-
-    def __init__(self, steps: int) -> None:
-        self.steps, self.said = steps, False
-        self.start: tuple[int, float] | None = None
-
-    def after(self, done: int) -> None:
-        self.start = self.start or (done, time.monotonic())
-        steps, seconds = done - self.start[0], time.monotonic() - self.start[1]
-        if not self.said and steps >= TIMED_STEPS and seconds >= TIMED_SECONDS:
-            left, self.said = self.steps - done, True
-            log.info("the other %d steps will take %s", left, in_words(left * seconds / steps))

@@ -39,13 +39,13 @@ ROWS_BYTES = 300e6  # in the cache, for a lexicon that has gained words
 
 
 def sample_of(dev: Sequence[Example]) -> Sequence[Example]:
-    """All of it, or enough to judge by."""
+    """Evenly spaced lines of `dev`, at most `MOST_JUDGED` of them."""
     return dev[:: math.ceil(len(dev) / MOST_JUDGED)]
 
 
 @dataclass(frozen=True)
 class Preparation:
-    """For a run into `folder`."""
+    """The steps that come before a fine-tuning run into `folder`."""
 
     recipe: FineTuneRecipe
     taps: Taps
@@ -71,7 +71,7 @@ class Preparation:
         return _only(speech, self._has_room, "too short for their words")
 
     def batches(self, speech: Splits) -> list[list[Draw]]:
-        """Every batch of the run, ready in the cache."""
+        """Encode every batch of the run into the cache, and return the batches."""
         batches = self.recipe.batches_of(speech.train)
         for _ in each_encoded(_augmented(batches), self.taps):
             pass
@@ -87,7 +87,7 @@ class Preparation:
         return len(self.taps(Draw(example)).states) >= needed
 
     def _check_room(self, scored: float, unscored: float, weights: int) -> None:
-        """For so many seconds of states with and without the subwords' scores, and for weights."""
+        """Check the disk for `weights`, and for seconds of states with and without scores."""
         encoder = self.taps.encoder
         labels = len(encoder.subwords.pieces) if encoder.subwords else 0
         values = (scored * labels + (scored + unscored) * encoder.dim) / encoder.frame_seconds
@@ -103,7 +103,7 @@ class Preparation:
         augmented: float,
         updates: LearnedUpdates,
     ) -> None:
-        """By timing the layers on noise. So many seconds of speech are yet to be encoded."""
+        """Log how long the run will take, with `plain` and `augmented` seconds left to encode."""
         encoder, layers, recipe = self.taps.encoder, self.taps.layers, self.recipe
         noise = np.random.default_rng(0).normal(0, 0.1, PROBE_SECONDS * SAMPLE_RATE).astype("f4")
         encoding = _timed(lambda: encoder.tap(noise, layers))
@@ -140,7 +140,7 @@ def _seconds(examples: Iterable[Example]) -> float:
 
 
 def _timed(work: Callable[[], object]) -> float:
-    """For a second of the probe. The first call loads weights and compiles kernels."""
+    """Seconds of work for a second of audio. The first call, which loads weights, is not timed."""
     work()
     started = time.monotonic()
     work()

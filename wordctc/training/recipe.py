@@ -21,7 +21,7 @@ MAX_NESTING = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """What every task has. Each task's own recipe adds to it."""
+    """The keys that every task has. Each task's own recipe adds more."""
 
     task: str = "ctc"
     seed: int = 0
@@ -45,12 +45,12 @@ class Recipe:
 
     @property
     def mixed_precision(self) -> bool:
-        """Never in float16, whose gradients would vanish, since no loss is scaled."""
+        """Whether to train in bfloat16. Float16 is never used, since the loss is not scaled."""
         return (self.bfloat16 or self.device != "cpu") and has_bfloat16(self.device)
 
     @property
     def batches(self) -> int:
-        """In each step."""
+        """The number of batches in each step."""
         return self.batches_per_step or distributed.size()
 
     @property
@@ -112,7 +112,7 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str
 
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """YAML's own rule is that the last of two equal keys silently wins."""
+        """Refuse a key that is given twice, where PyYAML would silently take the last."""
         seen = set()
         for key, _ in node.value:
             if (name := str(key.value)) in seen:

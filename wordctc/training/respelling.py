@@ -1,4 +1,4 @@
-"""Other ways to spell how a word sounds, from cmudict: "siobhan" may be heard as "shavon"."""
+"""Other spellings of a word's pronunciation: an encoder may write "siobhan" as "shavon"."""
 
 import random
 
@@ -67,7 +67,7 @@ class Respeller:
         self.pronunciations = pronunciations()
 
     def __call__(self, word: str, rng: random.Random) -> str:
-        """A spelling that sounds like `word`; `word` itself if cmudict lacks it."""
+        """A spelling that is pronounced like `word`, or `word` itself if cmudict lacks it."""
         if word not in self.pronunciations:
             return word
         phones = rng.choice(self.pronunciations[word])

@@ -26,16 +26,16 @@ from wordctc.training.alignment import word_frames
 
 log = logging.getLogger(__name__)
 
-# Against the start of a word's first subword, and of its last, as CTC emits them.
+# A word begins this long before CTC emits its first subword, and ends this long after its last.
 LEAD_SECONDS = 0.1
 TAIL_SECONDS = 0.2
 
-Segments = Iterator[tuple[Utterance, Utterance]]  # an utterance, and one of its words
+FoundWords = Iterator[tuple[Utterance, Utterance]]  # an utterance, and one of its words
 
 
 def aligned_segments(
     utterances: Sequence[Utterance], encoder: Encoder, failures: Failures
-) -> Segments:
+) -> FoundWords:
     """Each transcript's words, placed by the encoder's own CTC layer."""
     if encoder.subwords is None:
         raise UsageError("this encoder has no CTC layer to align with; give the words' times")
@@ -59,7 +59,7 @@ def aligned_segments(
                     yield utterance, segment
 
 
-def timed_segments(utterances: Sequence[Utterance], times: Path, failures: Failures) -> Segments:
+def timed_segments(utterances: Sequence[Utterance], times: Path, failures: Failures) -> FoundWords:
     """The words of a CTM or a table that lie in these utterances, in the file's order."""
     finder, describe = _Finder(utterances), cache(Recording.describe)
     words, elsewhere = read_word_times(times), []
@@ -82,7 +82,7 @@ def timed_segments(utterances: Sequence[Utterance], times: Path, failures: Failu
         log.info("%d word(s) lie in no utterance of the manifest; %s", len(elsewhere), first)
 
 
-def long_enough(found: Segments, letters: int, seconds: float) -> list[Utterance]:
+def long_enough(found: FoundWords, letters: int, seconds: float) -> list[Utterance]:
     """The segments of at least so many letters and seconds. One listed twice comes once."""
     return list(
         {

@@ -1,4 +1,4 @@
-"""A recipe's speech: parted into `train` and `dev`, checked, and with texts as they were said."""
+"""Reading a recipe's speech, splitting off a dev set, and normalising and checking the texts."""
 
 import logging
 import os
@@ -30,7 +30,7 @@ from wordctc.training.spoken_forms import (
 log = logging.getLogger(__name__)
 
 # Yields the examples whose audio can be read, each with its subwords' scores (T, subwords).
-Scorer = Callable[[Sequence[Example]], Iterable[tuple[Example, Floats]]]
+SubwordScores = Callable[[Sequence[Example]], Iterable[tuple[Example, Floats]]]
 
 MISMATCHES = "mismatches.tsv"
 MOST_HELD_OUT = 300  # lines, which is enough to choose a checkpoint by
@@ -51,7 +51,7 @@ class Splits:
     def read(
         train: Sequence[str], dev: Sequence[str], hold_out: float, noisy: Sequence[str] = ()
     ) -> "Splits":
-        """From manifests. With none for `dev`, that share of `train` is held out for it."""
+        """Read manifests. If `dev` names none, the share `hold_out` of `train` takes its place."""
         clean = cut_long_lines(read_examples(train))
         if not clean:
             raise InputError(f"no words to train on in {', '.join(train)}")
@@ -74,9 +74,9 @@ class Splits:
         return speech
 
     def as_said(
-        self, alphabet: str, folder: Path, subwords: Subwords | None, scorer: Scorer
+        self, alphabet: str, folder: Path, subwords: Subwords | None, scorer: SubwordScores
     ) -> "Splits":
-        """With texts in `alphabet`. Lines that do not match their audio leave `train`."""
+        """Spell the texts in `alphabet`, and drop training lines that do not match their audio."""
         mismatches: dict[Example, str] = {}
         train, dev = (
             list(_as_said(part, alphabet, subwords, scorer, mismatches))
@@ -112,10 +112,10 @@ def _as_said(
     examples: Sequence[Example],
     alphabet: str,
     subwords: Subwords | None,
-    scorer: Scorer,
+    scorer: SubwordScores,
     mismatches: dict[Example, str],
 ) -> Iterator[Example]:
-    """Yield those that can be used, and add to `mismatches` what was heard in place of a text."""
+    """Yield the usable examples. `mismatches` gets the decoded text of any that do not match."""
     ways, unspellable = {}, []
     for example in examples:
         try:
@@ -136,7 +136,7 @@ def _as_said(
 
 
 def _held_out(utterances: Sequence[Utterance], share: float) -> Callable[[Utterance], bool]:
-    """Whole speakers; failing that whole recordings, and failing that lines."""
+    """A test for being held out, which takes whole speakers, else recordings, else lines."""
     wanted = min(MOST_HELD_OUT, max(1, round(share * len(utterances))))
     kinds: dict[str, Callable[[Utterance], str]] = {
         "speaker": lambda utterance: utterance.speaker or os.fspath(utterance.path),
@@ -190,7 +190,7 @@ def _notice_overlap(speech: Splits) -> None:
 
 
 def _overlap(a: Utterance, b: Utterance) -> bool:
-    """Of two stretches of one file, by more than the padding that neighbours may share."""
+    """Whether two stretches of one file share more than the padding that neighbours may."""
     shared = min(u.offset + seconds_of(u) for u in (a, b)) - max(a.offset, b.offset)
     same_side = a.channel == b.channel or None in (a.channel, b.channel)
     return same_side and shared > min(0.5, seconds_of(a) / 2)

@@ -1,7 +1,7 @@
 """Any word, spliced together from real frames of its subwords.
 
-A few hours of speech hold too few different words to teach spelling. Spliced, the whole lexicon
-can be heard, and each word's frames are known without alignment.
+A few hours of speech hold too few different words to teach spelling. Spliced, any word of the
+lexicon can be trained on, and each word's frames are known without alignment.
 """
 
 import random
@@ -43,11 +43,11 @@ class SpliceConfig:
 
     share: float = 0.8  # of the steps; the rest are CTC on real speech
     words: int = 128  # drawn for a step; their nearest neighbours join them
-    real: int = 0  # words of real phrases that join them, heard in their context
+    real: int = 0  # words of real phrases that join them, encoded in their context
     resplit: float = 0.25  # of words, split into subwords otherwise than the tokenizer would
-    broken: float = 0.1  # of words, heard as two or three
-    respelt: float = 0.0  # of words, heard under another spelling of their sound
-    slurred: float = 0.0  # of words, heard with letters dropped or doubled
+    broken: float = 0.1  # of words, broken into two or three words
+    respelt: float = 0.0  # of words, spliced from another spelling of their pronunciation
+    slurred: float = 0.0  # of words, spliced with letters dropped or doubled
     held_out: OneOrMore | None = None  # files whose first column names words never to splice
 
     def __post_init__(self) -> None:
@@ -62,7 +62,7 @@ def read_held_out(path: Path) -> set[str]:
 
 
 class Spliced(NamedTuple):
-    """Words one after another."""
+    """The frames of some words, one word after another."""
 
     words: list[str]  # those that have frames, which may repeat
     frames: Tensor  # (T, input_dim)
@@ -70,7 +70,7 @@ class Spliced(NamedTuple):
     starts: Tensor  # (T,) 1 where the encoder would begin a word
 
     def loss(self, head: WordCTC) -> Tensor:
-        """Each word's summed frames must pick its row from all the batch's, and starts be found."""
+        """The loss for classifying each word by its summed frames, and for finding its start."""
         device = head.log_scale.device
         count = len(self.frames)
         padded = nn.functional.pad(self.frames, (0, 0, 0, -count % FRAMES_MULTIPLE))
@@ -123,7 +123,7 @@ class Splicer:
     def collect(self, text: str, log_probs: Floats, inputs: Tensor, kept: Ints) -> None:
         """Cut the head's `inputs` (K, input_dim), which are the frames `kept`, at the subwords."""
         if self.posteriors and self.blank is None:
-            # A sure frame stands in for subwords that the speech never has.
+            # A one-hot frame stands in for each subword that the speech never has.
             sure = torch.eye(len(self.subwords.pieces), inputs.shape[1]).half().split(1)
             self.blank = sure[self.subwords.blank]
             for token in self.subwords.ids.values():
@@ -170,7 +170,7 @@ class Splicer:
             owners += (phrase.owners + len(made)).tolist()
             starts += phrase.starts.tolist()
             made += phrase.words
-        with torch.autocast("cpu", enabled=False):  # it cannot join halves
+        with torch.autocast("cpu", enabled=False):  # autocast cannot concatenate float16
             frames = torch.cat(chunks).float()
         return Spliced(made, frames, torch.tensor(owners), torch.tensor(starts).float())
 

@@ -17,8 +17,8 @@ from wordctc.text.wordlist import Entry
 
 Choices = Sequence[str]  # the ways to say one stretch of a text, likeliest first
 
-# Of a line's letters, in edits. Two unrelated sentences differ by about 0.8, and poorly heard
-# speech seldom by over 0.7. A few letters are too little to go by.
+# A mismatch needs this share of a line's letters to differ, and this many edits. Two unrelated
+# sentences differ by about 0.8, while a poor transcript seldom differs by over 0.7.
 MISMATCH_SHARE, MISMATCH_EDITS = 0.72, 10
 
 _CURRENCIES = {"$": ("dollar", "cents"), "£": ("pound", "pence"), "€": ("euro", "cents")}
@@ -56,7 +56,7 @@ def ways_to_say(text: str, alphabet: str) -> list[Choices]:
 
 
 def as_said(ways: Sequence[Choices], score: Callable[[list[str]], Tensor] | None = None) -> str:
-    """The reading that `score` puts highest, settled a stretch at a time; or else the likeliest."""
+    """Choose each stretch's reading in turn by `score`. With no `score`, take the first."""
     chosen = [choices[0] for choices in ways]
     for place, choices in enumerate(ways):
         if score and len(choices) > 1:
@@ -78,11 +78,11 @@ def alignment_scores(log_probs: Floats, subwords: Subwords, texts: list[str]) ->
     )
 
 
-def is_mismatch(said: str, heard: str) -> bool:
-    """Whether a recogniser heard something else altogether, and not this text badly."""
-    said, heard = said.replace(" ", ""), heard.replace(" ", "")
-    edits = Levenshtein.distance(said, heard)
-    return edits >= max(MISMATCH_EDITS, MISMATCH_SHARE * max(len(said), len(heard)))
+def is_mismatch(said: str, decoded: str) -> bool:
+    """Whether the `decoded` text is too far from `said` to be only a poor transcript of it."""
+    said, decoded = said.replace(" ", ""), decoded.replace(" ", "")
+    edits = Levenshtein.distance(said, decoded)
+    return edits >= max(MISMATCH_EDITS, MISMATCH_SHARE * max(len(said), len(decoded)))
 
 
 def _stretches(text: str, alphabet: str) -> Iterator[Choices]:

@@ -1,4 +1,4 @@
-"""What a run ends by saying: how good its model is, what it still gets wrong, and how to use it."""
+"""A run's final report: its WER, the words that are most often wrong, and how to use it."""
 
 import logging
 import shlex
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wordctc.files import write_text
-from wordctc.metrics.wer import align_texts
+from wordctc.metrics.wer import align_texts, word_errors
 
 log = logging.getLogger(__name__)
 
@@ -23,24 +23,27 @@ COMMANDS = {
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """A recogniser on the speech that its run is measured by."""
+class RunSummary:
+    """A trained recogniser's results on the dev set."""
 
-    wer: float
     pairs: Sequence[tuple[str, str]]  # each utterance's reference and hypothesis
     held_out: bool
     wer_before: float | None = None
+    note: str = ""  # a further line for the report
 
     def lines(self) -> Iterator[str]:
-        words = sum(len(reference.split()) for reference, _ in self.pairs)
+        errors = word_errors(self.pairs)
+        words, wer = errors.words, errors.wer
         speech = "held-out speech" if self.held_out else "speech that it trained on"
         yield f"Measured on {words:,} words of {speech}:"
         if self.wer_before is None:
-            yield f"  WER is {self.wer:.2f}%"
+            yield f"  WER is {wer:.2f}%"
         else:
-            yield f"  WER was {self.wer_before:.2f}% before, and is {self.wer:.2f}% after"
-            if round(self.wer, 2) > round(self.wer_before, 2):
+            yield f"  WER was {self.wer_before:.2f}% before, and is {wer:.2f}% after"
+            if round(wer, 2) > round(self.wer_before, 2):
                 yield "  The model is worse than it was; try a lower learning_rate, or more speech."
+        if self.note:
+            yield f"  {self.note}"
         if not self.held_out:
             yield "  New speech will have more errors; give dev=MANIFEST to measure on some."
         if wrong := list(_wrong_words(self.pairs)):
@@ -48,21 +51,21 @@ class Evaluation:
             yield from wrong
 
 
-def write(folder: Path, evaluation: Evaluation | None) -> None:
+def write(folder: Path, evaluation: RunSummary | None) -> None:
     """Store the report. A model with no WER has none: its last step logged its own measure."""
     lines = evaluation.lines() if evaluation else ()
     write_text(folder / NAME, "".join(f"{line}\n" for line in lines))
 
 
 def show(folder: Path, task: str) -> None:
-    """Log the stored report, and then the way to the model, which may since have moved."""
+    """Log the stored report, and the command that uses the model where it is now."""
     command = f"wordctc {COMMANDS.get(task, TRANSCRIBE)} --model {shlex.quote(str(folder))}"
     report = (folder / NAME).read_text("utf-8", "replace")
     log.info("%sThe model is in %s. To use it:\n  %s", report, folder, command)
 
 
 def _wrong_words(pairs: Sequence[tuple[str, str]]) -> Iterator[str]:
-    """By errors times error rate, or the list would be that of the commonest words."""
+    """Rank by errors times error rate, since errors alone would give the commonest words."""
     said, written = Counter[str](), defaultdict[str, Counter[str]](Counter)
     for reference, hypothesis in (step for pair in pairs for step in align_texts(*pair)):
         if reference:

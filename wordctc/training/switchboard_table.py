@@ -49,7 +49,7 @@ HEADER = "| System | Decoding | Switchboard | CallHome | Total |\n|---|---|---|-
 
 @dataclass(frozen=True)
 class TableRecipe:
-    """The keys that are no single stage's."""
+    """The keys of the whole experiment, as against those that are passed to its stages."""
 
     task: str
     switchboard: str
@@ -118,7 +118,7 @@ class Experiment:
         # The shipped head's shape is fixed, and its encoder writes no markup.
         shipped = replace(self, values={k: v for k, v in self.values.items() if k != "head"})
         for stage, name in (("pretrained", "head adapted"), ("fine-tuned", "fine-tuned")):
-            model, name = shipped.adapt(stage), f"Parakeet, which has heard Switchboard, {name}"
+            model, name = shipped.adapt(stage), f"Parakeet, pretrained on Switchboard, {name}"
             yield f"| {name} | `--no-rescore` | {self.score(model, 'own')} |"
             yield f"| {name} | rescored | {self.score(model, 'rescored')} |"
 
@@ -134,7 +134,7 @@ class Experiment:
         return folder
 
     def adapt(self, stage: str) -> Path:
-        """Encoding is most of the cost, so it takes no more speech than the steps can draw."""
+        """Train a stage from the shipped model, encoding no more speech than its steps can use."""
         recipe = read_values(RECIPES / f"{stage}.yaml", self._overrides(stage))
         utterances = read_manifest(self.data / "train-plain.jsonl")
         if stage == "pretrained":

@@ -1,4 +1,4 @@
-"""What fine-tuning keeps on disk: the states that enter the top layers, in passes of batches."""
+"""The cached states that enter the fine-tuned top layers, and the batches that they form."""
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ from wordctc.training.distortion import Augmentation
 
 
 class Tapped(NamedTuple):
-    """An utterance, chunk after chunk. The top layers hear each alone, as when transcribing."""
+    """An utterance's chunks in turn. The top layers encode each alone, as when transcribing."""
 
     states: Tensor  # (T, dim)
     log_probs: Tensor  # (T, labels), by the model that is started from; no columns if augmented
@@ -32,7 +32,7 @@ class Tapped(NamedTuple):
 
 
 class Draw(NamedTuple):
-    """An example as one batch has it."""
+    """An example, with the augmentation that it has in one batch."""
 
     example: Example
     augmentation: Augmentation | None = None
@@ -40,7 +40,7 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True)
 class Taps:
-    """The frozen part of an encoder, which hears each version of an utterance once."""
+    """The frozen lower layers of an encoder, which run once on each version of an utterance."""
 
     encoder: Tunable
     layers: int  # that lie above the tap
@@ -88,7 +88,7 @@ def one_pass(
 
 
 def batched(draws: Iterable[Draw], seconds: float) -> Iterator[list[Draw]]:
-    """In their order, as near to so many seconds each as can be."""
+    """Group the draws, in their order, into batches of about `seconds` each."""
     batch, total = list[Draw](), 0.0
     for draw in draws:
         more = seconds_of(draw.example.utterance)

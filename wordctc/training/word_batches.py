@@ -63,7 +63,7 @@ class WordBatches:
     """
 
     def __init__(self, spoken: Sequence[Spoken], phrase_share: float, in_pairs: bool) -> None:
-        """With `in_pairs`, a text that is said only once is of little use."""
+        """With `in_pairs`, a text that is said only once is drawn only to fill a batch."""
         groups = defaultdict(list)
         for one in spoken:
             groups[one.text].append(one)

@@ -19,9 +19,9 @@ from wordctc.settings import OneOrMore, require, require_positive
 from wordctc.text.spelling import words_of
 from wordctc.training.data import Batches, Example, encoded, report_left_out
 from wordctc.training.hard_negatives import HardNegatives
-from wordctc.training.loop import Report
+from wordctc.training.loop import DevReport
 from wordctc.training.splicing import SpliceConfig, Splicer
-from wordctc.training.summary import Evaluation
+from wordctc.training.summary import RunSummary
 from wordctc.training.tasks.starting_model import HeadRecipe, read_speech, starting_model
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,6 @@ class CtcRecipe(HeadRecipe):
     splice: SpliceConfig | None = None
     regularisation: float | None = None  # λ, for regularised rows
     negatives_every: int = 500  # steps between finding each word's nearest again
-    fixed_spelling: bool = False  # whether the character RNN stays as it starts
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -47,8 +46,6 @@ class CtcRecipe(HeadRecipe):
         require((self.regularisation or 0) < 1, "regularisation must be below 1")
         used = self.head.rows == "regularised" if self.head else bool(self.init)
         require(used or self.regularisation is None, "regularisation has no effect on these rows")
-        trained = bool(self.init or self.spelling)
-        require(trained or not self.fixed_spelling, "fixed_spelling needs init or spelling")
         if self.splice and self.head:
             _require_spliceable(self.head)
 
@@ -65,8 +62,6 @@ class CtcTask:
         speech = read_speech(recipe, folder, recipe.noisy)
         examples, self.dev, self.dev_name = speech.train, speech.dev, speech.dev_name
         self.module, self.recognizer = starting_model(recipe, examples, self.dev, folder)
-        if recipe.fixed_spelling:
-            self.module.rows.spelling.requires_grad_(False)
         self.splicer = self._splicer()
         self.negatives = HardNegatives(self.module) if self.module.rows.mode == "tied" else None
         self.memory = self.negatives.memory if self.negatives else {}
@@ -94,7 +89,7 @@ class CtcTask:
         )
         return (1 - weight) * loss + weight * head.rows.drift(said)
 
-    def report(self) -> Report:
+    def report(self) -> DevReport:
         """The word head's own WER, without rescoring."""
         recognizer = self.recognizer
         decoder = recognizer.decoder(Options(rescore=False))
@@ -114,13 +109,13 @@ class CtcTask:
             f"\n  said:  {ref}\n  heard: {hyp}" for ref, hyp in pairs[:SHOWN_TRANSCRIPTS]
         )
         wer, blank = word_errors(pairs).wer, 1 - words / max(1, steps)
-        return Report(f"{self.dev_name} WER {wer:.2f}%, blank {blank:.0%}{shown}", wer)
+        return DevReport(f"{self.dev_name} WER {wer:.2f}%, blank {blank:.0%}{shown}", wer)
 
-    def save(self, folder: Path) -> Evaluation:
+    def save(self, folder: Path) -> RunSummary:
         write_trained(folder, self.recognizer.files())
         if not self._pairs:  # the steps had all been taken before this process began
             self.report()
-        return Evaluation(word_errors(self._pairs).wer, self._pairs, self.dev_name == "dev")
+        return RunSummary(self._pairs, self.dev_name == "dev")
 
     def _splicer(self) -> Splicer | None:
         if self.recipe.splice is None:

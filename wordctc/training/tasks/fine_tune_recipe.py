@@ -37,11 +37,13 @@ class FineTuneRecipe(Recipe):
     speed: float = 0.0
     spec_augment: float = 0.0
     guard: float = 0.0
+    significance: float = 0.05  # the highest p-value at which a gain on dev counts
     int8: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_positive(self, "layers", "rank", "passes", "batch_seconds")
+        require_positive(self, "layers", "rank", "passes", "batch_seconds", "significance")
+        require(self.significance <= 1, "significance is a probability, at most 1")
         require(
             isinstance(self.layers, int) or self.layers == "all", "layers must be a number, or all"
         )
@@ -55,7 +57,7 @@ class FineTuneRecipe(Recipe):
 
     @property
     def dtype(self) -> torch.dtype:
-        """Of the products with the published weights, which take most of the time."""
+        """The type of the products with the published weights, which take most of the time."""
         if self.mixed_precision:
             return torch.bfloat16
         return torch.int8 if self.int8 and self.device == "cpu" else torch.float32
@@ -75,7 +77,7 @@ class FineTuneRecipe(Recipe):
         )
 
     def updates_for(self, encoder: Tunable, earlier: LowRankUpdates | None) -> LearnedUpdates:
-        """New ones, which go on from those of a model that was fine-tuned before."""
+        """Make the updates to train. They start from a fine-tuned model's `earlier` ones."""
         layers = encoder.depth if self.layers == "all" else int(self.layers)
         asked = config = LowRankConfig(layers := min(layers, encoder.depth), self.rank)
         if earlier:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, pairwise, starmap
+from functools import partial
+from itertools import accumulate, pairwise, starmap
 from pathlib import Path
 
 import numpy as np
@@ -18,22 +19,30 @@ from wordctc.metrics.wer import word_errors
 from wordctc.model.folder import write_trained
 from wordctc.model.word_ctc import frames_needed
 from wordctc.nn.forward import as_floats
+from wordctc.nn.losses import ctc_loss
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Options, Recognizer
 from wordctc.training.best_weights import BestWeights
 from wordctc.training.data import Example, encoded
 from wordctc.training.hard_negatives import HardNegatives
-from wordctc.training.loop import Report
+from wordctc.training.loop import DevReport
 from wordctc.training.preparation import Preparation, sample_of
-from wordctc.training.summary import Evaluation
+from wordctc.training.significance import chance_of_gain
+from wordctc.training.summary import RunSummary
 from wordctc.training.taps import Draw, Tapped, Taps, batched
 from wordctc.training.tasks.ctc_task import FRAMES_MULTIPLE
 from wordctc.training.tasks.fine_tune_recipe import FineTuneRecipe
 from wordctc.training.tasks.starting_model import HeadRecipe, model_folder, starting_model
 
+NOT_KEPT = (
+    "The model keeps its old weights: the best checkpoint's WER of {wer:.2f}% is no gain beyond "
+    "chance (p = {chance:.2f}). Try more speech, a larger dev set or a lower learning_rate. To "
+    "keep that checkpoint anyway, run the same command with significance=1."
+)
+
 
 class FineTuneTask:
-    """The character RNN stays as it is, and with it every word's row, added words' too."""
+    """Fine-tunes a model. Its character RNN stays fixed, so no word's row changes."""
 
     def __init__(self, recipe: FineTuneRecipe, folder: Path) -> None:
         self.recipe, start = recipe, load(model_folder(recipe.init), recipe.device)
@@ -61,39 +70,38 @@ class FineTuneTask:
         hidden, log_probs = self._run(tapped)
         labels = [self.top.labels(text) for text in texts]
         lengths = [len(each.states) for each in tapped]
-        loss = nn.functional.ctc_loss(
-            pad_sequence(list(log_probs.split(lengths))),
-            torch.tensor(list(chain(*labels)), dtype=torch.long, device=log_probs.device),
-            torch.tensor(lengths),
-            torch.tensor(list(map(len, labels))),
-            self.top.blank,
-            reduction="sum",
-            zero_infinity=True,  # faster speech may no longer have room for its text
-        )
-        frames = self._frames(tapped, hidden, log_probs)
-        return loss / max(1, sum(map(len, labels))) + self._head_loss(frames, texts, random)
+        padded = pad_sequence(list(log_probs.split(lengths)), batch_first=True)
+        loss = ctc_loss(padded, torch.tensor(lengths), labels, self.top.blank)
+        return loss + self._head_loss(self._frames(tapped, hidden, log_probs), texts, random)
 
-    def report(self) -> Report:
-        wer = self.best.judge(self._quick_wer)
-        return Report(f"{self.speech.dev_name} WER {wer:.2f}%", wer)
+    def report(self) -> DevReport:
+        wer = self.best.measure(self._quick_wer)
+        return DevReport(f"{self.speech.dev_name} WER {wer:.2f}%", wer)
 
-    def save(self, folder: Path) -> Evaluation:
-        """The best weights, with WER before and after as the two models' folders give it."""
+    def save(self, folder: Path) -> RunSummary:
+        """Write the best checkpoint's model if it gains beyond chance, and otherwise `init`."""
         self.best.restore()
-        head, config, device = self.head.cpu(), self.model.encoder_config, self.recipe.device
-        del self.top, self.taps  # their memory is wanted for the whole encoders
-        before = _transcribed(load(model_folder(self.recipe.init), device), self.speech.dev)
-        model = Recognizer(
-            head, config, device, phones=self.model.phones, updates=self.updates.stored()
+        recipe, dev = self.recipe, self.speech.dev
+        del self.top, self.taps  # the whole encoders need their memory
+        start = partial(load, model_folder(recipe.init), recipe.device)
+        before = _transcribed(start(), dev)
+        config, phones, updates = (
+            self.model.encoder_config,
+            self.model.phones,
+            self.updates.stored(),
         )
-        after = _transcribed(model, self.speech.dev)
-        held_out = self.speech.dev_name == "dev"
+        model = Recognizer(self.head.cpu(), config, recipe.device, phones=phones, updates=updates)
+        after, note = _transcribed(model, dev), ""
+        chance = chance_of_gain(before, after, math.ceil(self.steps / recipe.report_every))
+        if chance > recipe.significance:
+            note = NOT_KEPT.format(wer=word_errors(after).wer, chance=chance)
+            model, after = start(), before
         write_trained(folder, model.files())
-        return Evaluation(word_errors(after).wer, after, held_out, word_errors(before).wer)
+        return RunSummary(after, self.speech.dev_name == "dev", word_errors(before).wer, note)
 
     @torch.no_grad()
     def _quick_wer(self) -> float:
-        """From the cached states: as `transcribe` would have it, but for rounding."""
+        """The dev WER from the cached states. It differs from `transcribe` only by rounding."""
         decoder, pairs = self.model.decoder(Options()), []
         for draws in batched(map(Draw, sample_of(self.speech.dev)), self.recipe.batch_seconds):
             tapped = list(map(self.taps, draws))
@@ -105,7 +113,7 @@ class FineTuneTask:
     def _run(self, tapped: Sequence[Tapped]) -> tuple[Tensor, Tensor]:
         """Hidden states (frames, dim) and log-probabilities (frames, labels)."""
         chunks = [chunk for each in tapped for chunk in each.chunks]
-        silence = torch.zeros(1, self.taps.encoder.dim)  # stands in where no line has any sound
+        silence = torch.zeros(1, self.taps.encoder.dim)  # in case every line is silent
         hidden, log_probs = self.top(chunks or [silence], self.updates)
         return (hidden, log_probs) if chunks else (hidden[:0], log_probs[:0])
 
@@ -123,7 +131,7 @@ class FineTuneTask:
     def _head_loss(
         self, utterances: Iterable[list[Frames]], texts: Sequence[str], random: np.random.Generator
     ) -> Tensor | float:
-        """On the utterances for whose words the encoder gave enough frames."""
+        """The word head's loss, on the utterances that have enough frames for their words."""
         head, config, inputs, said = self.head, self.model.encoder_config, [], []
         for chunks, text in zip(utterances, texts, strict=True):
             frames, _ = head_input(config, self.taps.encoder, Frames.join(chunks))

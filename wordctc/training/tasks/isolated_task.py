@@ -46,7 +46,7 @@ class IsolatedRecipe(Recipe):
     batch_size: int = 64  # words
     recordings: int = 2  # of each word in a batch, at most
     phrases: float = 0.0  # the share of a batch that is runs of neighbouring words
-    min_seconds: float = 0.0  # a shorter word is heard only in phrases
+    min_seconds: float = 0.0  # a shorter word is trained on only within phrases
     warp: float = 0.0  # how far formants are shifted at most, as if others were speaking
     init: str | None = None
     embedder: EmbedderConfig = field(default_factory=EmbedderConfig)
@@ -63,7 +63,7 @@ class IsolatedRecipe(Recipe):
         require(on_mfccs or not self.warp, "warp has no effect but on a network that reads mfcc")
 
 
-class Segments(NamedTuple):
+class EncodedWords(NamedTuple):
     """The lines of some manifests that are not silent."""
 
     lines: list[Utterance]
@@ -126,7 +126,7 @@ class IsolatedTask:
     def save(self, folder: Path) -> None:
         ISOLATED.write(folder, self.model)
 
-    def _read(self, manifests: Sequence[str], encoder: Encoder) -> Segments:
+    def _read(self, manifests: Sequence[str], encoder: Encoder) -> EncodedWords:
         lines = [(name, line) for name in manifests for line in read_manifest(Path(name))]
         words = [word_of(line, f"{name}: {line.id}") for name, line in lines]
         segments = cut_frames(encoder, [line for _, line in lines])
@@ -135,13 +135,13 @@ class IsolatedTask:
         audible = [place for place, frames in enumerate(segments) if len(frames)]
         if not audible:
             raise InputError(f"no segments to train on in {', '.join(manifests)}")
-        return Segments(
+        return EncodedWords(
             [lines[place][1] for place in audible],
             [words[place] for place in audible],
             [segments[place] for place in audible],
         )
 
-    def _batches(self, train: Segments, frame_seconds: float) -> WordBatches:
+    def _batches(self, train: EncodedWords, frame_seconds: float) -> WordBatches:
         recipe, where = self.recipe, ", ".join(self.recipe.train)
         seconds = [frame_seconds * len(frames) for frames in train.frames]
         spoken = [Spoken(word, place, place + 1) for place, word in enumerate(train.said)]

@@ -1,4 +1,4 @@
-"""The task that grounds a word head's spellings in sound, on words heard in their context."""
+"""The task that matches a word head's spellings to the audio of words in their context."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -72,7 +72,7 @@ class MultiviewTask:
 
     @torch.no_grad()
     def report(self) -> str:
-        """AP over the same few batches each time."""
+        """The cross-view average precision, over the same few batches each time."""
         random = np.random.default_rng(0)
         batches = [self._embed(self.dev, random) for _ in range(REPORTED_BATCHES)]
         spoken = torch.cat([vectors for vectors, _, _ in batches]).cpu().numpy()

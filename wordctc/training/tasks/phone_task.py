@@ -13,12 +13,19 @@ from wordctc.encoders.frame_cache import cached_low_states
 from wordctc.encoders.protocol import Deep
 from wordctc.errors import InputError
 from wordctc.model.folder import write_trained
+from wordctc.nn.losses import ctc_loss
 from wordctc.nn.phone_network import PhoneNetwork
 from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.recognition.loading import load
 from wordctc.settings import OneOrMore, require_positive
 from wordctc.text.spelling import ENGLISH_LETTERS, plain_words
-from wordctc.training.data import Example, each_encoded, read_examples, report_left_out
+from wordctc.training.data import (
+    Example,
+    draw_neighbours,
+    each_encoded,
+    read_examples,
+    report_left_out,
+)
 from wordctc.training.distortion import Distortion
 from wordctc.training.recipe import Recipe
 from wordctc.vocabulary.phone_model import PhoneModel
@@ -64,34 +71,21 @@ class PhoneTask:
         self.module.deviation.copy_(states.std(dim=0).nan_to_num(1).clamp(min=1e-2))
 
     def loss(self, step: int, random: np.random.Generator) -> Tensor:
-        size = self.recipe.batch_size
-        first = int(random.integers(1 - 4 * size, len(self.train)))
-        alike = self.train[max(0, first) : first + 4 * size]  # in length, so that little is padding
-        examples = [alike[i] for i in random.permutation(len(alike))[:size]]
+        examples = draw_neighbours(self.train, self.recipe.batch_size, random)
         states = list(map(self._states, examples))
         padded = nn.utils.rnn.pad_sequence(states, batch_first=True).to(self.recipe.device)
         hidden = torch.rand_like(padded[:, :1]) < self.recipe.input_dropout  # whole channels
         lengths = torch.tensor(list(map(len, states)))
         log_probs = self.module(torch.where(hidden, self.module.mean, padded), lengths)
-        said = [_phones(example, random) for example in examples]
-        targets = torch.tensor([phone for phones in said for phone in phones])
-        total = nn.functional.ctc_loss(
-            log_probs.transpose(0, 1),
-            targets.to(log_probs.device),
-            SLOTS * lengths,
-            torch.tensor(list(map(len, said))),
-            reduction="sum",
-            zero_infinity=True,
-        )
-        return total / len(targets)
+        return ctc_loss(log_probs, SLOTS * lengths, [_phones(each, random) for each in examples])
 
     def report(self) -> str:
         layer, errors, total = PhoneModel(self.module.to_bytes()), 0, 0
         for example in self.dev or self.train[:: max(1, len(self.train) // SAMPLED)]:
             best = layer(self._states(example).numpy()).argmax(axis=1)
-            heard = best[(np.diff(best, prepend=0) != 0) & (best != 0)].tolist()
+            decoded = best[(np.diff(best, prepend=0) != 0) & (best != 0)].tolist()
             said = _phones(example)
-            errors, total = errors + Levenshtein.distance(said, heard), total + len(said)
+            errors, total = errors + Levenshtein.distance(said, decoded), total + len(said)
         return f"phone errors on {'dev' if self.dev else 'training speech'} {errors / total:.1%}"
 
     def save(self, folder: Path) -> None:
@@ -103,7 +97,7 @@ class PhoneTask:
         return torch.from_numpy(states).float()
 
     def _usable(self, examples: Sequence[Example]) -> list[Example]:
-        """Those whose text says what was spoken, the shortest first."""
+        """The examples whose text is in English letters alone, the shortest first."""
         unread = [e for e in examples if not _is_english(e.text)]
         report_left_out([e.utterance.id for e in unread], "with digits or foreign letters")
         readable = [example for example in examples if _is_english(example.text)]
@@ -117,7 +111,7 @@ def _is_english(text: str) -> bool:
 
 
 def _phones(example: Example, random: np.random.Generator | None = None) -> list[int]:
-    """With the first pronunciation of each word, or with any."""
+    """The text's phones, by each word's first pronunciation, or by one drawn with `random`."""
     words = likeliest(plain_words(example.text))
     chosen = (ways[random.integers(len(ways)) if random else 0] for ways in words)
     return [COLUMNS[phone] for phones in chosen for phone in phones]

@@ -39,7 +39,7 @@ RECIPE = "recipe.yaml"
 BESIDE_A_CHECKPOINT = (RECIPE, MISMATCHES, curves.TABLE, curves.EVENTS)  # and written before it
 # On resuming. The search's weights play no part in training, and their defaults may change.
 NEED_STEPS = re.compile(r"steps|passes|(head_)?learning_rate|bfloat16|int8")  # to have an effect
-MAY_CHANGE = re.compile(rf"{NEED_STEPS.pattern}|\w+_every|device|head\.decoding\..*")
+MAY_CHANGE = re.compile(rf"{NEED_STEPS.pattern}|\w+_every|device|significance|head\.decoding\..*")
 
 TASKS: dict[str, tuple[type[Recipe], Callable[[Any, Path], loop.Task]]] = {
     "fine-tune": (FineTuneRecipe, FineTuneTask),

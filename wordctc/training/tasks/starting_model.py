@@ -1,5 +1,6 @@
 """The model that a run starts from: a new one, or a saved one to adapt."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -28,6 +29,8 @@ from wordctc.training.speech import Splits
 from wordctc.training.tasks.subword_task import SubwordsConfig, train_layer
 from wordctc.vocabulary.lexicon import Lexicon
 
+log = logging.getLogger(__name__)
+
 DEFAULT = "default"  # stands for the shipped model, or its lexicon
 SPELLING_KEYS = ("dim", "letter_width")  # of `head`, which shape the character RNN
 
@@ -45,6 +48,7 @@ class HeadRecipe(Recipe):
     encoder: EncoderConfig | None = None
     head: HeadConfig | None = None
     spelling: str | None = None  # a model whose character RNN to start from
+    fixed_spelling: bool = False  # whether the character RNN stays as it starts
     subwords: SubwordsConfig | None = None
 
     def __post_init__(self) -> None:
@@ -53,7 +57,10 @@ class HeadRecipe(Recipe):
         require(self.hold_out < 1, "hold_out is a share of train, below 1")
         rows = self.head.rows if self.head else "tied"
         require(bool(self.init) or rows in ("tied", "random"), f"{rows} rows need an init model")
-        require(not (self.init and self.spelling), "spelling has no effect beside init")
+        is_own = self.spelling not in (None, DEFAULT)  # an installed recipe's gives way to `init`
+        require(not (self.init and is_own), "spelling has no effect beside init")
+        trained = bool(self.init or self.spelling)
+        require(trained or not self.fixed_spelling, "fixed_spelling needs init or spelling")
 
     @property
     def adapts(self) -> bool:
@@ -66,7 +73,7 @@ class HeadRecipe(Recipe):
 
 
 def with_inherited(values: dict[str, Any]) -> dict[str, Any]:
-    """A recipe's keys. Its sections get what they leave out of the model that it starts from."""
+    """Fill in what a recipe's sections leave out, from the model that it starts from."""
     init, spelling = values.get("init"), values.get("spelling")
     if isinstance(spelling, str) and not init:
         donor, usual = ModelFolder(model_folder(spelling)).config.head, HeadConfig()
@@ -87,7 +94,7 @@ def with_inherited(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_speech(recipe: HeadRecipe, folder: Path, noisy: Sequence[str] = ()) -> Splits:
-    """The recipe's speech. A new alphabet is made to fit the texts; otherwise they fit the old."""
+    """Read the recipe's speech. If the alphabet is given, the texts are spelt out in it."""
     speech = Splits.read(recipe.train, recipe.dev, recipe.hold_out, noisy)
     if recipe.init and not ISOLATED.is_in(Path(recipe.init)):
         start = load(model_folder(recipe.init), recipe.device)
@@ -109,7 +116,7 @@ def read_speech(recipe: HeadRecipe, folder: Path, noisy: Sequence[str] = ()) -> 
 def starting_model(
     recipe: HeadRecipe, examples: Sequence[Example], dev: Sequence[Example], folder: Path
 ) -> tuple[WordCTC, Recognizer]:
-    """The recipe's head, knowing every word of the examples that it can spell, and its model."""
+    """Make the head and its recogniser. The examples' words join the lexicon."""
     said = Counter(word for example in examples for word in words_of(example.text))
     if not said:
         raise InputError(f"no words to train on in {', '.join(recipe.train)}")
@@ -140,9 +147,22 @@ def starting_model(
         hidden = 0 if not growth else layer.config.network.width if layer else config.open().dim
         head = _adapted(saved, lexicon, recipe, growth * hidden)
         phones, updates = start.phones(), start.updates()
+    if recipe.fixed_spelling:
+        _fix_spelling(head, recipe)
     return head.to(recipe.device), Recognizer(
         head, config, recipe.device, layer, phones, updates=updates
     )
+
+
+def _fix_spelling(head: WordCTC, recipe: HeadRecipe) -> None:
+    """Stop the character RNN from learning, unless it has letters that `spelling` never had."""
+    known = head.added.alphabet
+    if recipe.spelling and not recipe.init:
+        known = ModelFolder(model_folder(recipe.spelling)).config.head.alphabet or ENGLISH_LETTERS
+    if new := "".join(letter for letter in head.added.alphabet if letter not in known):
+        log.info("the character RNN is not kept fixed, since it must learn the letters %s", new)
+    else:
+        head.rows.spelling.requires_grad_(False)
 
 
 def model_folder(name: str) -> Path:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder
@@ -18,6 +17,7 @@ from wordctc.model.fingerprints import subword_stage_key
 from wordctc.model.stored import weights_of
 from wordctc.model.subword_layer import LayerConfig, Layered, StoredLayer
 from wordctc.model.word_ctc import BLANK, frames_needed
+from wordctc.nn.losses import ctc_loss
 from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.nn.subword_network import SubwordNetwork
 from wordctc.settings import require_positive
@@ -64,7 +64,7 @@ def train_layer(
 
 
 def choose_pieces(texts: Sequence[str], units: int) -> tuple[str, ...]:
-    """Blank, then about so many units, among them every letter and the bare start of a word."""
+    """The blank, then about `units` pieces that include each letter and the word-start mark."""
     import sentencepiece
 
     letters = sorted(set(ENGLISH_LETTERS).union(*texts) - {" "})
@@ -113,13 +113,7 @@ class SubwordTask:
     def loss(self, step: int, random: np.random.Generator) -> Tensor:
         frames, lengths, examples = self.batches.draw(random)
         states, log_probs = self.module(frames.to(self.device), lengths)
-        said = [self._tokens(example) for example in examples]
-        flat = torch.tensor([token for tokens in said for token in tokens], device=self.device)
-        sizes = [len(tokens) for tokens in said]
-        total = nn.functional.ctc_loss(
-            log_probs.transpose(0, 1), flat, states.lengths, torch.tensor(sizes), reduction="sum"
-        )
-        return total / max(1, sum(sizes))
+        return ctc_loss(log_probs, states.lengths, list(map(self._tokens, examples)))
 
     def report(self) -> str:
         layered, subwords = Layered(self.encoder, self.layer()), self.subwords
@@ -133,7 +127,7 @@ class SubwordTask:
         return StoredLayer(self.config, weights_of(self.module))
 
     def save(self, folder: Path) -> None:
-        """Nothing yet: it is saved with the word head."""
+        """Write nothing, since the layer is saved later with the word head."""
 
     def _tokens(self, example: Example) -> list[int]:
         return self.subwords.split(_said(example))
