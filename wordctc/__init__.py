@@ -16,5 +16,10 @@ _imported, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> object:
+    if name == "__version__":
+        from importlib.metadata import distributions  # imported late, because it is slow
+
+        for installed in distributions(name=__name__):
+            return installed.version
     with needing_pytorch(f"wordctc.{name}"):
         return _imported(name)

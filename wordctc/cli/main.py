@@ -5,9 +5,11 @@ import logging
 import os
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
+import wordctc
 from wordctc.cli import (
     embed,
     glossary,
@@ -23,6 +25,7 @@ from wordctc.cli import (
 )
 from wordctc.cli.console import ESCAPED, Notices
 from wordctc.errors import InputError, UsageError, needing_pytorch
+from wordctc.settings import require
 
 log = logging.getLogger("wordctc")
 
@@ -46,6 +49,17 @@ app.command()(search.index)
 app.command()(search.search)
 app.command()(search.discover)
 app.add_typer(ground.app, name="ground")
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        print("wordctc", getattr(wordctc, "__version__", "(not installed)"))
+        raise typer.Exit
+    require(bool(context.invoked_subcommand), "give a command; `wordctc --help` lists them")
 
 
 def main() -> None:
