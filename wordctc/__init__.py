@@ -6,7 +6,7 @@ import lazy_loader
 
 from wordctc.errors import needing_pytorch
 
-# These libraries report on their use unless told not to, and each looks only once, as it loads.
+# These libraries send usage reports unless told not to. Each reads its variable once, on import.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_XET_TELEMETRY_ENABLED", "0")

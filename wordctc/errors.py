@@ -1,4 +1,4 @@
-"""The one exception that stands for a user's mistake rather than ours."""
+"""The exceptions for input that cannot be used, as distinct from bugs in wordctc."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ _TRAIN_EXTRA = ("sentencepiece", "tensorboardX", "torch", "torchaudio", "transfo
 
 
 class InputError(ValueError):
-    """A file or argument that cannot be used. The message is one line that names the cause."""
+    """A file or argument that cannot be used. Its one argument is a line that names the cause."""
 
 
 class UsageError(InputError):
@@ -15,20 +15,20 @@ class UsageError(InputError):
 
 
 class AudioError(InputError):
-    """A recording that cannot be read. Whatever else was asked for can still be done."""
+    """A recording that cannot be read. A command can still go on with its other inputs."""
 
 
 class TruncatedAudioError(AudioError):
-    """A recording that breaks off or is badly damaged. It is raised after what could be read."""
+    """A recording that is cut short or damaged. It is raised after the readable audio is given."""
 
 
 class MissingPyTorchError(InputError, ImportError):
-    """Something was asked for that a plain install cannot do."""
+    """A feature needs PyTorch, which a plain install does not include."""
 
 
 @contextmanager
 def needing_pytorch(purpose: str) -> Iterator[None]:
-    """Around imports that only the `train` extra can satisfy."""
+    """Turn a failed import of the `train` extra into a message that `purpose` needs it."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -40,7 +40,7 @@ def needing_pytorch(purpose: str) -> Iterator[None]:
 
 
 def in_one_line(name: object, error: Exception) -> str:
-    """The message for an input's failure of any kind, foreseen or not."""
+    """Return a one-line message for any exception that was raised by the input called `name`."""
     if isinstance(error, InputError):
         return str(error)
     return " ".join([f"{name}: failed with {type(error).__name__}:", *str(error).split()])

@@ -1,4 +1,4 @@
-"""Reading users' text files, and writing so that a kill or a full disk leaves nothing half-done."""
+"""Reading users' text files, and writing files atomically, so that none is left half-written."""
 
 import hashlib
 import io
@@ -13,11 +13,11 @@ from pathlib import Path
 from wordctc.errors import InputError
 
 AnyPath = str | os.PathLike[str]
-NumberedLine = tuple[int, str]  # from 1
+NumberedLine = tuple[int, str]  # the line's number, counted from 1, and its text
 
-MAX_LINE_CHARACTERS = 10_000_000  # room for the transcript of a day, or a line's million words
+MAX_LINE_CHARACTERS = 10_000_000  # enough for a day's transcript, or a million words on one line
 
-# How documents start that people take for plain text.
+# The first characters of the documents that people mistake for plain text.
 _DOCUMENTS = {
     "rich text (RTF)": re.compile(r"\{\\rtf"),
     "a PDF": re.compile("%PDF-"),
@@ -32,7 +32,7 @@ def numbered_lines(path: Path) -> Iterator[NumberedLine]:
 
 
 def whole_lines(path: Path, content: bytes | None = None) -> Iterator[NumberedLine]:
-    """The same with the white space at their ends. If `content` is given, `path` only names it."""
+    """As `numbered_lines`, but unstripped. If `content` is given, `path` is only for messages."""
     try:
         with open(path, "rb") if content is None else io.BytesIO(content) as raw:
             file = io.TextIOWrapper(raw, encoding="utf-8-sig", errors="replace")
@@ -59,7 +59,7 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         if scratch.is_dir() and path.is_dir():
-            path.rmdir()  # a folder takes the place of an empty one alone
+            path.rmdir()  # a folder may replace only an empty folder
         scratch.replace(path)
     finally:
         if scratch.is_dir():
@@ -69,18 +69,18 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text, all of it or none."""
+    """Write UTF-8 text atomically."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 
 def one_cell(text: str) -> str:
-    """An id is a path as typed, and a tab or a line break in it would shift the columns."""
+    """Replace tabs and line breaks, which an id may contain and which would break a TSV row."""
     return text.translate(str.maketrans("\t\r\n", "   "))
 
 
 def fingerprint(*parts: object) -> str:
-    """A key for the cache. A path stands for its file as it is now; the rest for their `repr`."""
+    """Hash `parts` into a cache key. A `Path` counts by its file's location, size and time."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, Path):

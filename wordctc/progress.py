@@ -9,11 +9,11 @@ T = TypeVar("T")
 
 
 def track(items: Iterable[T], description: str, total: float | None = None) -> Iterator[T]:
-    """Yield the items under a bar that goes away when they are done."""
+    """Yield the items while showing a progress bar, which disappears when they are done."""
     if not sys.stderr.isatty():
         yield from items
         return
-    from rich.console import Console  # which is slow to import
+    from rich.console import Console  # imported late, because it is slow
     from rich.progress import Progress
 
     console = Console(stderr=True, soft_wrap=True)

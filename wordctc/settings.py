@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, TypeAdapter, ValidationError
 from wordctc.errors import UsageError
 
 T = TypeVar("T")
-Signed = Annotated[float, "may be negative"]  # no other number may
+Signed = Annotated[float, "may be negative"]  # other numbers in settings must be 0 or more
 OneOrMore = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: tuple(v) if isinstance(v, list) else (v,))
 ]
@@ -32,7 +32,7 @@ _adapter: Any = cache(TypeAdapter)
 def build(kind: type[T], values: object) -> T:
     """Make the dataclass `kind` from nested mappings, checking every key and type."""
     try:
-        # As JSON, strictness still lets a list stand for a tuple and a mapping for a section.
+        # Strict validation accepts a list for a tuple and a mapping for a section only in JSON.
         text = json.dumps(values, default=str)
         settings: T = _adapter(kind).validate_json(text, strict=True, extra="forbid")
     except ValidationError as error:
@@ -43,7 +43,7 @@ def build(kind: type[T], values: object) -> T:
 
 
 def require(condition: bool, message: str) -> None:
-    """For a dataclass's own checks of its values."""
+    """Raise a `UsageError` with `message` unless `condition` holds."""
     if not condition:
         raise UsageError(message)
 

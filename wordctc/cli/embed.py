@@ -71,7 +71,7 @@ def audio(
     model: Model = None,
     device: Device = "cpu",
 ) -> None:
-    """Embed each line's stretch of audio, heard in its context.
+    """Embed each line's stretch of audio, which is encoded with the speech around it.
 
     Silence gets a row of zeros. A keyword model gives one vector for each utterance.
     """

@@ -16,7 +16,7 @@ from wordctc.settings import require
 app = typer.Typer(help="Learn keywords from speech paired with photos.", no_args_is_help=True)
 
 
-LEAST_LABEL = 0.002  # a missing label counts as 0, and most would be less than this
+LEAST_LABEL = 0.002  # smaller scores are not written, since a missing label counts as 0
 
 
 @app.command()

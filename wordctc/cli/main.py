@@ -67,9 +67,9 @@ def main() -> None:
     log.handlers = [Notices()]
     log.setLevel(logging.INFO)
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # as files are, whatever the locale
+        if isinstance(stream, io.TextIOWrapper):  # output is UTF-8, whatever the locale
             stream.reconfigure(encoding="utf-8", errors=ESCAPED)
-    # As an exception, so that scratch files are removed on the way out.
+    # SIGTERM becomes an exception, so that scratch files are removed on the way out.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with needing_pytorch("this command"):

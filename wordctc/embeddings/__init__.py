@@ -1,1 +1,1 @@
-"""Words as vectors: `Embedder`, and how well it tells words apart."""
+"""Embeddings of spoken and written words, and measures of how well they tell words apart."""

@@ -18,21 +18,21 @@ from wordctc.errors import InputError
 from wordctc.nn.forward import Doubles
 from wordctc.progress import track
 
-WINDOW_SECONDS = 60.0  # a longer recording is heard only in the windows that hold a stretch
+WINDOW_SECONDS = 60.0  # of a longer recording, only the windows with a stretch are encoded
 OVERLAP_SECONDS = 5.0
 SLACK_SECONDS = 0.1  # headers and aligners round a recording's length differently
 
 
 class Context(NamedTuple):
-    """Some speech, and the stretches that lie in it."""
+    """The encoded frames of a recording or of one window of it, and the stretches inside them."""
 
     frames: Frames
-    places: list[int]  # of the stretches, in the caller's list
+    places: list[int]  # each stretch's index in the caller's list
     bounds: Doubles  # (stretches, 2): start and end, in the seconds of `frames.times`
 
 
 def contexts(encoder: Encoder, stretches: Sequence[Utterance]) -> Iterator[Context]:
-    """Each stretch in one context, which never depends on what other stretches are asked for."""
+    """Encode the audio around the stretches. No stretch's context depends on the others."""
     describe = cache(Recording.describe)
     groups = defaultdict(list)
     for place, stretch in enumerate(stretches):
@@ -46,7 +46,7 @@ def contexts(encoder: Encoder, stretches: Sequence[Utterance]) -> Iterator[Conte
 
 
 def cut_frames(encoder: Encoder, stretches: Sequence[Utterance]) -> list[Tensor]:
-    """Each stretch's own frames (T, dim), in half precision. Silence has none."""
+    """Return each stretch's own frames (T, dim) in half precision. A silent stretch has none."""
     parts = {}
     for frames, places, bounds in contexts(encoder, stretches):
         edges = np.searchsorted(frames.times + encoder.frame_seconds / 2, bounds).tolist()

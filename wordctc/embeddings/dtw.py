@@ -1,4 +1,4 @@
-"""Dynamic time warping, vectorised over thousands of pairs of segments at a time."""
+"""Dynamic time warping (DTW), vectorised over thousands of pairs of segments at a time."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -10,14 +10,14 @@ from torch import Tensor, nn
 
 from wordctc.progress import track
 
-GROUP = 48  # segments; a row of cells for all the pairs of two groups fits the processor's cache
-BLOCK_FRAMES = 20_000  # of a haystack, for the same reason
+GROUP = 48  # so that one row of the table for two groups fits the CPU's cache
+BLOCK_FRAMES = 20_000  # searched at a time, for the same reason
 
 
 class _Group(NamedTuple):
     """Segments of similar length."""
 
-    places: NDArray[np.intp]  # (n,) in the caller's list
+    places: NDArray[np.intp]  # (n,) each segment's index in the caller's list
     frames: Tensor  # (T, n, dim) unit vectors, padded
     lengths: NDArray[np.intp]  # (n,)
 
@@ -25,10 +25,10 @@ class _Group(NamedTuple):
 def dtw_distances(
     rows: Sequence[Tensor], columns: Sequence[Tensor] | None = None
 ) -> NDArray[np.float32]:
-    """(rows, columns): the mean cosine distance of frames along each pair's best path.
+    """Return (rows, columns): the mean cosine distance of frames along each pair's best path.
 
-    Segments are (T, dim). A diagonal step counts twice, so that every path weighs the same.
-    Without `columns` the rows are paired with each other. An empty segment is at 1 from all.
+    Segments are (T, dim). A diagonal step counts twice, so that all paths have the same weight.
+    Without `columns`, the rows are paired with each other. An empty segment's distances are 1.
     """
     ours = _groups(rows)
     theirs = ours if columns is None else _groups(columns)
@@ -52,7 +52,7 @@ def _groups(segments: Sequence[Tensor]) -> list[_Group]:
 
 
 def _warp(ours: _Group, theirs: _Group) -> NDArray[np.float32]:
-    """(ours, theirs). Each cell of the usual table is an array that holds all the pairs."""
+    """Return (ours, theirs) distances. Each cell of the DTW table is an array over the pairs."""
     steps, others, _ = theirs.frames.shape
     result = np.empty((len(ours.places), others), np.float32)
     above = np.full((1 + steps, others, len(ours.places)), np.inf, np.float32)
@@ -76,10 +76,10 @@ class Haystack:
 
     def __init__(self, utterances: Iterable[Tensor]) -> None:
         """Each utterance is (T, dim)."""
-        self._blocks: list[tuple[Tensor, Tensor]] = []  # frames (T, dim), and their owners (T,)
+        self._blocks: list[tuple[Tensor, Tensor]] = []  # frames (T, dim), utterance numbers (T,)
         frames, owners, self._count = [], [], 0
         for self._count, utterance in enumerate(utterances, 1):
-            if len(utterance):  # two frames that nobody owns keep a path from crossing over
+            if len(utterance):  # two padding frames stop a path from entering the next utterance
                 frames.append(nn.functional.pad(nn.functional.normalize(utterance), (0, 0, 2, 0)))
                 owners += [0, 0, *[self._count] * len(utterance)]
             if len(owners) > BLOCK_FRAMES:
@@ -88,9 +88,9 @@ class Haystack:
         self._blocks += [(torch.cat(frames), torch.tensor(owners))] if frames else []
 
     def distances(self, query: Tensor) -> Tensor:
-        """(utterances,): the mean cosine distance along the best path of the query (T, dim).
+        """Return (utterances,): the mean cosine distance along the best path of `query` (T, dim).
 
-        Each of its frames moves 0, 1 or 2 frames on, so a whole row of the table is one step.
+        Each query frame advances by 0, 1 or 2 frames, so a row of the table is computed at once.
         """
         query, best = nn.functional.normalize(query), torch.full([1 + self._count], torch.inf)
         for frames, owners in self._blocks:

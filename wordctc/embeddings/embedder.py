@@ -33,7 +33,11 @@ log = logging.getLogger(__name__)
 
 
 def load_embedder(model: AnyPath | None = None, device: str = "cpu") -> "Embedder":
-    """The default English model's embeddings, or those of the model in a folder."""
+    """Load an `Embedder`, which turns spoken and written words into vectors.
+
+    `model` is the folder or hub id of a wordctc recogniser, or the folder of an embedder of
+    isolated words. By default it is the English model. `device` is `cpu`, `cuda` or `cuda:N`.
+    """
     check_device(device)
     if model is not None and ISOLATED.is_in(Path(model)):
         return Embedder(ISOLATED.read(Path(model)), device)
@@ -41,7 +45,11 @@ def load_embedder(model: AnyPath | None = None, device: str = "cpu") -> "Embedde
 
 
 class Embedder:
-    """Made by `wordctc.load_embedder`. Vectors have unit length, so a product is a cosine."""
+    """Turns spoken and written words into vectors of size `dim`, using `model` on `device`.
+
+    Get one from `wordctc.load_embedder`. The vectors have unit length, so the dot product of two of
+    them is their cosine.
+    """
 
     def __init__(self, model: Recognizer | IsolatedModel, device: str = "cpu") -> None:
         self._model, self._device = model, device
@@ -57,11 +65,17 @@ class Embedder:
             self.dim, self._written = rows.dim, None if rows.mode == "random" else rows
 
     def audio(self, manifest: AnyPath) -> Floats:
-        """(lines, dim): each line's stretch, heard in its context. Silence gives a row of zeros."""
+        """Embed the stretch of audio that each line of `manifest` names, as a (lines, dim) array.
+
+        Each stretch is encoded with the speech around it. Silence gives a row of zeros.
+        """
         return self._spoken(read_manifest(Path(manifest)))
 
     def text(self, words: Iterable[str] | os.PathLike[str]) -> Floats:
-        """(words, dim), for spellings or the `Path` of a word list. `B12` is read as if added."""
+        """Embed `words`, which are spellings or the `Path` of a word list, as a (words, dim) array.
+
+        Digits and symbols, as in `B12`, are read out as they are for an added word.
+        """
         if isinstance(words, os.PathLike):
             texts, source = [entry.text for entry in read_word_list(Path(words))], f"{words}: "
         else:
@@ -69,7 +83,7 @@ class Embedder:
         return self._rnn().spelt([self.spelling(text, source) for text in texts])
 
     def spelling(self, text: str, source: str = "") -> str:
-        """The text itself, if the model has its letters, or else its most literal reading."""
+        """Return the text in the model's letters, read out if need be. `source` prefixes errors."""
         written = self._rnn()
         if any(map(str.isalpha, text)) and written.alphabet.can_spell(normalise(text)):
             return normalise(text)
@@ -79,13 +93,20 @@ class Embedder:
             raise InputError(f"{source}{text!r}: {error}") from None
 
     def evaluate(self, manifest: AnyPath, seen: Iterable[AnyPath] = ()) -> Evaluation:
-        """Word discrimination on segments. The words of the `seen` manifests are scored apart."""
+        """Measure how well the vectors tell apart the word segments in `manifest`.
+
+        If `seen` names training manifests, seen and unseen words are also scored separately.
+        """
         return self._measure(manifest, seen)[0]
 
     def plot(
         self, manifest: AnyPath, output: AnyPath, seen: Iterable[AnyPath] = (), words: int = 30
     ) -> None:
-        """Draw a t-SNE map of the segments' most frequent `words`, and precision-recall curves."""
+        """Draw a t-SNE map and precision-recall curves for the word segments in `manifest`.
+
+        `output` is a .png, .svg or .pdf file, and the map shows the `words` most frequent words.
+        `seen` is as for `evaluate`.
+        """
         check_picture(Path(output))
         evaluation, spoken = self._measure(manifest, seen)
         draw(Path(output), evaluation, spoken, self.text if self._written else None, words)

@@ -16,14 +16,14 @@ from wordctc.text.spelling import words_of
 
 @dataclass(frozen=True)
 class Scores:
-    """For one kind of pair. A figure is None where it has no pairs to go on."""
+    """The results for one kind of pair. A figure is None if there are no pairs to measure."""
 
     curves: dict[str, Curve | None]  # `all`, and `seen` and `unseen` if those are known
     edit_correlation: float | None
 
     @staticmethod
     def of(pairs: Pairs, seen: Set[str] | None) -> "Scores":
-        """A pair counts as seen if a spoken word in it is, and as unseen if one is not."""
+        """A pair of a seen and an unseen spoken word counts in both subsets."""
         curves = {"all": pairs.curve()}
         if seen is not None:
             known = np.array([word in seen for word in pairs.rows])
@@ -39,12 +39,12 @@ class Scores:
 class Evaluation:
     """How well an embedding tells words apart."""
 
-    words: list[str]  # of each segment
+    words: list[str]  # each segment's word
     seen: Set[str] | None
     views: dict[str, Scores]  # `acoustic`, and `cross_view` where there is a written view
 
     def fields(self) -> dict[str, object]:
-        """What `--json` prints."""
+        """Return the object that `--json` prints."""
         views = {
             view: {"ap": scores.ap, "edit_correlation": scores.edit_correlation}
             for view, scores in self.views.items()
@@ -68,7 +68,7 @@ class Evaluation:
 
 
 def read_words(manifest: Path) -> tuple[list[Utterance], list[str]]:
-    """A manifest of word segments that holds a same-word pair, and each one's word."""
+    """Read word segments and each one's word. At least one word must occur twice."""
     segments = read_manifest(manifest)
     words = [word_of(segment, f"{manifest}: {segment.id}") for segment in segments]
     require_pair(words, str(manifest))
@@ -82,7 +82,7 @@ def spoken_words(manifests: Iterable[Path]) -> set[str]:
 
 
 def word_of(segment: Utterance, where: str) -> str:
-    """A segment's text as models spell it."""
+    """Return a segment's text as models spell it. `where` starts the error message."""
     word = " ".join(words_of(segment.text or ""))
     if not any(map(str.isalpha, word)):
         raise InputError(f"{where}: the word {segment.text or ''!r} has no letters")
@@ -90,6 +90,6 @@ def word_of(segment: Utterance, where: str) -> str:
 
 
 def require_pair(words: Sequence[str], where: str) -> None:
-    """Refuse a set in which no word comes twice."""
+    """Refuse a set of segments in which no word occurs twice."""
     if max(Counter(words).values(), default=0) < 2:
         raise InputError(f"{where}: no same-word pair among its {len(words)} segment(s)")

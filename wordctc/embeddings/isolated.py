@@ -18,7 +18,7 @@ class EmbedderConfig:
 
     dim: int = 128
     letter_width: int = 128
-    templates: int = 0  # so many reference segments take the place of `network`
+    templates: int = 0  # if above 0, DTW distances to this many segments replace `network`
     network: NetworkConfig = field(default_factory=NetworkConfig)
 
     def __post_init__(self) -> None:
@@ -32,11 +32,11 @@ class IsolatedConfig:
     encoder: EncoderConfig
     input_dim: int
     embedder: EmbedderConfig
-    alphabet: str | None  # None where there is no written view
+    alphabet: str | None  # None if the model cannot embed text
 
 
 class IsolatedModel(nn.Module):
-    """A spoken view, and after multi-view training a written one."""
+    """A network that embeds spoken words, and after multi-view training one for written words."""
 
     def __init__(self, config: IsolatedConfig) -> None:
         super().__init__()

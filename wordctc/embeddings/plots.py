@@ -24,7 +24,7 @@ Written = Callable[[list[str]], Floats]
 
 
 def check_picture(path: Path) -> None:
-    """Raise now if `draw` would, before the audio is encoded."""
+    """Refuse a picture that `draw` could not write, before any time is spent on encoding."""
     require(path.suffix.lower() in SUFFIXES, f"{path}: the name must end in {', '.join(SUFFIXES)}")
     if not (find_spec("matplotlib") and find_spec("sklearn")):
         raise InputError("plots need matplotlib and scikit-learn: pip install 'wordctc[plot]'")
@@ -33,7 +33,7 @@ def check_picture(path: Path) -> None:
 def draw(
     path: Path, evaluation: Evaluation, spoken: Floats, written: Written | None, count: int
 ) -> None:
-    """`spoken` (segments, dim) is what `evaluation` measured. The map shows `count` words."""
+    """Plot `count` words to `path`. `spoken` (segments, dim) has the vectors that were measured."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(12, 6), layout="constrained")
@@ -46,7 +46,7 @@ def draw(
 
 
 def _shown_words(evaluation: Evaluation, count: int) -> list[str]:
-    """The most frequent, seen and unseen by turns."""
+    """Return the `count` most frequent words, taking seen and unseen ones in turn."""
     ranked, seen = [w for w, _ in Counter(evaluation.words).most_common()], evaluation.seen or ()
     turns = zip_longest((w for w in ranked if w in seen), (w for w in ranked if w not in seen))
     return [word for turn in turns for word in turn if word][:count]

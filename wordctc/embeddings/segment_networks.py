@@ -1,6 +1,6 @@
-"""The spoken view of isolated words: from a segment's frames alone to a unit vector.
+"""Networks that embed an isolated spoken word from its own frames alone.
 
-Each embedder has a `prepare` that learns nothing, so that training need run it only once.
+Each has a `prepare` step with no trained weights, so that training need run it only once.
 """
 
 from collections.abc import Sequence
@@ -13,11 +13,11 @@ from wordctc.encoders.features import FEATURES
 from wordctc.nn.acoustic import FrameEmbedder, HeadOutput
 from wordctc.nn.stored_acoustic import NetworkConfig
 
-BATCH_SEGMENTS = 64  # of similar length, so that little is padding
-PADDED_TO = 16  # frames, since the CPU compiles a kernel for each shape that it has not met
-WAVES = 4  # over a segment's length: a plain sum would forget the order of its sounds
-TEMPO_RANGE = 1.25  # training hears each segment up to so many times faster or slower
-TEMPLATE_FRAMES = 100  # a longer reference is thinned to this
+BATCH_SEGMENTS = 64  # batched by length, so that there is little padding
+PADDED_TO = 16  # a multiple of frames, since the CPU compiles a kernel for each new shape
+WAVES = 4  # cosine coefficients over time; a plain sum would lose the order of the frames
+TEMPO_RANGE = 1.25  # training speeds each segment up or slows it down by up to this factor
+TEMPLATE_FRAMES = 100  # a longer reference segment is subsampled to this
 
 
 class SegmentNetwork(nn.Module):
@@ -27,9 +27,9 @@ class SegmentNetwork(nn.Module):
         super().__init__()
         self.frames = FrameEmbedder(input_dim, config.width, config)
         self.output = nn.Linear(WAVES * config.width, dim, bias=False)
-        # Without centring, hard negatives drive every word onto one point.
+        # Without centring, training on hard negatives collapses all the words onto one point.
         self.centre = nn.BatchNorm1d(dim, affine=False)
-        self.warps: Tensor | None = None  # (K, input_dim, input_dim): training draws one a segment
+        self.warps: Tensor | None = None  # (K, input_dim, input_dim) formant shifts for training
 
     def prepare(self, segments: Sequence[Tensor]) -> list[Tensor]:
         return list(segments)
@@ -75,13 +75,13 @@ class Templates(nn.Module):
             self.references[i, :length] = _resampled(segment, length)
 
     def prepare(self, segments: Sequence[Tensor]) -> list[Tensor]:
-        """Each segment's (count,) distances, less their mean: some are far from everything."""
+        """Return each segment's (count,) distances minus their mean, since some are all large."""
         references = [r[:n] for r, n in zip(self.references, self.lengths.tolist(), strict=True)]
         distances = torch.from_numpy(dtw_distances(segments, references))
         return list(distances - distances.mean(dim=1, keepdim=True))
 
     def forward(self, distances: Sequence[Tensor]) -> Tensor:
-        """(segments, dim)."""
+        """Return (segments, dim) unit vectors, from the distances that `prepare` gave."""
         standard = self.standardise(torch.stack(list(distances)).to(self.references))
         return nn.functional.normalize(self.reduce(standard), dim=1)
 
@@ -92,7 +92,7 @@ def _resampled(segment: Tensor, length: int) -> Tensor:
 
 
 def _cosine_coefficients(output: HeadOutput) -> Tensor:
-    """(N, WAVES, dim): the start of each segment's discrete cosine transform."""
+    """Return (N, WAVES, dim): the first coefficients of each segment's cosine transform in time."""
     lengths = output.lengths[:, None, None]
     places = (torch.arange(output.parts.shape[1]) + 0.5) / lengths  # (N, 1, T), from 0 to 1
     waves = torch.cos(torch.pi * torch.arange(WAVES)[:, None] * places) / lengths
@@ -100,10 +100,10 @@ def _cosine_coefficients(output: HeadOutput) -> Tensor:
 
 
 def mfcc_warps(amounts: Tensor) -> Tensor:
-    """(N,) amounts of about ±0.05 → (N, 39, 39) matrices that shift the formants of MFCCs.
+    """Turn (N,) amounts of about ±0.05 into (N, 39, 39) matrices that shift MFCCs' formants.
 
-    A bilinear warp of frequency moves each cepstral coefficient towards its neighbours. Normalised
-    coefficients are about their number times the plain ones, and energy is left out.
+    A bilinear warp of frequency mixes each cepstral coefficient with its neighbours. The matrices
+    assume that normalising scales a coefficient by about its index, and they leave out the energy.
     """
     orders = torch.arange(FEATURES["mfcc"] // 3, dtype=amounts.dtype)
     step = torch.diag(orders[:-1], 1) - torch.diag(orders[1:], -1)

@@ -26,7 +26,10 @@ THRESHOLD = 0.4
 
 
 class KeywordModel:
-    """The model that a `task: keywords` recipe wrote to a folder. Scores run from 0 to 1."""
+    """Finds keywords in speech, with the model that a `task: keywords` recipe wrote to `folder`.
+
+    It runs on `device`. `keywords` lists what it can find, and its scores run from 0 to 1.
+    """
 
     def __init__(self, folder: AnyPath, device: str = "cpu") -> None:
         check_device(device)
@@ -35,32 +38,35 @@ class KeywordModel:
         self.keywords = self._network.config.keywords
 
     def predict(self, path: AnyPath, threshold: float = THRESHOLD) -> dict[str, float]:
-        """An audio file's keywords that score above the threshold, best first."""
+        """Return {keyword: score} for the audio file `path`, best first, if above `threshold`."""
         scores = self._run(Utterance(str(path), Path(path)))[1]
         return above(self.keywords, scores.tolist(), threshold)
 
     def rank(self, keyword: str, inputs: AnyPath | Iterable[AnyPath]) -> dict[str, float]:
-        """The ids of audio files, folders or manifests with their scores for it, best first."""
+        """Return {id: score} for `keyword`, best first.
+
+        `inputs` are audio files, folders or manifests. An unreadable one is logged and left out.
+        """
         column, failures = column_of(keyword, self.keywords), Failures()
         table = self.table(gather(inputs, failures), failures)
         return above(table.ids, table.scores[:, column].tolist())
 
     def audio(self, manifest: AnyPath) -> Floats:
-        """(lines, dim): a unit vector for each utterance. Silence gives a row of zeros."""
+        """Embed each utterance of `manifest` as a unit vector: (lines, dim). Silence gives 0."""
         return self._hear_all(manifest)[0].numpy()
 
     def plot(self, manifest: AnyPath, output: AnyPath, words: int = 30) -> None:
-        """Draw a t-SNE map of the utterances, named by their best keyword."""
+        """Draw to `output` a t-SNE map of the utterances in `manifest`, for `words` keywords."""
         check_picture(Path(output))
         vectors, scores = self._hear_all(manifest)
         if len(vectors) < 2:
             raise InputError(f"{manifest}: a map needs at least two utterances")
-        # Against each keyword's own mean, or the few commonest would name every utterance.
+        # Each keyword's mean is subtracted, or else a few common ones would label every utterance.
         best = [self.keywords[k] for k in (scores - scores.mean(dim=0)).argmax(dim=1).tolist()]
         draw(Path(output), Evaluation(best, None, {}), vectors.numpy(), None, words)
 
     def table(self, utterances: Sequence[Utterance], failures: Failures) -> Table:
-        """Every score, for the commands. An utterance that cannot be read is named and left out."""
+        """Score every keyword in every utterance. An unreadable one is reported and left out."""
         ids, rows = [], [torch.zeros(0, len(self.keywords))]
         for utterance in track(utterances, "listening"):
             try:
@@ -79,7 +85,7 @@ class KeywordModel:
 
     @torch.no_grad()
     def _run(self, utterance: Utterance) -> tuple[Tensor, Tensor]:
-        """Its embedding (dim,) and its scores (keywords,)."""
+        """Return an utterance's embedding (dim,) and its scores (keywords,)."""
         frames = torch.from_numpy(cached_frames(self._encoder, utterance).hidden)
         if not len(frames):
             return torch.zeros(self._network.config.network.dense), torch.zeros(len(self.keywords))
@@ -88,6 +94,6 @@ class KeywordModel:
 
 
 def above(names: Sequence[str], scores: Sequence[float], least: float = -1.0) -> dict[str, float]:
-    """The names that score over `least`, best first."""
+    """Return {name: score} for the scores above `least`, best first."""
     ranked = sorted(zip(names, scores, strict=True), key=lambda pair: -pair[1])
     return {name: score for name, score in ranked if score > least}

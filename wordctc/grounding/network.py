@@ -1,4 +1,4 @@
-"""From an utterance's frames to a logit for each keyword, in whatever order they were said."""
+"""The network that turns an utterance's frames into one logit for each keyword."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -12,8 +12,8 @@ from wordctc.settings import require, require_positive
 
 CONVOLUTIONS = ((64, 9), (256, 10))  # filters and width, each pooled by 3 (Kamper et al. 2019)
 LAST_WIDTH = 11
-SHORTEST_FRAMES = 134  # that give the last convolution one output
-MARGIN_FRAMES = 32  # so that the first and last words come under the middle of a filter
+SHORTEST_FRAMES = 134  # the shortest input for which the last convolution has an output
+MARGIN_FRAMES = 32  # padding, so that a filter can be centred on the first and last words
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class ShapeConfig:
     """The `network` section of a recipe. The defaults are the published CNN's."""
 
     kind: Literal["cnn", "pooled"] = "cnn"
-    width: int = 1024  # of what is pooled over time
+    width: int = 1024  # the size of the features that are pooled over time
     dense: int = 3000
     stride: int = 1  # frames stacked into one, for `pooled`
     dropout: float = 0.0
@@ -43,7 +43,7 @@ class KeywordConfig:
 
 
 class KeywordNetwork(nn.Module):
-    """Detectors over time, the maximum of each, a dense layer and the keywords."""
+    """Computes features over time, takes each one's maximum, and applies two dense layers."""
 
     def __init__(self, config: KeywordConfig) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class KeywordNetwork(nn.Module):
         self.output = nn.Linear(shape.dense, len(config.keywords))
 
     def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """(N, T, input_dim), zero past the lengths → vectors (N, dense), logits (N, keywords)."""
+        """Map zero-padded (N, T, input_dim) to embeddings (N, dense) and logits (N, keywords)."""
         detected, lengths = self.detectors(frames, lengths)  # (N, T', width)
         past = torch.arange(detected.shape[1]) >= lengths[:, None]
         strongest = detected.masked_fill(past[..., None].to(frames.device), -torch.inf).amax(dim=1)
@@ -84,7 +84,7 @@ class _Cnn(nn.Module):
 
 
 class _Framewise(nn.Module):
-    """Enough on a pretrained encoder, whose frames already say what word they are part of."""
+    """One linear layer a frame, which is enough when the frames come from a pretrained encoder."""
 
     def __init__(self, input_dim: int, shape: ShapeConfig) -> None:
         super().__init__()

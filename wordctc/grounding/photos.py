@@ -21,17 +21,17 @@ from wordctc.runtime.hub import load_network, pin, read_settings, weights_key
 from wordctc.settings import require
 
 KINDS = ("dinov2", "resnet")
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")  # Pillow runs other programs for some more
-VERSION = 1  # raise it whenever the vectors change
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")  # for others, Pillow may run a program
+VERSION = 1  # part of the cache key, so raise it whenever the vectors change
 
 
 @dataclass(frozen=True)
 class ImageConfig:
-    """`source` is a hub id or a folder."""
+    """The `image` section of a recipe. `source` is a hub id or a folder."""
 
     source: str = "facebook/dinov2-small"
     revision: str | None = None
-    size: int = 224  # pixels each way
+    size: int = 224  # the width and height in pixels
 
     def __post_init__(self) -> None:
         require(28 <= self.size <= 1024, "image.size is 28 to 1,024 pixels")
@@ -42,7 +42,7 @@ class ImageConfig:
 
 
 def require_pillow() -> None:
-    """Say what to install, before any work."""
+    """Raise an error that says how to install Pillow, if it is missing."""
     if not find_spec("PIL"):
         raise InputError("photos need Pillow: pip install 'wordctc[image]'")
 
@@ -62,7 +62,7 @@ class ImageEncoder:
         self._key = weights_key(*self._origin, config.size, VERSION)
 
     def vectors(self, photos: Iterable[Path], failures: Failures) -> dict[Path, Tensor]:
-        """(dim,) for each photo. One that is missing or broken is named and skipped."""
+        """Return each photo's vector (dim,). A missing or broken photo is reported and skipped."""
         vectors = {}
         for photo in track(dict.fromkeys(photos), "looking"):
             with failures.caught():
@@ -82,7 +82,7 @@ class ImageEncoder:
         )
 
     def _pixels(self, photo: Path) -> Tensor:
-        """(3, size, size): squeezed, not cropped, since a caption may name what is at an edge."""
+        """Return (3, size, size). It is not cropped, as a caption may name something at an edge."""
         from PIL import Image, ImageOps
 
         size = self.config.size, self.config.size
@@ -100,7 +100,7 @@ class ImageEncoder:
     def _encode(self, pixels: Tensor) -> Tensor:
         output = self._network(pixels[None].to(self.device, self._network.dtype))
         parts = [output.pooler_output.flatten()]
-        if output.last_hidden_state.ndim == 3:  # a transformer's summary leaves out much
+        if output.last_hidden_state.ndim == 3:  # a transformer's class token omits much detail
             parts.append(output.last_hidden_state[0, 1:].mean(dim=0))
         return torch.cat(parts).float().cpu()
 

@@ -18,7 +18,7 @@ from wordctc.text.spelling import normalise, words_of
 
 
 class Figures(NamedTuple):
-    """Each times 100. The first three are means over the keywords; the others pool all pairs."""
+    """Percentages. The first three are means over the keywords, and the others pool all pairs."""
 
     p_at_10: float
     p_at_n: float
@@ -29,17 +29,17 @@ class Figures(NamedTuple):
 
 @dataclass(frozen=True)
 class Judgements:
-    """Each array is (ids, keywords)."""
+    """People's judgements of which keywords fit which utterances. Each array is (ids, keywords)."""
 
     ids: list[str]
     keywords: list[str]
     relevant: Flags
-    counts: Scores  # of the people who chose the keyword
+    counts: Scores  # how many people chose the keyword
     said: Flags  # whether the keyword itself is in the transcription
 
     @staticmethod
     def read(folder: Path) -> "Judgements":
-        """From a folder with a `…labels.csv` and a `…counts.csv`."""
+        """Read them from a folder that has a `…labels.csv` and a `…counts.csv`."""
         labels, counts = (by_id(_rows(folder, name)) for name in ("labels.csv", "counts.csv"))
         if labels.keys() != counts.keys():
             odd = min(labels.keys() ^ counts.keys())
@@ -56,8 +56,8 @@ class Judgements:
         )
 
     def align(self, table: Table, where: str) -> Scores:
-        """The table's scores for the judged pairs, all of which it must have."""
-        # An audio file's id is its path, and the judgements go by its stem.
+        """Return the table's scores in the order of the judgements. None may be missing."""
+        # An audio file's id is its path, but the judgements use only the file name's stem.
         rows = {Path(id).stem: i for i, id in enumerate(table.ids)}
         rows |= {id: i for i, id in enumerate(table.ids)}
         columns = {keyword: k for k, keyword in enumerate(table.keywords)}
@@ -91,7 +91,7 @@ class Judgements:
 
 
 def _rows(folder: Path, ending: str) -> Iterator[tuple[str, str, tuple[list[str], dict[str, int]]]]:
-    """Where, the id, and the transcription's words with the `word=count|word=count` after it."""
+    """Yield each row's location, id, transcribed words and parsed `word=count|word=count` cell."""
     if len(found := matching(walk(folder), f"*{ending}")) != 1:
         raise InputError(f"{folder}: expected one file named …{ending}; it has {len(found)}")
     rows = [row for row in csv_rows(list(located_lines(found[0]))) if any(row[1])]

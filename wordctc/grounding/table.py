@@ -20,7 +20,7 @@ MOST_CELLS = 200_000_000  # ids × keywords
 
 @dataclass(frozen=True)
 class Table:
-    """`scores[i, k]` is that of `ids[i]` for `keywords[k]`, and NaN where there is none."""
+    """`scores[i, k]` is the score of `ids[i]` for `keywords[k]`, or NaN if it has none."""
 
     ids: Sequence[str]
     keywords: Sequence[str]
@@ -28,7 +28,7 @@ class Table:
 
     @staticmethod
     def read(path: Path) -> "Table":
-        """The columns may also be parted by commas or semicolons, under a heading."""
+        """Read a table. It may have a heading, and commas or semicolons in place of tabs."""
         ids: dict[str, int] = {}
         keywords: dict[str, int] = {}
         cells: dict[tuple[int, int], float] = {}
@@ -47,7 +47,7 @@ class Table:
         return Table(list(ids), list(keywords), scores)
 
     def lines(self, least: float = -math.inf) -> Iterator[str]:
-        """What `read` reads, without the scores below `least`."""
+        """Yield the table's lines, leaving out the scores below `least`."""
         for id, scores in zip(self.ids, self.scores.tolist(), strict=True):
             for keyword, score in zip(self.keywords, scores, strict=True):
                 if score >= least:
@@ -57,11 +57,11 @@ class Table:
 def _rows(path: Path) -> Iterator[tuple[str, str, str, float]]:
     filled = (row for row in csv_rows(list(located_lines(path))) if any(row[1]))
     in_heading = True
-    skipped: dict[tuple[int, str], str] = {}  # where, by column and cell
+    skipped: dict[tuple[int, str], str] = {}  # each heading cell's location, by column and text
     for number, (where, cells) in enumerate(filled):
         id, keyword, text, *more = cells + [""] * (3 - len(cells))
         try:
-            score = float(text.replace(",", "."))  # never so large that a comma parts thousands
+            score = float(text.replace(",", "."))  # in a score, a comma is always a decimal comma
         except ValueError:
             if in_heading and number <= MAX_TITLE_ROWS and not any(map(str.isdigit, text)):
                 skipped |= {(0, id): where, (1, keyword): where} if keyword else {}
@@ -69,7 +69,7 @@ def _rows(path: Path) -> Iterator[tuple[str, str, str, float]]:
             score = math.nan
         if not (id and keyword and math.isfinite(score)) or any(more):
             raise InputError(f"{where}: expected an id, a keyword and a finite score")
-        # A row that passed for a heading was data after all, if its id or keyword comes again.
+        # A row that was skipped as a heading was really bad data, if its id or keyword recurs.
         if earlier := skipped.get((0, id)) or skipped.get((1, keyword)):
             raise InputError(f"{earlier}: expected an id, a keyword and a finite score")
         in_heading = False

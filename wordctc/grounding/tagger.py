@@ -32,7 +32,7 @@ class TaggerConfig:
 
 
 class Tagger(nn.Module):
-    """From photos' vectors (N, input_dim) to logits (N, keywords)."""
+    """Maps photos' vectors (N, input_dim) to logits (N, keywords)."""
 
     def __init__(self, config: TaggerConfig) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ TAGGER = Stored("tagger", 1, TaggerConfig, Tagger)
 
 
 def read_photos(manifest: Path) -> dict[Path, list[str]]:
-    """Each `image` of a manifest with its texts. The lines need no audio."""
+    """Return each `image` of a manifest with its captions. The lines need no audio."""
     captions: dict[Path, list[str]] = defaultdict(list)
     for record in (Record.parse(where, line) for where, line in located_lines(manifest)):
         photo = manifest.parent / record.require("image", str)
@@ -60,7 +60,7 @@ def read_photos(manifest: Path) -> dict[Path, list[str]]:
 def tag(
     folder: Path, photos: Sequence[Path], keywords: Sequence[str], device: str, failures: Failures
 ) -> Table:
-    """Soft labels for these keywords, or else for all the tagger's. An id is a photo's name."""
+    """Score the photos for `keywords`, or else for all the tagger's. Ids are the photos' names."""
     require_pillow()
     tagger = TAGGER.read(folder)
     config = tagger.config

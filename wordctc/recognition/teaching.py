@@ -1,4 +1,4 @@
-"""Recognising the clips in which a word is said, for the vocabulary to learn it from."""
+"""Reading and recognising the clips from which a word is taught by voice."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,8 +23,8 @@ Stretch = tuple[AnyPath, float, float]  # a recording, and the seconds of the wo
 Clip = AnyPath | bytes | BinaryIO | ArrayLike | Stretch | Utterance
 
 MAX_CLIPS = 100
-MAX_SECONDS = 15.0  # of a clip, with its silence
-CONTEXT_SECONDS = 5.0  # to each side of a stretch
+MAX_SECONDS = 15.0  # the longest clip, including its silence
+CONTEXT_SECONDS = 5.0  # the audio that is encoded on each side of a stretch
 
 
 class _ReadClip(NamedTuple):
@@ -39,10 +39,10 @@ class _ReadClip(NamedTuple):
 def taught_entry(
     decoder: Decoder, text: str, clips: Clip | Iterable[Clip], sample_rate: int | None
 ) -> Entry:
-    """The entry for a line of a word list, with the sound that the clips have in common."""
+    """Return the entry for the word-list line `text`, with the pronunciation in `clips`."""
     read, entry = _read_clips(clips, sample_rate), parse_entry(text)
     rows, takes = decoder.vocabulary.rows, []
-    # One word says little of its language, and TDT might write it in Cyrillic.
+    # One word is too little to detect a language from, and TDT might write it in Cyrillic.
     latin = Language(ENGLISH, fixed=True) if ENGLISH in decoder.backend.languages else UNKNOWN
     for name, samples, start, end in read:
         chunks = encode_speech(decoder.backend.encoder, [samples])
@@ -52,7 +52,7 @@ def taught_entry(
 
 
 def _read_clips(given: Any, sample_rate: int | None) -> list[_ReadClip]:
-    """One clip or several. `sample_rate` is that of any arrays."""
+    """Read one clip or several. `sample_rate` applies to those that are arrays."""
     is_one = isinstance(given, str | bytes) or hasattr(given, "read") or hasattr(given, "shape")
     is_one = is_one or _is_stretch(given) or not isinstance(given, Iterable)
     given = [given] if is_one else list(given)

@@ -1,4 +1,7 @@
-"""The back ends that write a token at a time, whose decoders can be forced to write others."""
+"""The back end for TDT and Whisper, whose decoders write one token at a time.
+
+An added word is scored by forcing its tokens through the decoder in place of the decoder's own.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -17,9 +20,9 @@ from wordctc.text.languages import Language
 from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.hypothesis import Hypothesis, Rewording
 
-FOLLOWING_TOKENS = 2  # are forced too, or an entry could leave some of the sound unexplained
-FLOOR_NATS = -30.0  # an entry that falls so far behind is given up
-SLACK_NATS = 4.0  # the most that forcing may take from the decoder's own words, by their timing
+FOLLOWING_TOKENS = 2  # forced after an entry, so that it cannot leave some audio unexplained
+FLOOR_NATS = -30.0  # forcing stops when an entry is this far behind the decoder's own words
+SLACK_NATS = 4.0  # forcing may score the decoder's own words at most this much below decoding
 
 
 class TokenDecoder(Protocol):
@@ -30,7 +33,7 @@ class TokenDecoder(Protocol):
 
 
 class Autoregressive:
-    """A `Backend`. A word starts `lead` seconds before its first token's frames."""
+    """A `Backend`. A word is taken to start `lead` seconds before its first token's frame."""
 
     def __init__(
         self,
@@ -66,7 +69,7 @@ class Autoregressive:
 def hypothesis_of(
     decoding: Decoding, tokenizer: Tokenizer, timed: Callable[[Transcript], Transcript]
 ) -> Hypothesis:
-    """`timed` turns times in frames into seconds."""
+    """Turn a decoded chunk into a `Hypothesis`. `timed` converts frame numbers to seconds."""
     words, edges = words_of_tokens(decoding.tokens, tokenizer)
     score = sum(token.nats for token in decoding.tokens)
     transcript = timed(Transcript(tuple(words), score, language=decoding.language))
@@ -74,24 +77,24 @@ def hypothesis_of(
 
 
 class _Contest(NamedTuple):
-    """An entry's tokens and the decoder's own, from where they part. The same ones follow both."""
+    """An entry's tokens and the decoder's own, from where they differ, with the same ending."""
 
     entry: Continuation
     own: Continuation
-    written: float  # nats, of the decoder's own as it wrote them
-    least: float  # nats that forcing those must give
+    written: float  # the log-probability of the decoder's own tokens when it wrote them
+    least: float  # a lower bound on their log-probability when they are forced
 
 
 @dataclass(frozen=True)
 class _Forcing:
-    """A `Force`."""
+    """A `Force`: it scores each rewording against the words that the decoder wrote."""
 
     decoding: Decoding
     tokenizer: Tokenizer
-    edges: Sequence[int]  # each word's first token, and then the last one's end
+    edges: Sequence[int]  # the index of each word's first token, then the number of tokens
 
     def __call__(self, rewordings: Sequence[Rewording]) -> list[tuple[float, float]]:
-        # Sentencepiece puts a space before a text by itself.
+        # SentencePiece adds the space before a text by itself, and byte-level BPE does not.
         opening = self.tokenizer.encode("a", add_special_tokens=False).tokens[0]
         space = "" if opening.startswith(OPENERS) else " "
         contests = [self._contest(r._replace(text=space + r.text)) for r in rewordings]

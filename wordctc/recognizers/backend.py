@@ -1,4 +1,4 @@
-"""`Backend`: what wordctc asks of a recogniser."""
+"""`Backend`, the interface that every kind of recogniser implements."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -34,17 +34,17 @@ class Options:
 
 
 class Backend(Protocol):
-    """It keeps no state, so threads may share it."""
+    """Turns an encoder's frames into words. It keeps no state, so threads may share it."""
 
     @property
     def encoder(self) -> Encoder: ...
 
     @property
     def languages(self) -> Collection[str]:
-        """The codes that it can be told; none, if it has no choice."""
+        """The language codes that it accepts. It is empty if the model has only one language."""
 
     def prepare(self) -> None:
-        """Do now what the first chunk would have to wait for, other than its encoding."""
+        """Load whatever `recognize` needs, so that the first chunk does not have to wait for it."""
 
     def recognize(self, frames: Frames, language: Language) -> Hypothesis:
-        """The words of one chunk, at its frames' times in seconds."""
+        """Recognise one chunk. The words' times are in seconds, like those of `frames`."""

@@ -1,4 +1,4 @@
-"""The back end for a CTC model: its greedy output."""
+"""The back end for a CTC model, which decodes greedily."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -14,13 +14,13 @@ from wordctc.vocabulary.hypothesis import Hypothesis, Posteriors
 
 @dataclass(frozen=True)
 class GreedyCtc:
-    """A `Backend`, for an encoder that has subwords."""
+    """A `Backend` for an encoder that has a subword CTC layer."""
 
     encoder: Encoder
     languages: Collection[str] = ()
 
     def prepare(self) -> None:
-        """There is nothing to it but the encoder."""
+        """Do nothing, since this back end needs only the encoder."""
 
     def recognize(self, frames: Frames, language: Language) -> Hypothesis:
         assert self.encoder.subwords
@@ -30,7 +30,7 @@ class GreedyCtc:
 
 
 def greedy_hypothesis(subwords: Subwords, log_probs: Floats) -> Hypothesis:
-    """From (T, subwords). Times count those frames."""
+    """Decode `log_probs` (T, subwords) greedily. The words' times are frame numbers."""
     words = tuple(subwords.greedy_words(log_probs, as_written=True))
     transcript = Transcript(words, float(log_probs.max(axis=1).sum()))
     letters = "".join(piece for piece in subwords.written or () if not piece.startswith("<"))

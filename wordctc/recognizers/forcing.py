@@ -9,36 +9,36 @@ from numpy.typing import NDArray
 from wordctc.nn.forward import Ints
 from wordctc.recognizers.tokens import Token
 
-BATCH = 128  # hypotheses; each holds scores for the whole vocabulary
+BATCH = 128  # continuations at a time; each needs scores for the whole vocabulary
 
 
 class Decoding(Protocol):
-    """One chunk, decoded. A state stands for a batch of prefixes, each awaiting its next token."""
+    """A decoded chunk that can score other tokens too. A state is a batch of token prefixes."""
 
     @property
     def tokens(self) -> Sequence[Token]:
-        """Those that the recogniser wrote."""
+        """The tokens that the recogniser wrote."""
         ...
 
     @property
     def language(self) -> str | None:
-        """The code of the language that they are in, if that is known."""
+        """The code of their language, if it is known."""
         ...
 
     def following(self, place: int, count: int) -> list[int]:
-        """From one to `count` of its own tokens from `place` on. The last may mean an end."""
+        """Return 1 to `count` of its own token ids from `place` on. The last may be an end mark."""
         ...
 
     def start(self, places: Ints) -> Any:
-        """The state of its own tokens before each of `places` (N,), which cost nothing."""
+        """Return the state just before each of its own tokens `places` (N,), with a score of 0."""
         ...
 
     def totals(self, state: Any, rows: Ints, ids: Ints) -> NDArray[np.floating]:
-        """(M,): the log-probability of each of the prefixes `rows` (M,) with one of `ids` (M,)."""
+        """Return the log-probability (M,) of each prefix `rows` (M,) extended by `ids` (M,)."""
         ...
 
     def advance(self, state: Any, rows: Ints, ids: Ints) -> Any:
-        """The state of those longer prefixes."""
+        """Return the state of the prefixes `rows` (M,) after they are extended by `ids` (M,)."""
         ...
 
 
@@ -47,11 +47,11 @@ class Continuation(NamedTuple):
 
     place: int
     ids: tuple[int, ...]
-    floor: float  # nats, below which it is given up
+    floor: float  # forcing stops when the log-probability falls below this
 
 
 def force(decoding: Decoding, continuations: Sequence[Continuation]) -> list[float]:
-    """The log-probability of each, or of as much of it as fell below its floor."""
+    """Return each continuation's log-probability, up to the token that took it below its floor."""
     distinct = sorted(set(continuations))
     totals: dict[Continuation, float] = {}
     for first in range(0, len(distinct), BATCH):
@@ -60,7 +60,7 @@ def force(decoding: Decoding, continuations: Sequence[Continuation]) -> list[flo
 
 
 def _as_a_tree(decoding: Decoding, batch: Sequence[Continuation]) -> dict[Continuation, float]:
-    """All advance together, a token at a time, and those that begin alike share the work."""
+    """Force a batch one token at a time. Continuations with a common prefix share its work."""
     places = list(dict.fromkeys(each.place for each in batch))
     state = decoding.start(np.array(places))
     rows, done = {each: places.index(each.place) for each in batch}, 0

@@ -12,7 +12,7 @@ from wordctc.recognizers.ctc import GreedyCtc
 from wordctc.recognizers.transducer import Transducer
 from wordctc.runtime.hub import MissingFileError, read_settings, read_tokenizer
 
-Opener = Callable[[str, str | None, str], Backend]  # from a source, its revision and a device
+Opener = Callable[[str, str | None, str], Backend]  # takes a source, its revision and a device
 
 
 def _tdt(source: str, revision: str | None, device: str) -> Backend:
@@ -51,7 +51,7 @@ BACKENDS: dict[str, Opener] = {
 
 
 def backend_for(config: EncoderConfig) -> Opener:
-    """What opens a `transformers` model, if it writes text."""
+    """Return the function that opens a `transformers` model. One that writes no text is refused."""
     try:
         settings = read_settings(config.source, config.revision)
     except MissingFileError:

@@ -1,4 +1,4 @@
-"""From the frames at which a word was emitted to the seconds in which it was said."""
+"""Converting the frames at which a word was emitted to the seconds in which it was said."""
 
 import math
 from bisect import bisect_right
@@ -8,18 +8,18 @@ from itertools import pairwise
 
 from wordctc.text.transcript import Transcript, Word
 
-# CTC emits a word's pieces a little after they begin, and falls silent before they end.
+# CTC emits a word's pieces a little after they begin, and returns to blank before they end.
 LEAD_SECONDS = 0.1
 TAIL_SECONDS = 0.12
 
 
 @dataclass(frozen=True)
 class FrameTimes:
-    """When each of the head's frames starts and stops sounding, in the recording's seconds."""
+    """Gives a word's times from when each of the word head's frames starts and ends, in seconds."""
 
     starts: list[float]
     ends: list[float]
-    limits: tuple[float, float]  # of the chunk
+    limits: tuple[float, float]  # the chunk's start and end
 
     def __call__(self, word: Word) -> tuple[float, float]:
         start = self._start(word.start)
@@ -36,14 +36,14 @@ class FrameTimes:
 def in_seconds(
     transcript: Transcript, times: Sequence[float], step: float, shift: tuple[float, float]
 ) -> Transcript:
-    """For words that know their last frame too. The frames start at `times`, and last for `step`.
+    """Convert words' frame numbers to seconds. Frames start at `times` and last `step` seconds.
 
-    A word starts so much earlier and ends so much later as `shift` says, but not inside the next.
+    `shift` moves each word's start earlier and its end later, but never into the next word.
     """
     gaps = [t for t in range(1, len(times)) if times[t] - times[t - 1] > 1.5 * step]
 
     def span(word: Word) -> tuple[float, float]:
-        # A word may reach across a pause that was left out. It was said on its longer side.
+        # If a word spans a pause that was cut out, it is placed on the side with more frames.
         edges = [word.start, *(gap for gap in gaps if word.start < gap < word.end), word.end]
         start, end = max(pairwise(edges), key=lambda pair: pair[1] - pair[0])
         first, last = min(int(start), len(times) - 1), max(0, math.ceil(end) - 1)

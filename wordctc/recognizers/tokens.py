@@ -13,7 +13,7 @@ OPENERS = ("▁", "Ġ")  # how sentencepiece and byte-level BPE write the space 
 
 
 class Token(NamedTuple):
-    """It sounds from frame `start` to just before `stop`."""
+    """A token that covers the frames from `start` to just before `stop`."""
 
     id: int
     start: int
@@ -22,14 +22,17 @@ class Token(NamedTuple):
 
 
 def words_of_tokens(tokens: Sequence[Token], tokenizer: Tokenizer) -> tuple[list[Word], list[int]]:
-    """The words, whose times count frames; and each one's first token, then the last one's end."""
+    """Group tokens into words, whose times are frame numbers.
+
+    It also returns the index of each word's first token, followed by the number of tokens.
+    """
     pieces = (tokenizer.id_to_token(token.id) or "" for token in tokens)
     opening = (i for i, piece in enumerate(pieces) if piece.startswith(OPENERS))
     words, edges = list[Word](), list[int]()
     for first, stop in pairwise(dict.fromkeys([0, *opening, len(tokens)])):
         own = tokens[first:stop]
         if text := " ".join(tokenizer.decode([token.id for token in own]).split()):
-            # A mark is written in the pause after its word, and doubt about it is none of the word.
+            # Punctuation is emitted in the pause after a word, so its time and score are left out.
             said = [token for token in own if _is_said(tokenizer.decode([token.id]))] or own
             confidence = math.exp(sum(token.nats for token in said))
             words.append(Word(text, said[0].start, said[-1].stop, confidence))
@@ -38,4 +41,5 @@ def words_of_tokens(tokens: Sequence[Token], tokenizer: Tokenizer) -> tuple[list
 
 
 def _is_said(text: str) -> bool:
-    return any(letter.isalnum() or letter == "\ufffd" for letter in text)  # a part of a letter
+    # A token that holds only some of a letter's bytes decodes to U+FFFD.
+    return any(letter.isalnum() or letter == "\ufffd" for letter in text)

@@ -1,1 +1,1 @@
-"""Finding words in recordings, by their spelling or their sound."""
+"""Finding words in recordings, from their spelling or from a spoken example."""

@@ -1,4 +1,4 @@
-"""How well a search finds the utterances that hold a word, beside two plainer searches."""
+"""Measuring how well a search finds the utterances that contain a word, against two baselines."""
 
 import time
 from collections import defaultdict
@@ -34,7 +34,7 @@ HEADER = "| Search | P@10 | P@N | FOM | OTWV | ms a query |\n|---|---|---|---|--
 
 
 class GroundTruth:
-    """Knows what the indexed utterances say."""
+    """The transcripts of the indexed utterances, against which a search is scored."""
 
     def __init__(self, reference: Sequence[Utterance]) -> None:
         self.utterances = reference
@@ -43,7 +43,7 @@ class GroundTruth:
         self.depth = 50 + round(10 * self.seconds / 3600)  # enough for ten false alarms an hour
 
     def row(self, name: str, rank: Ranker[Q], asked: Iterable[tuple[str, Q]]) -> str:
-        """For (word, query) pairs: the median over each word's queries, then the mean."""
+        """Score (word, query) pairs as a table row: each word's median, averaged over the words."""
         figures, seconds = defaultdict(list), []
         for word, query in track(list(asked), name):
             if wanted := set(self.holding(word)):
@@ -65,13 +65,13 @@ class GroundTruth:
         def rank(samples: audio.Samples) -> Sequence[str]:
             try:
                 return self._ids(index, queries.clip(index.segmenter, samples, "a query"))
-            except InputError:  # nothing was heard, so nothing is found
+            except InputError:  # the clip has no speech, so nothing is found
                 return []
 
         return rank
 
     def by_warping(self, encoder: Encoder) -> Ranker[audio.Samples]:
-        """Subsequence DTW on an encoder's frames."""
+        """Rank the utterances by subsequence DTW on an encoder's frames."""
         haystack = Haystack(
             torch.from_numpy(cached_frames(encoder, u).hidden) for u in self.utterances
         )
@@ -88,7 +88,7 @@ class GroundTruth:
 
 
 def transcript_search(transcripts: Mapping[str, str]) -> Ranker[str]:
-    """The ids whose text holds a word or phrase to the letter."""
+    """Return a search for the ids whose transcript contains exactly a given word or phrase."""
     padded = {id: f" {' '.join(words_of(text))} " for id, text in transcripts.items()}
 
     def rank(term: str) -> list[str]:
@@ -99,7 +99,7 @@ def transcript_search(transcripts: Mapping[str, str]) -> Ranker[str]:
 
 
 def evaluate(index: Index, asked: Path, reference: Path) -> str:
-    """A table for a list of words, or for a manifest of spoken ones, each cut out alone."""
+    """Return a table of results. `asked` is a word list, or a manifest of spoken words."""
     spans = index.spans
     indexed = {source.id for source in spans.sources}
     texts = {u.id: u for u in read_manifest(reference) if u.id in indexed and u.text is not None}

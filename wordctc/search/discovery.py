@@ -1,4 +1,4 @@
-"""The stretches of speech that recur, found from their embeddings alone."""
+"""Finding the words that recur in an index, by clustering their embeddings."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -12,14 +12,19 @@ from wordctc.progress import track
 from wordctc.search.nearest import Nearest
 from wordctc.search.spans import Claimed, Hit, Spans
 
-SHORTEST_SECONDS = 0.3  # shorter words recur too, but they are the everyday ones
+SHORTEST_SECONDS = 0.3  # shorter words recur too, but nearly all of them are everyday words
 NEIGHBOURS = 48
 BATCH_SEEDS = 2048
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """Stretches that sound like one word. Each score is a cosine with the most typical of them."""
+    """Stretches of speech that seem to be the same word, as `Index.discover` returns them.
+
+    `members` are the stretches, each scored by its cosine with the most typical one. `spelling` is
+    the subword layer's commonest spelling of them, or None if there is none. `new` says whether the
+    model's lexicon lacks that spelling.
+    """
 
     members: tuple[Hit, ...]
     spelling: str | None  # the subword layer's commonest, if the model has that layer
@@ -29,13 +34,13 @@ class Cluster:
 def discover(
     spans: Spans, nearest: Nearest, similarity: float, least: int, known: Callable[[str], bool]
 ) -> list[Cluster]:
-    """Clusters of at least `least` members, none of which overlap, the largest first."""
+    """Return clusters of at least `least` members, the largest first. No two members overlap."""
     claimed, clusters = Claimed(spans), []
     for seed, neighbours in _seeds(spans, nearest, similarity, least):
         vector = spans.embed(seed)
         if not all(claimed.is_free(*found) for found in spans.ranked(seed, vector[0])):
             continue
-        while True:  # until the neighbours reach beyond the cluster
+        while True:  # fetch more neighbours until some of them lie outside the cluster
             ranked = spans.ranked(neighbours, vector[0])
             close = list(takewhile(lambda found: found[1].score >= similarity, ranked))
             if len(close) < len(neighbours) or len(close) < NEIGHBOURS:
@@ -57,7 +62,7 @@ def discover(
 def _seeds(
     spans: Spans, nearest: Nearest, similarity: float, least: int
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    """Each unit (1, 2) that has enough close neighbours, with them. The most typical come first."""
+    """Yield each unit (1, 2) with enough close neighbours, and those; the most typical first."""
     long_enough = (spans.times.diff()[:, 0] >= SHORTEST_SECONDS).nonzero()
     seeds = []
     for batch in track((long_enough + torch.tensor([0, 1])).split(BATCH_SEEDS), "comparing"):

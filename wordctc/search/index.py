@@ -32,7 +32,7 @@ from wordctc.settings import require
 log = logging.getLogger(__name__)
 
 
-SAVE_EVERY_SECONDS = 20.0  # the most work that a kill can cost, beyond the recording in hand
+SAVE_EVERY_SECONDS = 20.0  # a killed run loses at most this much work, and the current recording
 MOST_HITS = 100_000
 LEAST_CANDIDATES = 200
 CANDIDATES_PER_HIT = 8
@@ -40,10 +40,10 @@ CANDIDATES_PER_HIT = 8
 
 @dataclass(frozen=True)
 class IndexReport:
-    """What became of the recordings, by their ids, and a message for each input that failed."""
+    """The ids of the recordings that were added or skipped, and a message for each failure."""
 
     added: list[str]
-    held: list[str]  # before, and unchanged since
+    held: list[str]  # already in the index, and unchanged
     failures: list[str]
 
 
@@ -53,9 +53,12 @@ def build_index(
     model: AnyPath | None = None,
     device: str = "cpu",
 ) -> IndexReport:
-    """Index audio files, folders and manifests, or add those that the index in `folder` lacks.
+    """Index `inputs`, which are audio files, folders or manifests, into the index in `folder`.
 
-    A new index uses `model`, or else the default model. One that exists goes on with its own.
+    A new index uses the recogniser or embedder in the folder `model`, or else the default model. An
+    existing index keeps its own model, and gains only the recordings that are new or changed.
+    `device` is `cpu`, `cuda` or `cuda:N`. The result lists the ids that were `added`, those that
+    were `held` already, and the messages of any `failures`.
     """
     require_faiss()
     utterances = gather(inputs, failures := Failures())
@@ -69,7 +72,7 @@ def build_index(
 
 
 def open_or_create(folder: Path, model: Path | None, device: str = "cpu") -> "Index":
-    """The index in a folder, which must be of `model` if that is given, or else a new one."""
+    """Open the index in `folder`, or create it. If `model` is given, it must be the index's."""
     check_device(device)
     if not (folder / CONTENTS).exists():
         Store.create(folder, open_segmenter(model, device))
@@ -79,7 +82,11 @@ def open_or_create(folder: Path, model: Path | None, device: str = "cpu") -> "In
 
 
 class Index:
-    """The index in a folder. `method` is `exact`, `lsh` or `compressed`; else by its size."""
+    """Opens the index that `build_index` wrote to `folder`, for searching.
+
+    `method` says how candidates are found: `exact`, `lsh` or `compressed`. By default it is `exact`
+    up to about 15 hours of speech, and `compressed` above. The model runs on `device`.
+    """
 
     def __init__(self, folder: AnyPath, method: Method | None = None, device: str = "cpu") -> None:
         methods = get_args(Method)
@@ -91,17 +98,24 @@ class Index:
             raise InputError(f"{folder} was made by another model than the one that it now holds")
 
     def search_text(self, text: str, top: int = 10) -> list[Hit]:
-        """Where a word or phrase is said, best first. No two hits overlap."""
+        """Return the `top` best hits for the word or phrase `text`, best first. None overlap."""
         return self.find(queries.typed(self.segmenter, text), top)
 
     def search_audio(
         self, path: AnyPath, start: float | None = None, end: float | None = None, top: int = 10
     ) -> list[Hit]:
-        """The same for a clip, or for the stretch of a file from `start` to `end` seconds."""
+        """Return the `top` best hits for the spoken example in the file `path`, best first.
+
+        `start` and `end` select the example, in seconds. It may last 10 s at most.
+        """
         return self.find(queries.spoken(self.segmenter, Path(path), start, end), top)
 
     def discover(self, similarity: float | None = None, min_size: int = 3) -> list[Cluster]:
-        """The words that recur. Each member has at least this cosine with its cluster's centre."""
+        """Return the words that recur at least `min_size` times, the largest cluster first.
+
+        `similarity` is the least cosine between a member and its cluster's most typical member. By
+        default it is 0.9 for a recogniser, and 0.8 for an embedder of isolated words.
+        """
         similarity = self.segmenter.same_word if similarity is None else similarity
         require(0 < similarity < 1, "the similarity is a cosine between 0 and 1")
         require(min_size >= 2, "a cluster has at least 2 members")
@@ -171,7 +185,7 @@ class Index:
                     unsaved[source] = units
                     report.added.append(source.id)
                     due = save() if time.monotonic() > due else due
-            finally:  # at Ctrl-C too
+            finally:  # so that Ctrl-C loses no finished recording
                 save()
         vars(self).pop("spans", None)
         vars(self).pop("_nearest", None)
@@ -181,7 +195,7 @@ class Index:
         return replace(report, failures=sorted(failures.messages))
 
     def _around_anchors(self, query: queries.Query, count: int) -> torch.Tensor:
-        """(n, 2): the runs of about the query's length that hold one of its longest words."""
+        """Return (n, 2) spans of about the query's length that contain one of its longest words."""
         firsts = torch.cat(self._nearest(query.anchors, count))[:, 0].unique()
         lengths = range(max(2, query.words - 1), query.words + 3)
         shifts = torch.tensor([(-back, n - back) for n in lengths for back in range(n)])

@@ -12,9 +12,9 @@ from wordctc.search.spans import Spans
 
 Method = Literal["exact", "lsh", "compressed"]
 
-VERSION = 1  # raise it whenever `_build` changes
+VERSION = 1  # part of the cache key, so raise it whenever `_build` changes
 CACHE_BYTES = 4_000_000_000
-EXACT_UP_TO = 150_000  # units: about 15 hours of words
+EXACT_UP_TO = 150_000  # about 15 hours of speech
 HASH_BITS = 512
 SAMPLE_PER_CELL = 40
 LEAST_SAMPLE = 10_000
@@ -22,7 +22,7 @@ PROBES = 64
 
 
 def require_faiss() -> Any:
-    """The module, or a message that says how to get it."""
+    """Import faiss, or raise an error that says how to install it."""
     try:
         import faiss
     except ImportError as error:
@@ -31,16 +31,16 @@ def require_faiss() -> Any:
 
 
 class Nearest:
-    """Only the choice of spans is approximate: the caller scores them from the stored vectors."""
+    """Finds the spans nearest to a vector. The caller then scores these candidates exactly."""
 
     def __init__(self, spans: Spans, method: Method | None, key: object) -> None:
-        """`key` stands for the spans in the cache, which keeps what is slow to build."""
+        """`key` identifies the spans in the disk cache, which keeps a large faiss structure."""
         self._spans, faiss, large = spans, require_faiss(), len(spans.vectors) > EXACT_UP_TO
         method = method or ("compressed" if large else "exact")
         if method == "exact" or not large:
             self._index = _build(spans, method)
             return
-        # In the cache and not in the index, since faiss trusts the files that it reads.
+        # faiss does not validate the files that it reads, so they stay out of shareable indexes.
         self._index = cached(
             f"nearest/{fingerprint(VERSION, method, key)}.faiss",
             lambda: _build(spans, method),
@@ -50,7 +50,7 @@ class Nearest:
         )
 
     def __call__(self, queries: Tensor, k: int) -> list[Tensor]:
-        """For each of (queries, dim), up to `k` spans (k, 2)."""
+        """Return up to `k` spans (k, 2) for each of `queries` (queries, dim)."""
         _, numbers = self._index.search(queries.numpy(), min(k, self._index.ntotal))
         return [self._spans.from_numbers(row[row >= 0]) for row in torch.from_numpy(numbers)]
 
@@ -59,11 +59,11 @@ def _build(spans: Spans, method: Method) -> Any:
     faiss, (count, dim) = require_faiss(), spans.vectors.shape
     if method == "lsh":  # the signs of random projections, as in Settle et al. 2017
         index = faiss.IndexIDMap(faiss.IndexLSH(dim, HASH_BITS))
-    elif method == "exact" or count < LEAST_SAMPLE:  # too few to learn a compression from
+    elif method == "exact" or count < LEAST_SAMPLE:  # too few vectors to train a quantiser on
         index = faiss.IndexIDMap(faiss.IndexFlatIP(dim))
     else:
         cells = round(count**0.5 / 2)
-        codes = dim if dim % 2 else dim // 2  # of four bits each
+        codes = dim if dim % 2 else dim // 2  # each code has four bits
         index = faiss.index_factory(dim, f"IVF{cells},PQ{codes}x4fs", faiss.METRIC_INNER_PRODUCT)
         index.nprobe = PROBES
         size = max(LEAST_SAMPLE, SAMPLE_PER_CELL * cells) * spans.longest_run

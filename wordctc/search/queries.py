@@ -23,15 +23,15 @@ ANCHORS = 2
 
 
 class Query(NamedTuple):
-    """A phrase may be longer than any span. It is then looked for around its longest words."""
+    """What to search for. A phrase longer than any span is looked for around its `anchors`."""
 
     vector: Tensor  # (dim,)
     words: int
-    anchors: Tensor  # (up to ANCHORS, dim)
+    anchors: Tensor  # (up to ANCHORS, dim) the vectors of its longest words
 
 
 def typed(segmenter: Segmenter, text: str) -> Query:
-    """A word or phrase, read as an added word would be."""
+    """Make a query from a typed word or phrase, which is read out as an added word would be."""
     if not text.strip():
         raise InputError("the query is empty")
     if len(text) > LONGEST_CHARACTERS:
@@ -45,7 +45,7 @@ def typed(segmenter: Segmenter, text: str) -> Query:
 
 
 def spoken(segmenter: Segmenter, path: Path, start: float | None, end: float | None) -> Query:
-    """A whole clip, or a stretch of a recording, which is heard in its context."""
+    """Make a query from a whole clip, or from a stretch encoded with the audio around it."""
     if not 0 <= (start or 0) < (end if end is not None else torch.inf):
         raise InputError("the query is empty: it must start at 0 s or later, and before its end")
     first, most = start or 0.0, LONGEST_SECONDS + 1
@@ -63,7 +63,7 @@ def spoken(segmenter: Segmenter, path: Path, start: float | None, end: float | N
 
 
 def clip(segmenter: Segmenter, samples: audio.Samples, name: str) -> Query:
-    """A word or phrase with nothing around it."""
+    """Make a query from the samples of a word or phrase alone. `name` is for error messages."""
     chunks: Sequence[Frames] = list(encode_speech(segmenter.open_encoder(), [samples]))
     return _query(segmenter, Frames.join(chunks), None, name)
 

@@ -1,4 +1,4 @@
-"""Everything that an index holds, in memory, and the runs of its units that a search may find."""
+"""An index's contents in memory, as spans: the runs of consecutive units that a search can find."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,13 +11,17 @@ from torch import Tensor
 from wordctc.search.store import Source
 from wordctc.search.units import Units
 
-LONGEST_PAUSE_SECONDS = 1.0  # inside a run
+LONGEST_PAUSE_SECONDS = 1.0  # between two units of one span
 BLOCK_UNITS = 50_000
 
 
 @dataclass(frozen=True)
 class Hit:
-    """A stretch of a recording. Times are seconds from the start of that recording."""
+    """A stretch of speech that a search found.
+
+    `id` names the recording, `start` and `end` are seconds from the start of that recording, and
+    `score` is the cosine with the query.
+    """
 
     id: str
     start: float
@@ -26,7 +30,10 @@ class Hit:
 
 
 class Spans:
-    """A span is a pair: its first unit, and the one after its last. It also has a number."""
+    """All the spans of an index. A span is a pair (first unit, last unit + 1).
+
+    faiss needs one integer for each, so a span of up to `longest_run` units also has a number.
+    """
 
     def __init__(
         self, shards: Iterable[tuple[list[Source], Units]], dim: int, longest_run: int
@@ -48,10 +55,10 @@ class Spans:
         self.vectors, self.times, self.spellings = units
         pauses = self.times[1:, 0] - self.times[:-1, 1] > LONGEST_PAUSE_SECONDS
         breaks = torch.nn.functional.pad(pauses | (owners.diff() != 0), (1, 0))
-        self._stretches = breaks.cumsum(dim=0)  # units of one stretch may be joined
+        self._stretches = breaks.cumsum(dim=0)  # a span's units must all share this number
 
     def numbered(self) -> Iterator[tuple[Tensor, Tensor]]:
-        """Every span of up to `longest_run` units, a block at a time: numbers, and vectors."""
+        """Yield the numbers and vectors of all spans of up to `longest_run` units, in blocks."""
         size = len(self.vectors) * self.longest_run
         for first in range(0, size, BLOCK_UNITS):
             numbers = torch.arange(first, min(size, first + BLOCK_UNITS))
@@ -59,18 +66,18 @@ class Spans:
             yield numbers, self.embed(self.from_numbers(numbers))
 
     def from_numbers(self, numbers: Tensor) -> Tensor:
-        """(n,) → (n, 2)."""
+        """Turn span numbers (n,) into spans (n, 2)."""
         firsts = numbers // self.longest_run
         return torch.stack([firsts, firsts + 1 + numbers % self.longest_run], dim=1)
 
     def exist(self, spans: Tensor) -> Tensor:
-        """(n,): whether each lies in one recording, with no long pause."""
+        """Return (n,): whether each span lies within one recording and has no long pause."""
         firsts, stops = spans.T
         inside = (firsts >= 0) & (firsts < stops) & (stops <= len(self.vectors))
         return inside & (self._stretches[firsts * inside] == self._stretches[(stops - 1) * inside])
 
     def embed(self, spans: Tensor) -> Tensor:
-        """(n, dim) unit vectors."""
+        """Return each span's unit vector (n, dim), which is the normalised sum of its units."""
         firsts, stops = spans.T
         sums = self.vectors[firsts].float()
         for step in range(1, int((stops - firsts).max()) if len(spans) else 0):
@@ -79,7 +86,7 @@ class Spans:
         return torch.nn.functional.normalize(sums, dim=1)
 
     def ranked(self, spans: Tensor, query: Tensor) -> Iterator[tuple[Sequence[int], Hit]]:
-        """The spans that exist, nearest to the (dim,) query first, each with its place in time."""
+        """Yield each valid span with its `Hit`, the nearest to `query` (dim,) first."""
         spans = spans[self.exist(spans)]
         scores, order = (self.embed(spans) @ query).sort(descending=True, stable=True)
         firsts, stops = spans[order].T
@@ -91,7 +98,7 @@ class Spans:
 
 
 class Claimed:
-    """The stretches of recordings that are spoken for."""
+    """The stretches that are already in a result, so that overlapping ones can be left out."""
 
     def __init__(self, spans: Spans) -> None:
         self._owners = spans.owners.numpy()

@@ -1,4 +1,4 @@
-"""An index on disk. It only ever gains files, so a kill loses nothing that it held."""
+"""An index on disk. Shards are only ever added, so a killed process cannot damage earlier ones."""
 
 import json
 import zlib
@@ -32,7 +32,7 @@ class Source:
     offset: float
     duration: float | None
     channel: int | None
-    stamp: str  # of the file's size and time
+    stamp: str  # the file's size and modification time
     units: int = 0
 
     @staticmethod
@@ -47,7 +47,7 @@ class Source:
 
     @property
     def place(self) -> tuple[object, ...]:
-        """The same for the same speech, under whatever id."""
+        """What identifies this audio, whatever its id."""
         return self.path, self.offset, self.duration, self.channel
 
 
@@ -84,7 +84,7 @@ class Store:
 
     @contextmanager
     def adding(self) -> Iterator[None]:
-        """Hold the index against other writers. Readers need no lock."""
+        """Lock the index against other writers. Readers need no lock."""
         try:
             with FileLock(self.folder / ".lock", timeout=0):
                 self.contents = self._read_contents()
@@ -93,7 +93,7 @@ class Store:
             raise InputError(f"{self.folder}: another process is adding to this index") from None
 
     def append(self, sources: Sequence[Source], units: Units) -> None:
-        """Add a shard. It counts only once the list of contents names it."""
+        """Add a shard. It becomes part of the index only once `index.json` names it."""
         texts = {"sources": [asdict(source) for source in sources], "spellings": units.spellings}
         tensors = {name: _as_tensor(value) for name, value in texts.items()}
         content = save(tensors | {"vectors": units.vectors, "times": units.times})
@@ -105,7 +105,7 @@ class Store:
         self.contents = contents
 
     def shards(self) -> Iterator[tuple[list[Source], Units]]:
-        """What each `append` was given."""
+        """Yield each shard's recordings and units, as they were given to `append`."""
         for shard in self.contents.shards:
             path = self._path(shard)
             with _blaming(path):

@@ -1,4 +1,4 @@
-"""What an index holds of a recording: the words that a recogniser hears, or sliding windows."""
+"""Cutting speech into the units that an index stores: a recogniser's words, or sliding windows."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -27,11 +27,11 @@ HOPS_PER_WINDOW = 6
 
 
 class Units(NamedTuple):
-    """Stretches of speech. A recogniser's come in order, and the sum of a run embeds that run."""
+    """Embedded stretches of speech. A recogniser's are in order, and add up to embed a phrase."""
 
     vectors: Tensor  # (n, dim)
     times: Tensor  # (n, 2): start and end in seconds
-    spellings: list[str]  # (n,) by the encoder's subword layer, or empty texts without one
+    spellings: list[str]  # (n,) from the encoder's subword layer; empty strings if it has none
 
     @staticmethod
     def join(parts: Sequence["Units"], dim: int) -> "Units":
@@ -42,9 +42,9 @@ class Units(NamedTuple):
 
 
 class Words:
-    """Cuts speech wherever the word head says that a word starts. No word is looked up."""
+    """Cuts speech wherever the word head predicts that a word starts, without using the lexicon."""
 
-    longest_run = 3  # a rare word is often heard as two or three
+    longest_run = 3  # the most units in a span: a rare word is often split into two or three
     same_word = 0.9  # the cosine above which `discover` takes two stretches for one word
 
     def __init__(self, recognizer: Recognizer) -> None:
@@ -54,7 +54,7 @@ class Words:
         self.open_encoder = lambda: recognizer.encoder
 
     def units(self, frames: Frames, offset: float = 0.0) -> Units:
-        """The words of one chunk, which starts at `offset` seconds."""
+        """Embed the words of one chunk, which starts at `offset` seconds."""
         if not (scores := self.recognizer.word_head().scores(frames, offset)):
             return Units.join([], self.embedder.dim)
         output = settle_starts(scores.output, scores.rescorer)
@@ -67,7 +67,7 @@ class Words:
         return Units(vectors, torch.tensor(times, dtype=torch.float64), spellings)
 
     def stretch(self, frames: Frames, bounds: Doubles | None) -> Tensor:
-        """(dim,) for the frames between `bounds` (2,), or for all of them; zero for silence."""
+        """Embed the frames within `bounds` (2,), or else all, as (dim,). Silence gives zeros."""
         if bounds is not None:
             return torch.from_numpy(pooled(self.recognizer, frames, bounds[None])[0])
         scores = self.recognizer.word_head().scores(frames)
@@ -92,14 +92,14 @@ class Windows:
         self.open_encoder = lambda: self._encoder
 
     def units(self, frames: Frames, offset: float = 0.0) -> Units:
-        """The windows of one chunk, which starts at `offset` seconds."""
+        """Embed the windows of one chunk, which starts at `offset` seconds."""
         step, times = self._encoder.frame_seconds, frames.times.tolist()
         sizes = dict.fromkeys(min(len(times), round(s / step)) for s in WINDOW_SECONDS)
         windows = [
             (first, first + size)
             for size in filter(None, sizes)
             for first in range(0, len(times) - size + 1, max(1, size // HOPS_PER_WINDOW))
-            if times[first + size - 1] - times[first] < size * step  # not across a left-out pause
+            if times[first + size - 1] - times[first] < size * step  # not across a removed pause
         ]
         if not windows:
             return Units.join([], self.embedder.dim)
@@ -110,7 +110,7 @@ class Windows:
         )
 
     def stretch(self, frames: Frames, bounds: Doubles | None) -> Tensor:
-        """(dim,) for the frames between `bounds` (2,), or for all of them; zero for silence."""
+        """Embed the frames within `bounds` (2,), or else all, as (dim,). Silence gives zeros."""
         if bounds is not None:
             frames = frames[(bounds[0] <= frames.times) & (frames.times < bounds[1])]
         return self._embed([frames.hidden])[0] if len(frames) else torch.zeros(self.embedder.dim)
@@ -127,7 +127,7 @@ Segmenter = Words | Windows
 
 
 def open_segmenter(model: Path | None, device: str) -> Segmenter:
-    """For the default model, or the recogniser or embedder in a folder."""
+    """Open the segmenter for the recogniser or embedder in a folder, or for the default model."""
     if model is not None and ISOLATED.is_in(model):
         return Windows(ISOLATED.read(model), device)
     return Words(load(model, device))

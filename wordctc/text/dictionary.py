@@ -1,4 +1,4 @@
-"""What a pronouncing dictionary adds to spelling: phones, misleading words and homophones."""
+"""Lookups in the pronouncing dictionary: phones, respellings and homophones."""
 
 import gzip
 from functools import cache
@@ -16,7 +16,7 @@ def pronunciations(word: str) -> list[tuple[str, ...]]:
 
 
 def respellings(text: str) -> list[str]:
-    """Plain spellings of lower-case words whose own mislead: "shavon" for "siobhan"."""
+    """Respell the lower-case words that are not said as written: "siobhan" gives "shavon"."""
     table, words = _table("respellings"), text.split()
     if table.keys().isdisjoint(words):
         return []
@@ -32,7 +32,7 @@ def homophones(word: str) -> list[str]:
 
 @cache
 def _table(name: str) -> dict[str, str]:
-    """Written by `lexicons/pronunciations.py`."""
+    """Load one of the tables that `lexicons/pronunciations.py` writes."""
     packed = Path(__file__).with_name(f"{name}.tsv.gz").read_bytes()
     fields = gzip.decompress(packed).decode().replace("\t", "\n").split("\n")
     return dict(zip(fields[::2], fields[1::2], strict=True))

@@ -1,4 +1,4 @@
-"""The language that a multilingual recogniser is told, or has met so far in a recording."""
+"""The language that a multilingual recogniser is given, or has detected so far in a recording."""
 
 import re
 import unicodedata
@@ -14,15 +14,15 @@ class Language(NamedTuple):
     """What is known of a chunk's language before it is decoded."""
 
     code: str | None = None  # ISO 639-1
-    fixed: bool = False  # otherwise it is only that of the speech before, and may change
+    fixed: bool = False  # if not, `code` is the language of the preceding speech, and may change
 
     @staticmethod
     def named(tag: str | None) -> "Language":
-        """From a user's code, in any case and with any region, as in `pt-BR`."""
+        """Return the fixed language for a user's code, in any case and with any region: `pt-BR`."""
         return Language(re.split("[-_]", tag.lower())[0], True) if tag else UNKNOWN
 
     def check(self, known: Collection[str]) -> None:
-        """Refuse one that a model does not have. A model with no choice takes only English."""
+        """Refuse a language that is not in `known`. If that is empty, only English is accepted."""
         if self.code is None or self.code in (known or [ENGLISH]):
             return
         if not known:
@@ -34,6 +34,6 @@ UNKNOWN = Language()
 
 
 def scripts(text: str) -> set[str]:
-    """Those of its letters, by Unicode's names: LATIN, CYRILLIC, GREEK and so on."""
+    """Return the scripts of a text's letters, by Unicode's names: LATIN, CYRILLIC and so on."""
     letters = filter(str.isalpha, unicodedata.normalize("NFKD", text))
     return {unicodedata.name(letter, "?").split()[0] for letter in letters} - {"MODIFIER"}

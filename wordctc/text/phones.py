@@ -1,4 +1,4 @@
-"""Pronunciations in ARPAbet or IPA, and the plain spellings that a listener would give them."""
+"""Reading pronunciations in ARPAbet or IPA, and turning them into plain spellings."""
 
 import re
 import unicodedata
@@ -13,15 +13,15 @@ def _table(text: str) -> dict[str, list[str]]:
     return {key: values for key, *values in map(str.split, text.split(","))}
 
 
-# Each vowel as English spells it, as English spells it at the end of a word, and as most others do.
+# Each vowel's spellings: inside an English word, at the end of one, and in most other languages.
 _VOWELS = _table(
     "AA o a a, AE a a a, AH u a a, AO o aw o, AW ou ow au, AY i y ai, EH e eh e, ER er er er, "
     "EY ai ay e, IH i y i, IY ee y i, OW o o o, OY oi oy oi, UH oo oo u, UW oo oo u"
 )
 _CONSONANTS = {phone: phone.lower() for phone in (*"BDFGKLMNPRSTVWYZ", "CH", "NG", "SH", "TH")}
 _CONSONANTS |= {"DH": "th", "HH": "h", "JH": "j", "ZH": "zh"}
-PHONES = tuple(sorted(_VOWELS | _CONSONANTS))  # a network's columns, after the blank
-# Sounds that English lacks count as its nearest.
+PHONES = tuple(sorted(_VOWELS | _CONSONANTS))  # in the order of the phone layer's outputs
+# The IPA symbols for each phone. A sound that English lacks maps to the nearest English one.
 _IPA = _table(
     "AA ɑ ɒ a ɐ, AE æ, AH ʌ, AH0 ə ɘ, AO ɔ, AW aʊ au, AY aɪ ai, EH ɛ, ER ɝ ɚ ɜr ɜɹ ɜ ər əɹ ø œ, "
     "EY eɪ ei e, IH ɪ ɨ ᵻ, IY i, OW oʊ əʊ ou o, OY ɔɪ oɪ, UH ʊ ʏ ɤ, UW u y ʉ ɯ, B b β, CH tʃ ʧ tɕ, "
@@ -40,7 +40,7 @@ def is_phonetic(form: str) -> bool:
 
 
 def read_phones(form: str) -> list[list[str]]:
-    """The words of `/SH IH0 V AO1 N/` or `/ʃɪˈvɔːn/`. Only IPA can part words, by spaces."""
+    """Parse `/SH IH0 V AO1 N/` or `/ʃɪˈvɔːn/` into words of phones. Only IPA can have several."""
     tokens = form.strip("/").split()
     unknown = [t for t in tokens if t.upper().rstrip("012") not in _VOWELS | _CONSONANTS]
     if not tokens:
@@ -59,7 +59,7 @@ def read_phones(form: str) -> list[list[str]]:
 
 
 def spellings(phones: Phones) -> list[str]:
-    """One or two: with English vowels, and with those of other languages, as a name may get."""
+    """Spell the phones with English vowels and, if that differs, with those of other languages."""
     bare = ["", *(phone.rstrip("012") for phone in phones), "", ""]
     both = (
         "".join(_spelt(phone, bare[i], bare[i + 2], foreign) for i, phone in enumerate(phones))
@@ -69,7 +69,7 @@ def spellings(phones: Phones) -> list[str]:
 
 
 def _spelt(phone: str, before: str, after: str, foreign: bool) -> str:
-    """The letters for a phone between two others. An empty one is the edge of the word."""
+    """Spell a phone, given the phones `before` and `after` it, which are empty at a word's edge."""
     sound = phone.rstrip("012")
     if phone == "AH0":
         return "e" if after in ("L", "N", "S", "Z", "D") and before and not foreign else "a"

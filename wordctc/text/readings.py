@@ -50,12 +50,13 @@ _TOKEN = re.compile(
     r"|\S",
     re.IGNORECASE,
 )
-# Over a word's shape, in which A is a capital, s is itself and a is any other letter.
+# Splits camel case. It matches a word's shape, in which "A" stands for a capital, "s" for itself
+# and "a" for any other letter.
 _PART = re.compile(r"A'A+[as']*|A{2,}(?:'?s)?(?![as])|A?[as']+|A")
 
 
 def readings(entry: Entry, alphabet: str) -> tuple[str, ...]:
-    """Lower-case words of `alphabet`, most literal first, and the sounds-like forms last.
+    """Return an entry's readings in `alphabet`: the most literal first, sounds-like forms last.
 
     No two differ only in their spaces. Numbers, symbols and letter names are read in English.
     """
@@ -72,7 +73,7 @@ def readings(entry: Entry, alphabet: str) -> tuple[str, ...]:
 
 
 def hinted(form: str, alphabet: str) -> list[str]:
-    """The readings of a sounds-like form, which is spelt, or is ARPAbet or IPA between slashes."""
+    """Return the readings of a sounds-like form: a spelling, or ARPAbet or IPA between slashes."""
     try:
         if is_phonetic(form):
             words = list(map(spellings, read_phones(form)))
@@ -87,7 +88,7 @@ def hinted(form: str, alphabet: str) -> list[str]:
 
 
 def spelt_out(letters: str) -> str:
-    """The names of some lower-case letters."""
+    """Return the English names of lower-case letters: "ab" gives "ay bee"."""
     return " ".join(_LETTERS.get(letter, letter) for letter in letters)
 
 
@@ -96,12 +97,12 @@ def _spoken(text: str, alphabet: str) -> list[str]:
     lower = text.lower()
     one_part = text[1:] == lower[1:] or (len(text) > MAX_INITIALS and text.isupper())
     if one_part and not lower.strip(alphabet) and lower.replace("'", "").isalpha():
-        return [lower]  # nearly every entry of a very long list
+        return [lower]  # a shortcut for a plain word, as nearly all of a long list's are
 
     text = _fold(text, alphabet)
     if not any(map(str.isalnum, text)):
         return []
-    # A reading's rank adds up how far down each part's choices it goes. Keeping only the best
+    # A reading's rank is the sum of its choices' positions in their lists. Keeping only the best
     # after each part stops a long entry's combinations from multiplying.
     ranked = [(0, "")]
     for choices in _parts(text):
@@ -157,7 +158,7 @@ def _parts(text: str) -> Iterator[list[str]]:
 
 
 def _letters(part: str, follows: bool) -> list[str]:
-    """One letter is a Roman numeral only if it `follows` a word."""
+    """Return the ways to say letters. A lone one can be a numeral only if it `follows` a word."""
     choices = [part.lower(), *_ABBREVIATIONS.get(part, [])]
     if part.isupper() and part.lower() in ROMAN and (len(part) > 1 or follows):
         number = cardinal(ROMAN[part.lower()])

@@ -7,7 +7,7 @@ _CLOSERS = "\"'”’»)]"
 _TITLES = (
     "Adm|Capt|Col|Dra?|Gen|Gov|Hon|Lt|Maj|Messrs|Mlle|Mme|Mrs?|Ms|Mt|Pres|Prof|Rep|Rev|Sen|Sgt"
 )
-# Those with a vowel, less any that is also a word, as "Sun" is.
+# Abbreviations that have a vowel. Those that are also words, such as "Sun", are left out.
 _SHORTENED = (
     "Apr|Assn|Aug|Ave|Bros|Co|Corp|Dec|Dept|Esq|Feb|Inc|Nov|Oct|Sept?|Sig|Sra|Srta|Univ|Vol"
     "|approx|ca|etc|oz|usw|ул"
@@ -19,7 +19,7 @@ _ABBREVIATION = re.compile(
     r")\.$"
 )
 _NUMBERED = re.compile(r"(?i:art|fig|nos?)\.")  # abbreviations only before a number
-# With a capital, these can hardly do anything but open a sentence.
+# When capitalised, these words almost always start a sentence.
 _OPENER = re.compile(
     "(?:A|An|And|As|At|But|For|He|Her|His|How|If|In|It|My|Now|On|Our|She|So|That|The|Their|Then"
     r"|There|These|They|This|We|What|When|Where|Why|You)\b(?![.-])"
@@ -27,12 +27,12 @@ _OPENER = re.compile(
 
 
 def is_abbreviation(word: str) -> bool:
-    """Whether its full stop is that of a shortened word, and so need not end a sentence."""
+    """Whether a word ends in an abbreviation's full stop, which need not end a sentence."""
     return bool(_ABBREVIATION.search(word)) and not re.search(r"(?:['’]|\d)\w+\.$", word)
 
 
 def ends_sentence(word: str, following: str = "") -> bool:
-    """The word `following` it, if that is known, settles the doubtful cases."""
+    """Whether `word` ends a sentence. The `following` word, if known, settles doubtful cases."""
     if following[:1].islower() or (following[:1].isdigit() and _NUMBERED.fullmatch(word)):
         return False
     if is_abbreviation(word):
@@ -41,5 +41,5 @@ def ends_sentence(word: str, following: str = "") -> bool:
 
 
 def ends_clause(word: str, following: str = "") -> bool:
-    """The end of a sentence is one too."""
+    """Whether `word` ends a clause or a sentence."""
     return word.rstrip(_CLOSERS).endswith(tuple(",;:—，、")) or ends_sentence(word, following)

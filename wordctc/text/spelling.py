@@ -1,4 +1,4 @@
-"""The one way that a word is spelt inside a model: lower case, composed, straight apostrophes."""
+"""How words are spelt inside a model: in lower case and Unicode NFC, with straight apostrophes."""
 
 import re
 import unicodedata
@@ -8,12 +8,12 @@ UNKNOWN = "<unk>"
 
 _APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 _JOINS_AND_QUOTES = re.compile(r"[-–]|(?<!\w)'|'(?!\w)")
-# It spares Kaldi's i._b._m. and a.'s.
+# The full stops in Kaldi's acronyms, such as "i._b._m." and "a.'s", do not match.
 _SENTENCE_MARKS = re.compile(r"""[,;:!?"“”„«»()…—]|(?<!\._\w)(?!(?<=\b\w)\.'s\b)\.(?!\w)""")
 
 
 def normalise(text: str) -> str:
-    """Remove the differences that nobody hears: case, Unicode form and kind of apostrophe."""
+    """Remove the differences that do not affect speech: case, Unicode form and apostrophe style."""
     return unicodedata.normalize("NFC", text.translate(_APOSTROPHES).lower())
 
 

@@ -11,14 +11,14 @@ from wordctc.nn.forward import Floats, convolutions, linear, log_softmax
 from wordctc.text.phones import PHONES
 
 WEIGHTS = Path(__file__).with_name("weights")
-PHONE_LAYERS = {  # by the encoder whose states each has learned from
+PHONE_LAYERS = {  # the shipped weights for each encoder
     "nvidia/parakeet-ctc-0.6b": "phones-parakeet-ctc",
     "nvidia/parakeet-tdt-0.6b-v3": "phones-parakeet-tdt",
 }
 
 
 class PhoneModel:
-    """Runs a stored `PhoneNetwork`, whose shape its weights give."""
+    """Runs a stored `PhoneNetwork` in NumPy. The layers' sizes are read from the weights."""
 
     def __init__(self, content: bytes) -> None:
         self.content = content

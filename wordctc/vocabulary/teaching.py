@@ -1,4 +1,4 @@
-"""Adding a word by saying it: from what was heard in a few clips to an entry."""
+"""Adding a word by saying it: making an entry from the recogniser's output for a few clips."""
 
 import logging
 from collections import Counter
@@ -25,27 +25,27 @@ from wordctc.vocabulary.written import WrittenText
 
 log = logging.getLogger(__name__)
 
-EXTRA_WORDS = 2  # a name that the model has never met is often heard as two or three
+EXTRA_WORDS = 2  # a name that is new to the model is often recognised as two or three words
 SLACK_SECONDS = 0.02
 AGREEING_COSINE = 0.55
-SAME_COSINE = 0.92  # with the row of the words that were heard
-EVERYDAY_RARITY = 7.0  # of a phrase: "good morning" has 6.6, and "view glass" 7.9
-FEWEST_PHONES = 4  # of a form; fewer would fit too much else
+SAME_COSINE = 0.92  # above this, a clip's vector is no different from its recognised words' row
+EVERYDAY_RARITY = 7.0  # a phrase's sum of 9 − Zipf: "good morning" is 6.6, "view glass" 7.9
+FEWEST_PHONES = 4  # a shorter sounds-like form would match too many other words
 
 
 class Take(NamedTuple):
-    """The word as one clip has it."""
+    """The taught word as it was recognised in one clip."""
 
     name: str
-    words: list[str]  # that were heard
-    vector: Floats  # (dim,) of unit length: of its sound, or else the row of those words
-    phones: list[str] | None  # that were heard; None if the vector stands for its sound
+    words: list[str]  # the recognised words
+    vector: Floats  # (dim,) unit acoustic embedding; without a word head, the row of `words`
+    phones: list[str] | None  # the recognised phones; None if `vector` is an acoustic embedding
 
 
 def take_of(
     name: str, chunks: Iterable[Hypothesis], start: float, end: float, rows: RowTables
 ) -> Take:
-    """What a clip's chunks have between two times, in seconds."""
+    """Return the take that a clip's recognised chunks have from `start` to `end` seconds."""
     words, vectors, phones = list[str](), list[Floats](), list[str]()
     for chunk in chunks:
         text = WrittenText(chunk.transcript.words, rows.alphabet)
@@ -64,7 +64,7 @@ def take_of(
 
 
 def taught(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
-    """With the mean of the takes that agree, held as an offset from the nearest one's spelling."""
+    """Give `entry` the mean vector of the takes that agree, as an offset from a spelling's row."""
     for take in takes:
         _refuse_sentence(take, entry, rows)
     takes = _agreeing(list(takes))
@@ -74,7 +74,7 @@ def taught(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
     cosines = spelt @ row
     nearest = int(cosines.argmax())
     heard = spellings[nearest]
-    # With no vector of its sound, nothing would tell the word from those that were heard.
+    # Without an acoustic embedding, nothing distinguishes the word from the recognised words.
     is_same = cosines[nearest] >= SAME_COSINE or takes[nearest].phones is not None
     is_everyday = is_same and _is_common(heard.split(), rows)
     if is_everyday and not entry.is_boosted:
@@ -83,16 +83,17 @@ def taught(entry: Entry, takes: Sequence[Take], rows: RowTables) -> Entry:
             f"{entry.text} wherever it is said; if that is what you want, teach '{entry.text} :0'"
         )
     offset = (round(value, 4) for value in (row - spelt[nearest]).tolist())
-    # The judge would keep an everyday word, whatever its sound, but a form always takes its place.
+    # The judge would never replace an everyday word, but a sounds-like form always replaces it.
     own = [heard] if is_everyday else _forms(takes, heard, rows)
     forms = tuple(dict.fromkeys([*entry.sounds_like, *own]))[:MAX_FORMS]
     return replace(entry, sounds_like=forms, sound=Sound(heard, tuple(offset)))
 
 
 def _forms(takes: Sequence[Take], heard: str, rows: RowTables) -> Iterator[str]:
-    """The spellings and the phones of takes with no vector of their sound, the commonest first.
+    """Yield sounds-like forms from the takes with no acoustic embedding, the commonest first.
 
-    A form that is heard exactly is always replaced, so none may spell known words but `heard`.
+    The forms are their spellings and their phones. Text that matches a form exactly is always
+    replaced, so a form that spells lexicon words other than `heard` is left out.
     """
     forms = Counter[str]()
     for take in takes:
@@ -106,7 +107,7 @@ def _forms(takes: Sequence[Take], heard: str, rows: RowTables) -> Iterator[str]:
 
 
 def _phones_of(text: WrittenText, first: int, stop: int, log_probs: Floats) -> list[str]:
-    """The likeliest of (T, 1 + phones), less those that belong to the terms before and after."""
+    """Decode `log_probs` (T, 1 + phones) greedily, and keep the phones of terms `first:stop`."""
     heard = [PHONES[column - 1] for column, _ in groupby(log_probs.argmax(axis=1)) if column]
     expected: list[str] = []
     edges = [0]
@@ -122,8 +123,10 @@ def _phones_of(text: WrittenText, first: int, stop: int, log_probs: Floats) -> l
 
 
 def _inside(text: WrittenText, start: float, end: float, rows: RowTables) -> list[int]:
-    """The places of the terms between two times. People's marks are loose, so a common word must
-    lie wholly inside, or the taught word would swallow it ever after.
+    """Return the indices of the terms from `start` to `end` seconds.
+
+    Users give rough times. A common word must therefore lie wholly inside them, or else a
+    neighbouring "the" would become part of the taught word.
     """
     surely, mostly = [], []
     for i, term in enumerate(text.terms):

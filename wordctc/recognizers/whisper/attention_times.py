@@ -9,10 +9,10 @@ MEDIAN_FRAMES = 7
 
 
 def token_starts(queries: Tensor, keys: Tensor) -> list[int]:
-    """The frame at which each token starts: where some heads attend most, within its own stretch.
+    """Return each token's start frame: the peak of its attention within its DTW segment.
 
-    `queries` (heads, tokens, size) are those that predicted them; `keys` is (heads, frames, size).
-    The stretches' own edges lie between two starts, and would end a long word in its middle.
+    `queries` (heads, tokens, size) predicted the tokens, and `keys` is (heads, frames, size). A
+    segment's edge lies between two tokens' starts, so using it would cut a long word short.
     """
     weights = (queries @ keys.mT / keys.shape[2] ** 0.5).softmax(dim=2).cpu()
     firsts = [min(first, keys.shape[1] - 1) for first in _stretches(weights)]

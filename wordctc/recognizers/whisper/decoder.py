@@ -16,15 +16,15 @@ from wordctc.recognizers.whisper.language import choose_language, first_change
 from wordctc.recognizers.whisper.network import Past, Step, WhisperNetwork
 from wordctc.text.languages import UNKNOWN, Language
 
-# OpenAI's own settings. A text is sampled again if it is a loop, or is doubtful.
+# These four are OpenAI's settings. A text is sampled again if it loops or is improbable.
 TEMPERATURES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
-LOOP_RATIO = 2.4  # by which a loop can be compressed
-DOUBTFUL_NATS = -1.0  # the mean of a token
-NO_SPEECH_PROBABILITY = 0.6  # silence, if the text is doubtful too
-# Whisper is sure of the "Thank you." that it makes of a breath alone, which only our cutting gives
-# it. A chunk this short is silence if that is likelier than any one language.
+LOOP_RATIO = 2.4  # a text that compresses by more than this is a loop
+DOUBTFUL_NATS = -1.0  # a text with a lower mean log-probability per token is doubtful
+NO_SPEECH_PROBABILITY = 0.6  # above this, a chunk with a doubtful text is taken as silence
+# Cutting at pauses can leave a chunk with only a breath, for which Whisper confidently writes
+# "Thank you." A shorter chunk than this is silence if no-speech is likelier than every language.
 SHORT_FRAMES = 100
-# Only the densest scripts fill more tokens, so a text is stopped there if it is a loop.
+# Speech rarely needs more tokens than this, so at this length a text is checked for a loop.
 FRAMES_PER_TOKEN, SPARE_TOKENS = 2, 16
 
 
@@ -61,7 +61,7 @@ def _special(tokenizer: Tokenizer, token: str) -> int:
 
 
 def _languages(settings: dict[str, Any]) -> dict[str, int]:
-    """The tokens to choose among: none for an English model, and one if it was tuned for one."""
+    """Return each usable language's token: none for an English model, one if tuned for one."""
     from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
     known: dict[str, int] = settings.get("lang_to_id") or {}
@@ -73,21 +73,21 @@ def _languages(settings: dict[str, Any]) -> dict[str, int]:
 
 
 class _State(NamedTuple):
-    """Prefixes, whose tokens all lie in one `past`."""
+    """A batch of prefixes, whose tokens' keys and values are all stored in one `past`."""
 
     past: Past
-    seen: Tensor  # (N, tokens of the past): each prefix's own
+    seen: Tensor  # (N, tokens of the past): which of them belong to each prefix
     totals: Tensor  # (N, vocabulary): its log-probability with each next token
 
 
 class _Sample(NamedTuple):
-    """One try at a chunk's text. Its last token ends it, unless it was cut off."""
+    """One attempt at a chunk's text. Its last token is the end mark, unless it was cut off."""
 
     text: str
     ids: list[int]
     nats: list[float]
-    outputs: list[Tensor]  # the decoder's (dim,), that gave each token
-    queries: list[Tensor]  # the aligning heads' (heads, size), likewise
+    outputs: list[Tensor]  # the decoder's output (dim,) that predicted each token
+    queries: list[Tensor]  # the alignment heads' queries (heads, size) for each token
     past: Past
 
     @property
@@ -100,16 +100,16 @@ class _Sample(NamedTuple):
 
     @property
     def is_loop(self) -> bool:
-        # By characters: a script of three bytes to a letter compresses like a loop as it is.
+        # Each letter becomes one byte. In UTF-8, some scripts would always compress like a loop.
         alphabet = {letter: place % 256 for place, letter in enumerate(dict.fromkeys(self.text))}
         content = bytes(map(alphabet.__getitem__, self.text))
         return len(content) > LOOP_RATIO * len(zlib.compress(content))
 
 
 def _halfway(tokens: list[Token], tokenizer: Tokenizer) -> int:
-    """Where to end a text that was cut off: before a word, or else between two letters.
+    """Choose where to end a text that was cut off: before a word, or else between two letters.
 
-    Its last words are ill timed, and the rest must be long enough to be decoded again by itself.
+    Its last words are badly timed, and the remaining audio must be long enough to decode alone.
     """
 
     def fitness(place: int) -> tuple[bool, bool, int]:
@@ -129,7 +129,7 @@ class WhisperDecoding:
         self.model, self.network, self.tokens = model, network, list[Token]()
         self.language: str | None = None
         if len(model.languages) > 1 and not language.fixed:
-            # What follows a change gets no words, and so is decoded again by itself.
+            # The audio after a change gets no words here, so the pipeline decodes it separately.
             change = first_change(network, model.begin, list(model.languages.values()), frames)
             if change < frames:
                 network.leave_out(change, frames)
@@ -148,7 +148,7 @@ class WhisperDecoding:
         for temperature in TEMPERATURES:
             sample = self._sample(prompted, temperature, SPARE_TOKENS + frames // FRAMES_PER_TOKEN)
             silent = sample.is_doubtful and probabilities[model.no_speech] > NO_SPEECH_PROBABILITY
-            # Noise often gets a lone full stop.
+            # For noise, Whisper often writes only a full stop.
             if best is None and (silent or not any(map(str.isalnum, sample.text))):
                 return
             best = max(best or sample, sample, key=lambda each: (not each.is_loop, each.mean))
@@ -158,7 +158,7 @@ class WhisperDecoding:
         ids, nats, self._outputs, self._past = best.ids, best.nats, best.outputs, best.past
         keys = torch.stack([network.sound[n][0][0, head, :frames] for n, head in model.aligning])
         starts = token_starts(torch.stack(best.queries, dim=1), keys)
-        spans = zip(ids, starts, starts[1:], nats, strict=False)  # the last ends the text
+        spans = zip(ids, starts, starts[1:], nats, strict=False)  # the last id is the end mark
         self.tokens = [Token(id, start, max(start + 1, stop), n) for id, start, stop, n in spans]
         if ids[-1] != model.end:
             self.tokens = self.tokens[: _halfway(self.tokens, model.tokenizer)]
@@ -186,11 +186,11 @@ class WhisperDecoding:
         return _State(step.past, seen, self._logits(step.output).log_softmax(dim=1).add_(so_far))
 
     def _sample(self, step: Step, temperature: float, plenty: int) -> _Sample:
-        """To the end of the text or of the decoder's context. A loop stops at `plenty` tokens."""
+        """Decode until the text or the context ends. Every `plenty` tokens, stop if it loops."""
         model, ids, nats = self.model, list[int](), list[float]()
         outputs, queries = list[Tensor](), list[Tensor]()
         room = model.decoder.config.max_target_positions - self._prompt
-        generator = torch.Generator().manual_seed(0)  # the same sound always gives the same text
+        generator = torch.Generator().manual_seed(0)  # the same audio always gives the same text
         while True:
             (logits,) = self._logits(step.output[-1:])
             outputs.append(step.output[-1])

@@ -1,4 +1,4 @@
-"""Which language Whisper is to write a chunk in, and how far into the chunk that one lasts."""
+"""Choosing the language of a chunk for Whisper, and finding where in the chunk it changes."""
 
 import torch
 from torch import Tensor
@@ -6,12 +6,12 @@ from torch import Tensor
 from wordctc.recognizers.whisper.network import WhisperNetwork
 from wordctc.text.languages import Language
 
-CHANGE_NATS = 3.0  # by which another language must beat that of the speech before
+CHANGE_NATS = 3.0  # the margin by which a new language must beat the previous one
 WINDOW_FRAMES, HOP_FRAMES = 100, 25  # Whisper can tell the language of two seconds
 
 
 def choose_language(nats: dict[str, float], language: Language) -> str:
-    """The likeliest code, where a change of language costs something or is ruled out."""
+    """Return the likeliest code. A change of language is penalised, or forbidden if it is fixed."""
     likeliest = max(nats, key=nats.__getitem__)
     if language.code is None or language.code not in nats:
         return likeliest
@@ -20,15 +20,16 @@ def choose_language(nats: dict[str, float], language: Language) -> str:
 
 
 def first_change(network: WhisperNetwork, begin: int, languages: list[int], frames: int) -> int:
-    """The frame at which the speech turns to another of the `languages` tokens, or else `frames`.
+    """Return the frame at which the speech changes language, or `frames` if it does not.
 
-    Whisper writes a chunk in one language, and leaves out or translates the rest.
+    Whisper writes a chunk in one language, and leaves out or translates the rest. `languages` holds
+    the languages' token ids, and `begin` is the id of the start token.
     """
     if frames < 2 * WINDOW_FRAMES:
         return frames
     middles = torch.arange(0, frames, HOP_FRAMES)[:, None]
     places = torch.arange(network.frames)
-    # Without the padding that follows the sound, its answers are noise.
+    # Each window also attends to the padding after the audio, without which the scores are noise.
     windows = ((places - middles).abs() < WINDOW_FRAMES // 2) | (places >= frames)
     alone = torch.eye(len(middles), dtype=torch.bool)
     step = network(torch.full((len(middles),), begin), alone, network.nothing, windows)

@@ -10,17 +10,18 @@ Past = list[tuple[Tensor, Tensor]]  # each layer's keys and values, (1, heads, t
 
 
 class Step(NamedTuple):
-    """What the decoder makes of some more tokens."""
+    """The decoder's result for some more tokens."""
 
     output: Tensor  # (N, dim)
     past: Past  # with these tokens at its end
-    queries: list[Tensor]  # each layer's (1, heads, N, size), of its attention to the sound
+    queries: list[Tensor]  # each layer's cross-attention queries, (1, heads, N, size)
 
 
 class WhisperNetwork:
-    """Runs the layers of a `transformers` decoder, whose own `forward` takes only sequences.
+    """Runs the layers of a `transformers` decoder on a tree of tokens.
 
-    In a batch of those, every hypothesis would hold a copy of the sound's keys and values.
+    Its own `forward` takes only a batch of sequences, each with a copy of the audio's keys and
+    values.
     """
 
     def __init__(self, decoder: Any, hidden: Tensor) -> None:
@@ -32,20 +33,20 @@ class WhisperNetwork:
 
     @property
     def frames(self) -> int:
-        """Of the sound, with its padding."""
+        """The number of encoder frames, including the padding."""
         return self.sound[0][0].shape[2]
 
     def leave_out(self, first: int, stop: int) -> None:
-        """Attend no more to those frames of the sound."""
+        """Stop attending to the encoder frames from `first` to just before `stop`."""
         kept = [*range(first), *range(stop, self.frames)]
         self.sound = [(keys[:, :, kept], values[:, :, kept]) for keys, values in self.sound]
 
     def __call__(
         self, ids: Tensor, seen: Tensor, past: Past, audible: Tensor | None = None
     ) -> Step:
-        """`seen` (N, past + N) marks the tokens that lead up to each of `ids` (N,), and itself.
+        """Decode the tokens `ids` (N,). `seen` (N, past + N) marks each one's prefix and itself.
 
-        `audible` (N, frames) marks the sound that each attends to; by default, all.
+        `audible` (N, frames) marks the encoder frames that each attends to; by default, all.
         """
         audible = None if audible is None else audible.to(self.embedding.device)
         ids, seen = ids.to(self.embedding.device), seen.to(self.embedding.device)
@@ -66,7 +67,7 @@ class WhisperNetwork:
         return Step(self.decoder.layer_norm(x), longer, queries)
 
     def after(self, ids: list[int], past: Past) -> Step:
-        """For tokens that follow one another, and all of `past`."""
+        """Decode a plain sequence of tokens that comes after all of `past`."""
         before = past[0][0].shape[2]
         seen = torch.ones(len(ids), before + len(ids), dtype=torch.bool).tril(before)
         return self(torch.tensor(ids), seen, past)
@@ -79,7 +80,7 @@ class WhisperNetwork:
         return self._split(attention.k_proj(x)), self._split(attention.v_proj(x))
 
     def _split(self, x: Tensor) -> Tensor:
-        """Into heads, and in float32, in which a CPU attends with few queries much faster."""
+        """Split into heads, as float32, in which a CPU attends much faster with few queries."""
         return x.view(1, len(x), self.heads, -1).transpose(1, 2).contiguous().float()
 
     def _attend(
