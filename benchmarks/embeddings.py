@@ -8,7 +8,7 @@ from benchmarks.runs import trained
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.manifest import read_manifest, write_manifest
 from wordctc.embeddings.embedder import evaluate_dtw, load_embedder
-from wordctc.embeddings.evaluation import Evaluation
+from wordctc.embeddings.evaluation import Discrimination
 from wordctc.encoders.config import PARAKEET, EncoderConfig
 from wordctc.training.segments import aligned_segments, long_enough, timed_segments
 
@@ -51,7 +51,7 @@ def write_segments(corpora: Path) -> None:
     write_manifest(DATA / "words-aligned.jsonl", long_enough(found, letters=1, seconds=0))
 
 
-def measure(name: str, runs: Path) -> tuple[Evaluation, float]:
+def measure(name: str, runs: Path) -> tuple[Discrimination, float]:
     """A row's figures, and the seconds of its training."""
     if name in DTW:
         return evaluate_dtw(MEASURED, DTW[name], TRAINING), 0

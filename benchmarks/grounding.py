@@ -23,6 +23,7 @@ from wordctc.grounding.model import THRESHOLD
 from wordctc.grounding.semantic import Judgements
 from wordctc.grounding.table import Table
 from wordctc.grounding.tagger import read_photos, tag
+from wordctc.metrics.retrieval import Scores, precision_at
 from wordctc.recognition.recognizer import Options
 
 DATA, RECIPES = Path("data/flickr"), Path("recipes/grounding")
@@ -63,12 +64,18 @@ def baselines(judged: Sequence[Utterance], keywords: list[str], tagger: Path) ->
     }
 
 
+def exact_p_at_n(judgements: Judgements, scores: Scores) -> float:
+    """The part of P@N, times 100, that is due to utterances that say the keyword itself."""
+    columns = zip(scores.T, judgements.relevant.T, judgements.said.T, strict=True)
+    return 100 * float(np.mean([precision_at(s, r & said, r.sum()) for s, r, said in columns]))
+
+
 def retrieval(tables: dict[str, Table], judgements: Judgements) -> None:
     print("\n| Synthetic speech | P@10 | P@N | exact | non-exact | EER | AP | ρ |")
     print("|---" * 8 + "|")
     for name, table in tables.items():
         scores = judgements.align(table, name)
-        (at_10, at_n, *rest), exact = judgements.figures(scores), judgements.exact_p_at_n(scores)
+        (at_10, at_n, *rest), exact = judgements.figures(scores), exact_p_at_n(judgements, scores)
         print(f"| {name} |", *(f"{x:.1f} |" for x in (at_10, at_n, exact, at_n - exact, *rest)))
 
 

@@ -15,7 +15,7 @@ from torch.nn.functional import normalize
 
 from wordctc import Index, WordCTC
 from wordctc.search.index import open_or_create
-from wordctc.search.store import Source, Store
+from wordctc.search.store import Indexed, Store
 from wordctc.search.units import Units
 
 HOURS, WORDS_AN_HOUR = 433, 10_000
@@ -39,7 +39,7 @@ def simulate(folder: Path) -> None:
         spread = torch.empty(len(said), 1).uniform_(*NOISE)
         vectors = rows[said] + spread * normalize(torch.randn(len(said), rows.shape[1]))
         vectors *= torch.tensor([len(word) for word in words])[:, None]  # a sum over its frames
-        source = Source(f"hour-{hour}", f"{hour}.wav", 0.0, None, None, "", len(said))
+        source = Indexed(f"hour-{hour}", f"{hour}.wav", 0.0, None, None, "", len(said))
         store.append([source], Units(vectors.half(), times, words))
     Index(folder).search_text("ready")  # compresses it
 

@@ -19,7 +19,7 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.features import Features
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.recognition.recognizer import Options
-from wordctc.search.detection import HEADER, GroundTruth, transcript_search
+from wordctc.search.detection import TABLE_HEADER, GroundTruth, transcript_search
 from wordctc.search.index import open_or_create
 from wordctc.text.spelling import words_of
 from wordctc.text.wordlist import read_word_list
@@ -58,7 +58,7 @@ def searching(
     frames = ((u.id, cached_frames(model.encoder, u)) for u in truth.utterances)
     transcript = transcript_search({id: decoder(f).text for id, f in frames})
     clips = [(u.text or "", u.read()) for u in spoken if u.text in words]
-    print(f"{len(words)} words; {len(clips)} clips of {len(dict(clips))} of them\n\n{HEADER}")
+    print(f"{len(words)} words; {len(clips)} clips of {len(dict(clips))} of them\n\n{TABLE_HEADER}")
     for name, asked in (("words", words), ("names", [n for n in NAMES if truth.holding(n)])):
         if pairs := [(word, word) for word in asked]:
             print(truth.row(f"{name}: the index, by text", truth.by_text(index), pairs))

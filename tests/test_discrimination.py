@@ -70,7 +70,7 @@ def textbook_dtw(a, b):
 
 
 def test_dtw_is_the_textbook_recurrence(random, monkeypatch):
-    monkeypatch.setattr(dtw, "GROUP", 3)
+    monkeypatch.setattr(dtw, "GROUP_SEGMENTS", 3)
     segments = [torch.tensor(random.standard_normal((n, 4))) for n in random.integers(1, 9, 8)]
     expected = np.array([[textbook_dtw(a, b) for b in segments] for a in segments])
     assert dtw.dtw_distances(segments) == pytest.approx(expected, abs=1e-5)

@@ -12,9 +12,9 @@ from test_conformer import save
 from wordctc import audio, load
 from wordctc.encoders.protocol import Frames
 from wordctc.recognition.recognizer import Options
-from wordctc.recognizers.forcing import Continuation, force
+from wordctc.recognizers.autoregressive import Continuation, force
 from wordctc.recognizers.transducer import Transducer
-from wordctc.recognizers.whisper.attention_times import token_starts
+from wordctc.recognizers.whisper.network import token_starts
 from wordctc.runtime.hub import EncoderUnavailableError, locate
 
 BLANK = 8

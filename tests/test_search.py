@@ -9,9 +9,8 @@ from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, write_audio
 import wordctc
 from wordctc import audio
 from wordctc.search import index as indexing
-from wordctc.search import nearest
-from wordctc.search.spans import Spans
-from wordctc.search.store import Source
+from wordctc.search.spans import Nearest, Spans
+from wordctc.search.store import Indexed
 from wordctc.search.units import Units
 
 STORED = STORED_MODEL.parent
@@ -133,16 +132,16 @@ def test_evaluation_sets_the_index_beside_plainer_searches(folder, hummed, cli):
 
 @pytest.mark.parametrize("method", ["lsh", "compressed"])
 def test_an_approximate_search_of_many_spans_finds_the_exact_best(method, monkeypatch):
-    monkeypatch.setattr(nearest, "EXACT_UP_TO", 1000)  # so that it goes through the cache
+    monkeypatch.setattr("wordctc.search.spans.MOST_EXACT_UNITS", 1000)  # so that it is cached
     torch.manual_seed(0)
     count = 12_000
     times = torch.arange(count).double()[:, None] + torch.tensor([0, 1])
-    source = Source("a", "a.wav", 0.0, None, None, "", count)
+    source = Indexed("a", "a.wav", 0.0, None, None, "", count)
     spans = Spans([([source], Units(torch.randn(count, 16), times, [""] * count))], 16, 3)
     queries = torch.nn.functional.normalize(torch.randn(20, 16))
     numbers, vectors = map(torch.cat, zip(*spans.numbered(), strict=True))
     best = spans.from_numbers(numbers[(queries @ vectors.T).argmax(dim=1)])
-    found = nearest.Nearest(spans, method, method)(queries, 200)
+    found = Nearest(spans, method, method)(queries, 200)
     assert all(span in some.tolist() for span, some in zip(best.tolist(), found, strict=True))
 
 

@@ -91,7 +91,7 @@ def test_a_table_needs_a_heading_and_some_word_in_the_manifest(cut):
 
 
 def test_a_long_recording_is_heard_only_around_the_stretch(tmp_path, monkeypatch):
-    monkeypatch.setattr(context, "WINDOW_SECONDS", 2.0)
+    monkeypatch.setattr(context, "ENCODED_SECONDS", 2.0)
     monkeypatch.setattr(context, "OVERLAP_SECONDS", 0.5)
     path = write_audio(tmp_path / "long.wav", hum("red fox " * 10))  # 0.4 s a word
     red, again, fox = (Utterance("", path, offset=t, duration=0.24) for t in (0.16, 4.96, 5.36))

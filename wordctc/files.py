@@ -15,7 +15,7 @@ from wordctc.errors import InputError
 AnyPath = str | os.PathLike[str]
 NumberedLine = tuple[int, str]  # the line's number, counted from 1, and its text
 
-MAX_LINE_CHARACTERS = 10_000_000  # enough for a day's transcript, or a million words on one line
+LONGEST_LINE = 10_000_000  # characters: enough for a day's transcript, or a million words
 
 # The first characters of the documents that people mistake for plain text.
 _DOCUMENTS = {
@@ -36,14 +36,14 @@ def whole_lines(path: Path, content: bytes | None = None) -> Iterator[NumberedLi
     try:
         with open(path, "rb") if content is None else io.BytesIO(content) as raw:
             file = io.TextIOWrapper(raw, encoding="utf-8-sig", errors="replace")
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
+            for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
                 for kind, start in _DOCUMENTS.items() if number == 1 else ():
                     if start.match(line):
                         raise InputError(f"{path}:1: this is {kind}; save it as plain text or CSV")
                 if "\ufffd" in line or "\0" in line:
                     raise InputError(f"{path}:{number}: not UTF-8 text; save the file as UTF-8")
-                if len(line) == MAX_LINE_CHARACTERS:
-                    raise InputError(f"{path}:{number}: over {MAX_LINE_CHARACTERS:,} characters")
+                if len(line) == LONGEST_LINE:
+                    raise InputError(f"{path}:{number}: over {LONGEST_LINE:,} characters")
                 if not line.isspace():
                     yield number, line.removesuffix("\n")
     except OSError as error:

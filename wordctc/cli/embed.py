@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Turn spoken and written words into vectors.", no_args_is_help=True)
 
-Segments = Annotated[Path, Argument(metavar="MANIFEST", help="One word's segment a line.")]
+WordSegments = Annotated[Path, Argument(metavar="MANIFEST", help="One word's segment a line.")]
 Array = Annotated[Path, Option(metavar="X.npy", help="Gets one unit vector for each line.")]
-Model = Annotated[Path | None, Option(metavar="DIR", help="A recogniser or an embedder.")]
+EmbeddingModel = Annotated[Path | None, Option(metavar="DIR", help="A recogniser or an embedder.")]
 Seen = Annotated[
     list[Path] | None,
     Option(metavar="MANIFEST", help="The training speech, whose words are seen. May be repeated."),
@@ -68,7 +68,7 @@ def segments(
 def audio(
     manifest: Annotated[Path, Argument(metavar="MANIFEST", help="One stretch of audio a line.")],
     output: Array,
-    model: Model = None,
+    model: EmbeddingModel = None,
     device: Device = "cpu",
 ) -> None:
     """Embed each line's stretch of audio, which is encoded with the speech around it.
@@ -85,7 +85,7 @@ def audio(
 def text(
     words: Annotated[Path, Argument(metavar="WORDS", help="One word or phrase a line.")],
     output: Array,
-    model: Model = None,
+    model: EmbeddingModel = None,
 ) -> None:
     """Embed each entry of a word list, in order. B12 is read out as an added word would be."""
     from wordctc.embeddings.embedder import load_embedder
@@ -95,8 +95,8 @@ def text(
 
 @app.command("eval")
 def evaluate(
-    manifest: Segments,
-    model: Model = None,
+    manifest: WordSegments,
+    model: EmbeddingModel = None,
     dtw: Annotated[
         str | None,
         Option(metavar="SOURCE", help="Score DTW instead, on mfcc, filterbank or an encoder."),
@@ -124,9 +124,9 @@ def evaluate(
 
 @app.command()
 def plot(
-    manifest: Segments,
+    manifest: WordSegments,
     output: Annotated[Path, Option(metavar="FILE", help="A .png, .svg or .pdf file.")],
-    model: Model = None,
+    model: EmbeddingModel = None,
     seen: Seen = None,
     words: Annotated[int, Option(min=1, help="How many words the map shows.")] = 30,
     device: Device = "cpu",

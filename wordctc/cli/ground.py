@@ -79,9 +79,7 @@ def predict(
         else:
             least = THRESHOLD if threshold is None else threshold
             for id, row in zip(table.ids, table.scores.tolist(), strict=True):
-                print(
-                    one_cell(id), " ".join(above(table.keywords, row, least)), sep="\t", file=file
-                )
+                file.write(f"{one_cell(id)}\t{' '.join(above(table.keywords, row, least))}\n")
     raise Exit(1 if failures else 0)
 
 

@@ -10,17 +10,17 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from wordctc.cli.console import results
-from wordctc.cli.embed import Model
+from wordctc.cli.embed import EmbeddingModel
 from wordctc.cli.options import Device, Inputs
 from wordctc.files import one_cell
 from wordctc.settings import require
 
 log = logging.getLogger(__name__)
 
-Format = StrEnum("Format", "txt jsonl")
-Method = StrEnum("Method", "exact lsh compressed")
-Folder = Annotated[Path, Argument(metavar="DIR", help="An index.")]
-Formatted = Annotated[Format, Option(case_sensitive=False)]
+HitFormat = StrEnum("HitFormat", "txt jsonl")
+MethodOption = StrEnum("MethodOption", "exact lsh compressed")
+IndexFolder = Annotated[Path, Argument(metavar="DIR", help="An index.")]
+Formatted = Annotated[HitFormat, Option(case_sensitive=False)]
 
 SHOWN_EXAMPLES = 3
 
@@ -28,7 +28,7 @@ SHOWN_EXAMPLES = 3
 def index(
     inputs: Inputs,
     output: Annotated[Path, Option(metavar="DIR", help="The index to make, or to add to.")],
-    model: Model = None,
+    model: EmbeddingModel = None,
     device: Device = "cpu",
 ) -> None:
     """Make recordings searchable. Run again, it adds what is new.
@@ -44,14 +44,16 @@ def index(
 
 
 def search(
-    folder: Folder,
+    folder: IndexFolder,
     text: Annotated[str | None, Option(metavar="TERM", help="A word or phrase.")] = None,
     audio: Annotated[Path | None, Option(metavar="FILE", help="A spoken example.")] = None,
     start: Annotated[float | None, Option(metavar="S", help="Seconds into that file.")] = None,
     end: Annotated[float | None, Option(metavar="S", help="Where the example ends.")] = None,
     top: Annotated[int | None, Option(metavar="K", min=1, help="How many hits: 10.")] = None,
-    format: Formatted = Format.txt,
-    method: Annotated[Method | None, Option(help="By default, from the index's size.")] = None,
+    format: Formatted = HitFormat.txt,
+    method: Annotated[
+        MethodOption | None, Option(help="By default, from the index's size.")
+    ] = None,
     evaluate: Annotated[
         Path | None, Option(metavar="FILE", help="Measure these words, or a manifest's clips.")
     ] = None,
@@ -87,19 +89,17 @@ def search(
     if evaluate and reference:
         print(detection.evaluate(opened, evaluate, reference))
         return
-    top = top or 10
-    hits = (
-        opened.search_audio(audio, start, end, top)
-        if audio
-        else opened.search_text(text or "", top)
-    )
+    if audio:
+        hits = opened.search_audio(audio, start, end, top or 10)
+    else:
+        hits = opened.search_text(text or "", top or 10)
     for hit in hits:
         plain = f"{one_cell(hit.id)}\t{hit.start:.2f}\t{hit.end:.2f}\t{hit.score:.3f}"
         print(plain if format == "txt" else json.dumps(asdict(hit), ensure_ascii=False))
 
 
 def discover(
-    folder: Folder,
+    folder: IndexFolder,
     propose: Annotated[
         Path | None, Option(metavar="FILE", help="Gets the new spellings, as a word list.")
     ] = None,
@@ -107,7 +107,7 @@ def discover(
         float | None, Option(metavar="X", help="The least cosine within a cluster.")
     ] = None,
     min_size: Annotated[int, Option(metavar="N", min=2, help="Leave out smaller clusters.")] = 3,
-    format: Formatted = Format.txt,
+    format: Formatted = HitFormat.txt,
 ) -> None:
     """List the words that recur, and propose those that the lexicon lacks.
 

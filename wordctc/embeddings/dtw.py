@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from wordctc.progress import track
 
-GROUP = 48  # so that one row of the table for two groups fits the CPU's cache
-BLOCK_FRAMES = 20_000  # searched at a time, for the same reason
+GROUP_SEGMENTS = 48  # so that one row of the table for two groups fits the CPU's cache
+HAYSTACK_FRAMES = 20_000  # searched at a time, for the same reason
 
 
 class _Group(NamedTuple):
@@ -33,7 +33,7 @@ def dtw_distances(
     ours = _groups(rows)
     theirs = ours if columns is None else _groups(columns)
     distances = np.ones((len(rows), len(rows if columns is None else columns)), np.float32)
-    for number, group in enumerate(track(ours, "warping")):
+    for number, group in enumerate(track(ours, "DTW")):
         for other in theirs[number:] if columns is None else theirs:
             block = distances[np.ix_(group.places, other.places)] = _warp(group, other)
             if columns is None:
@@ -45,7 +45,8 @@ def _groups(segments: Sequence[Tensor]) -> list[_Group]:
     lengths = np.array([len(segment) for segment in segments])
     order = np.argsort(lengths, kind="stable")[np.sum(lengths == 0) :]
     groups = []
-    for places in (order[first : first + GROUP] for first in range(0, len(order), GROUP)):
+    for first in range(0, len(order), GROUP_SEGMENTS):
+        places = order[first : first + GROUP_SEGMENTS]
         frames = nn.utils.rnn.pad_sequence([segments[i].float().cpu() for i in places])
         groups.append(_Group(places, nn.functional.normalize(frames, dim=2), lengths[places]))
     return groups
@@ -82,7 +83,7 @@ class Haystack:
             if len(utterance):  # two padding frames stop a path from entering the next utterance
                 frames.append(nn.functional.pad(nn.functional.normalize(utterance), (0, 0, 2, 0)))
                 owners += [0, 0, *[self._count] * len(utterance)]
-            if len(owners) > BLOCK_FRAMES:
+            if len(owners) > HAYSTACK_FRAMES:
                 self._blocks.append((torch.cat(frames), torch.tensor(owners)))
                 frames, owners = [], []
         self._blocks += [(torch.cat(frames), torch.tensor(owners))] if frames else []

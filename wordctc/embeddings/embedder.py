@@ -6,16 +6,20 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
-from wordctc.embeddings.context import contexts, cut_frames
+from wordctc.embeddings.context import contexts, cut_frames, pooled
 from wordctc.embeddings.dtw import dtw_distances
-from wordctc.embeddings.evaluation import Evaluation, Scores, read_words, spoken_words
+from wordctc.embeddings.evaluation import (
+    Discrimination,
+    PairScores,
+    check_picture,
+    draw,
+    read_words,
+    seen_words,
+)
 from wordctc.embeddings.isolated import ISOLATED, IsolatedModel
-from wordctc.embeddings.plots import check_picture, draw
-from wordctc.embeddings.pooling import pooled
 from wordctc.encoders.config import EncoderConfig
 from wordctc.errors import InputError
 from wordctc.files import AnyPath
@@ -38,10 +42,15 @@ def load_embedder(model: AnyPath | None = None, device: str = "cpu") -> "Embedde
     `model` is the folder or hub id of a wordctc recogniser, or the folder of an embedder of
     isolated words. By default it is the English model. `device` is `cpu`, `cuda` or `cuda:N`.
     """
+    return Embedder(load_either(model, device), device)
+
+
+def load_either(model: AnyPath | None, device: str) -> Recognizer | IsolatedModel:
+    """Load the embedder of isolated words in the folder `model`, or else a recogniser."""
     check_device(device)
     if model is not None and ISOLATED.is_in(Path(model)):
-        return Embedder(ISOLATED.read(Path(model)), device)
-    return Embedder(load(model, device), device)
+        return ISOLATED.read(Path(model))
+    return load(model, device)
 
 
 class Embedder:
@@ -92,7 +101,7 @@ class Embedder:
         except InputError as error:
             raise InputError(f"{source}{text!r}: {error}") from None
 
-    def evaluate(self, manifest: AnyPath, seen: Iterable[AnyPath] = ()) -> Evaluation:
+    def evaluate(self, manifest: AnyPath, seen: Iterable[AnyPath] = ()) -> Discrimination:
         """Measure how well the vectors tell apart the word segments in `manifest`.
 
         If `seen` names training manifests, seen and unseen words are also scored separately.
@@ -116,18 +125,17 @@ class Embedder:
             raise InputError("this model has no written view: it was not trained with spellings")
         return self._written
 
-    def _measure(self, manifest: AnyPath, seen: Iterable[AnyPath]) -> tuple[Evaluation, Floats]:
-        (segments, said), known = read_words(Path(manifest)), _seen_words(seen)
+    def _measure(self, manifest: AnyPath, seen: Iterable[AnyPath]) -> tuple[Discrimination, Floats]:
+        (segments, said), known = read_words(Path(manifest)), seen_words(seen)
         words = sorted(set(said))
         written = self.text(words) if self._written else None
         spoken = self._spoken(segments)
-        views = {"acoustic": Scores.of(Pairs(cosine_distances(spoken, spoken), said), known)}
+        views = {"acoustic": PairScores.of(Pairs(cosine_distances(spoken, spoken), said), known)}
         if written is not None:
             across = Pairs(cosine_distances(spoken, written), said, words)
-            views["cross_view"] = Scores.of(across, known)
-        return Evaluation(said, known, views), spoken
+            views["cross_view"] = PairScores.of(across, known)
+        return Discrimination(said, known, views), spoken
 
-    @torch.no_grad()
     def _spoken(self, stretches: Sequence[Utterance]) -> Floats:
         model, vectors = self._model, torch.zeros(len(stretches), self.dim)
         if isinstance(model, Recognizer):
@@ -136,31 +144,18 @@ class Embedder:
         else:
             segments = cut_frames(model.config.encoder.open(self._device), stretches)
             if audible := [place for place, segment in enumerate(segments) if len(segment)]:
-                vectors[audible] = model.spoken(
-                    model.spoken.prepare([segments[i] for i in audible])
-                )
-        _note_silence(stretches, vectors)
+                vectors[audible] = model.embed([segments[i] for i in audible])
+        if silent := (~vectors.any(dim=1)).nonzero()[:, 0].tolist():
+            message = "%d stretch(es) hold no speech and get zeros; the first is %s"
+            log.warning(message, len(silent), stretches[silent[0]].id)
         return vectors.numpy()
 
 
 def evaluate_dtw(
     manifest: AnyPath, source: str = "mfcc", seen: Iterable[AnyPath] = (), device: str = "cpu"
-) -> Evaluation:
+) -> Discrimination:
     """As `Embedder.evaluate`, for DTW on `mfcc`, `filterbank` or an encoder's hidden states."""
     check_device(device)
-    (segments, said), known = read_words(Path(manifest)), _seen_words(seen)
+    (segments, said), known = read_words(Path(manifest)), seen_words(seen)
     distances = dtw_distances(cut_frames(EncoderConfig(source).open(device), segments))
-    return Evaluation(said, known, {"acoustic": Scores.of(Pairs(distances, said), known)})
-
-
-def _seen_words(manifests: Iterable[AnyPath]) -> set[str] | None:
-    paths = [manifests] if isinstance(manifests, str | os.PathLike) else list(manifests)
-    return spoken_words(map(Path, paths)) if paths else None
-
-
-def _note_silence(stretches: Sequence[Utterance], vectors: Tensor) -> None:
-    if silent := (~vectors.any(dim=1)).nonzero()[:, 0].tolist():
-        first = stretches[silent[0]].id
-        log.warning(
-            "%d stretch(es) hold no speech and get zeros; the first is %s", len(silent), first
-        )
+    return Discrimination(said, known, {"acoustic": PairScores.of(Pairs(distances, said), known)})

@@ -1,8 +1,10 @@
 """An embedder of isolated words, and its folder. `docs/formats.md` describes the files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from wordctc.embeddings.segment_networks import SegmentNetwork, Templates
 from wordctc.encoders.config import EncoderConfig
@@ -49,6 +51,11 @@ class IsolatedModel(nn.Module):
         self.written = (
             CharRNN(config.alphabet, shape.dim, shape.letter_width) if config.alphabet else None
         )
+
+    @torch.no_grad()
+    def embed(self, segments: Sequence[Tensor]) -> Tensor:
+        """Return (segments, dim) unit vectors for segments of shape (T, input_dim)."""
+        return self.spoken(self.spoken.prepare(segments))
 
 
 ISOLATED = Stored("embedder", 1, IsolatedConfig, IsolatedModel)

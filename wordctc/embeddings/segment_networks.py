@@ -72,7 +72,7 @@ class Templates(nn.Module):
         """Take `count` segments as the references."""
         for i, segment in enumerate(segments):
             length = self.lengths[i] = min(len(segment), TEMPLATE_FRAMES)
-            self.references[i, :length] = _resampled(segment, length)
+            self.references[i, :length] = segment[torch.arange(length) * len(segment) // length]
 
     def prepare(self, segments: Sequence[Tensor]) -> list[Tensor]:
         """Return each segment's (count,) distances minus their mean, since some are all large."""
@@ -84,11 +84,6 @@ class Templates(nn.Module):
         """Return (segments, dim) unit vectors, from the distances that `prepare` gave."""
         standard = self.standardise(torch.stack(list(distances)).to(self.references))
         return nn.functional.normalize(self.reduce(standard), dim=1)
-
-
-def _resampled(segment: Tensor, length: int) -> Tensor:
-    """Frames repeated or dropped at even steps."""
-    return segment[torch.arange(length) * len(segment) // length]
 
 
 def _cosine_coefficients(output: HeadOutput) -> Tensor:

@@ -9,8 +9,7 @@ from torch import Tensor
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
-from wordctc.embeddings.evaluation import Evaluation
-from wordctc.embeddings.plots import check_picture, draw
+from wordctc.embeddings.evaluation import Discrimination, check_picture, draw
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.errors import AudioError, InputError
 from wordctc.files import AnyPath
@@ -53,22 +52,22 @@ class KeywordModel:
 
     def audio(self, manifest: AnyPath) -> Floats:
         """Embed each utterance of `manifest` as a unit vector: (lines, dim). Silence gives 0."""
-        return self._hear_all(manifest)[0].numpy()
+        return self._run_all(manifest)[0].numpy()
 
     def plot(self, manifest: AnyPath, output: AnyPath, words: int = 30) -> None:
         """Draw to `output` a t-SNE map of the utterances in `manifest`, for `words` keywords."""
         check_picture(Path(output))
-        vectors, scores = self._hear_all(manifest)
+        vectors, scores = self._run_all(manifest)
         if len(vectors) < 2:
             raise InputError(f"{manifest}: a map needs at least two utterances")
         # Each keyword's mean is subtracted, or else a few common ones would label every utterance.
         best = [self.keywords[k] for k in (scores - scores.mean(dim=0)).argmax(dim=1).tolist()]
-        draw(Path(output), Evaluation(best, None, {}), vectors.numpy(), None, words)
+        draw(Path(output), Discrimination(best, None, {}), vectors.numpy(), None, words)
 
     def table(self, utterances: Sequence[Utterance], failures: Failures) -> Table:
         """Score every keyword in every utterance. An unreadable one is reported and left out."""
         ids, rows = [], [torch.zeros(0, len(self.keywords))]
-        for utterance in track(utterances, "listening"):
+        for utterance in track(utterances, "scoring"):
             try:
                 rows.append(self._run(utterance)[1][None])
                 ids.append(utterance.id)
@@ -76,8 +75,8 @@ class KeywordModel:
                 failures.add(str(error))
         return Table(ids, self.keywords, torch.cat(rows).numpy())
 
-    def _hear_all(self, manifest: AnyPath) -> tuple[Tensor, Tensor]:
-        outputs = [self._run(line) for line in track(read_manifest(Path(manifest)), "listening")]
+    def _run_all(self, manifest: AnyPath) -> tuple[Tensor, Tensor]:
+        outputs = [self._run(line) for line in track(read_manifest(Path(manifest)), "scoring")]
         if not outputs:
             raise InputError(f"{manifest}: no utterances")
         vectors, scores = map(torch.stack, zip(*outputs, strict=True))

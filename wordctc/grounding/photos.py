@@ -20,9 +20,10 @@ from wordctc.runtime.cache import cached
 from wordctc.runtime.hub import load_network, pin, read_settings, weights_key
 from wordctc.settings import require
 
-KINDS = ("dinov2", "resnet")
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")  # for others, Pillow may run a program
-VERSION = 1  # part of the cache key, so raise it whenever the vectors change
+IMAGE_MODELS = ("dinov2", "resnet")
+# Only these are accepted, because Pillow runs other programs to read some formats.
+PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
+VECTOR_VERSION = 1  # part of the cache key, so raise it whenever the vectors change
 
 
 @dataclass(frozen=True)
@@ -54,17 +55,17 @@ class ImageEncoder:
         require_pillow()
         self.config, self.device = config, device
         self._origin = config.source, config.revision
-        if (kind := read_settings(*self._origin).get("model_type")) not in KINDS:
-            expected = " or a ".join(KINDS)
+        if (kind := read_settings(*self._origin).get("model_type")) not in IMAGE_MODELS:
+            expected = " or a ".join(IMAGE_MODELS)
             raise InputError(f"the image model {config.source} is a {kind}; expected a {expected}")
         settings = read_settings(*self._origin, "preprocessor_config.json")
         self._mean, self._spread = (torch.tensor(settings[f"image_{k}"]) for k in ("mean", "std"))
-        self._key = weights_key(*self._origin, config.size, VERSION)
+        self._key = weights_key(*self._origin, config.size, VECTOR_VERSION)
 
     def vectors(self, photos: Iterable[Path], failures: Failures) -> dict[Path, Tensor]:
         """Return each photo's vector (dim,). A missing or broken photo is reported and skipped."""
         vectors = {}
-        for photo in track(dict.fromkeys(photos), "looking"):
+        for photo in track(dict.fromkeys(photos), "encoding photos"):
             with failures.caught():
                 vectors[photo] = self._cached(photo)
         if not vectors:
@@ -87,14 +88,13 @@ class ImageEncoder:
 
         size = self.config.size, self.config.size
         try:
-            with Image.open(photo, formats=FORMATS) as image:
+            with Image.open(photo, formats=PHOTO_FORMATS) as image:
                 image.draft("RGB", size)
                 small = ImageOps.exif_transpose(image).convert("RGB").resize(size)
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise InputError(f"{photo}: cannot read the photo: {error}") from error
-        return ((torch.from_numpy(np.array(small)) / 255 - self._mean) / self._spread).permute(
-            2, 0, 1
-        )
+        pixels = torch.from_numpy(np.array(small)) / 255
+        return ((pixels - self._mean) / self._spread).permute(2, 0, 1)
 
     @torch.no_grad()
     def _encode(self, pixels: Tensor) -> Tensor:

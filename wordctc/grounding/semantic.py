@@ -83,12 +83,6 @@ class Judgements:
         )
         return Figures(*(100 * float(share) for share in shares))
 
-    def exact_p_at_n(self, scores: Scores) -> float:
-        """The part of P@N, times 100, that is due to utterances that say the keyword itself."""
-        columns = zip(scores.T, self.relevant.T, self.said.T, strict=True)
-        shares = [retrieval.precision_at(s, r & said, r.sum()) for s, r, said in columns]
-        return 100 * float(np.mean(shares))
-
 
 def _rows(folder: Path, ending: str) -> Iterator[tuple[str, str, tuple[list[str], dict[str, int]]]]:
     """Yield each row's location, id, transcribed words and parsed `word=count|word=count` cell."""

@@ -6,23 +6,87 @@ An added word is scored by forcing its tokens through the decoder in place of th
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz.distance import Prefix
 from tokenizers import Tokenizer
 
 from wordctc.encoders.protocol import Encoder, Frames
-from wordctc.recognizers.forcing import Continuation, Decoding, force
+from wordctc.nn.forward import Ints
 from wordctc.recognizers.timing import in_seconds
-from wordctc.recognizers.tokens import OPENERS, words_of_tokens
+from wordctc.recognizers.tokens import OPENERS, Token, words_of_tokens
 from wordctc.runtime.concurrency import Lazy
 from wordctc.text.languages import Language
 from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.hypothesis import Hypothesis, Rewording
 
+BATCH = 128  # continuations at a time; each needs scores for the whole vocabulary
+
 FOLLOWING_TOKENS = 2  # forced after an entry, so that it cannot leave some audio unexplained
-FLOOR_NATS = -30.0  # forcing stops when an entry is this far behind the decoder's own words
+GIVE_UP_NATS = -30.0  # forcing stops when an entry is this far behind the decoder's own words
 SLACK_NATS = 4.0  # forcing may score the decoder's own words at most this much below decoding
+
+
+class Decoding(Protocol):
+    """A decoded chunk that can score other tokens too. A state is a batch of token prefixes."""
+
+    @property
+    def tokens(self) -> Sequence[Token]:
+        """The tokens that the recogniser wrote."""
+
+    @property
+    def language(self) -> str | None:
+        """The code of their language, if it is known."""
+
+    def following(self, place: int, count: int) -> list[int]:
+        """Return 1 to `count` of its own token ids from `place` on. The last may be an end mark."""
+
+    def start(self, places: Ints) -> Any:
+        """Return the state just before each of its own tokens `places` (N,), with a score of 0."""
+
+    def totals(self, state: Any, rows: Ints, ids: Ints) -> NDArray[np.floating]:
+        """Return the log-probability (M,) of each prefix `rows` (M,) extended by `ids` (M,)."""
+
+    def advance(self, state: Any, rows: Ints, ids: Ints) -> Any:
+        """Return the state of the prefixes `rows` (M,) after they are extended by `ids` (M,)."""
+
+
+class Continuation(NamedTuple):
+    """Tokens to force, after the decoder's own first `place` tokens."""
+
+    place: int
+    ids: tuple[int, ...]
+    floor: float  # forcing stops when the log-probability falls below this
+
+
+def force(decoding: Decoding, continuations: Sequence[Continuation]) -> list[float]:
+    """Return each continuation's log-probability, up to the token that took it below its floor."""
+    distinct = sorted(set(continuations))
+    totals: dict[Continuation, float] = {}
+    for first in range(0, len(distinct), BATCH):
+        totals |= _as_a_tree(decoding, distinct[first : first + BATCH])
+    return [totals[each] for each in continuations]
+
+
+def _as_a_tree(decoding: Decoding, batch: Sequence[Continuation]) -> dict[Continuation, float]:
+    """Force a batch one token at a time. Continuations with a common prefix share its work."""
+    places = list(dict.fromkeys(each.place for each in batch))
+    state = decoding.start(np.array(places))
+    rows, done = {each: places.index(each.place) for each in batch}, 0
+    totals: dict[Continuation, float] = {}
+    while True:
+        steps = {each: (row, each.ids[done]) for each, row in rows.items()}
+        reached = decoding.totals(state, *np.array(list(steps.values())).T).tolist()
+        totals.update(zip(steps, reached, strict=True))
+        nodes, rows, done = dict[tuple[int, int], int](), {}, done + 1
+        for each, step in steps.items():
+            if totals[each] > each.floor and done < len(each.ids):
+                rows[each] = nodes.setdefault(step, len(nodes))
+        if not rows:
+            return totals
+        state = decoding.advance(state, *np.array(list(nodes)).T)
 
 
 class TokenDecoder(Protocol):
@@ -42,12 +106,8 @@ class Autoregressive:
         opener: Callable[[], TokenDecoder],
         lead: float,
     ) -> None:
-        self.encoder, self.tokenizer, self.decoder, self._lead = (
-            encoder,
-            tokenizer,
-            Lazy(opener),
-            lead,
-        )
+        self.encoder, self.tokenizer = encoder, tokenizer
+        self.decoder, self._shift = Lazy(opener), (lead, 0.0)
 
     @property
     def languages(self) -> Collection[str]:
@@ -57,12 +117,8 @@ class Autoregressive:
         self.decoder()
 
     def recognize(self, frames: Frames, language: Language) -> Hypothesis:
-        timed = partial(
-            in_seconds,
-            times=frames.times.tolist(),
-            step=self.encoder.frame_seconds,
-            shift=(self._lead, 0.0),
-        )
+        times, step = frames.times.tolist(), self.encoder.frame_seconds
+        timed = partial(in_seconds, times=times, step=step, shift=self._shift)
         return hypothesis_of(self.decoder()(frames, language), self.tokenizer, timed)
 
 
@@ -101,7 +157,7 @@ class _Forcing:
         wanted = [each for contest in contests for each in contest[:2]]
         totals = dict(zip(wanted, force(self.decoding, wanted), strict=True))
         return [
-            (max(FLOOR_NATS, totals[entry] - max(totals[own], least)) * (entry != own), written)
+            (max(GIVE_UP_NATS, totals[entry] - max(totals[own], least)) * (entry != own), written)
             for entry, own, written, least in contests
         ]
 
@@ -114,7 +170,7 @@ class _Forcing:
         place = first + shared
         least = self._nats(place, stop + len(following)) - SLACK_NATS
         entry, theirs = (
-            Continuation(place, (*each[shared:], *following), least + FLOOR_NATS)
+            Continuation(place, (*each[shared:], *following), least + GIVE_UP_NATS)
             for each in (ids, own)
         )
         return _Contest(entry, theirs, self._nats(place, stop), least)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.encoders.subwords import Subwords
 from wordctc.nn.forward import Floats
-from wordctc.recognizers.timing import LEAD_SECONDS, TAIL_SECONDS, in_seconds
+from wordctc.recognizers.timing import CTC_SHIFT, in_seconds
 from wordctc.text.languages import Language
 from wordctc.text.transcript import Transcript
 from wordctc.vocabulary.hypothesis import Hypothesis, Posteriors
@@ -25,7 +25,7 @@ class GreedyCtc:
     def recognize(self, frames: Frames, language: Language) -> Hypothesis:
         assert self.encoder.subwords
         found = greedy_hypothesis(self.encoder.subwords, frames.log_probs)
-        timing = frames.times.tolist(), self.encoder.frame_seconds, (LEAD_SECONDS, TAIL_SECONDS)
+        timing = frames.times.tolist(), self.encoder.frame_seconds, CTC_SHIFT
         return replace(found, transcript=in_seconds(found.transcript, *timing))
 
 

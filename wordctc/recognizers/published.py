@@ -60,9 +60,8 @@ def backend_for(config: EncoderConfig) -> Opener:
     textless = "Classification" in classes or (kind in WAV2VEC2 and "ForCTC" not in classes)
     if kind in BACKENDS and not textless:
         return BACKENDS[kind]
-    what = (
-        f"a {kind} model{' that writes no text' * (kind in BACKENDS)}" if kind else "no recogniser"
-    )
+    lack = " that writes no text" if kind in BACKENDS else ""
+    what = f"a {kind} model{lack}" if kind else "no recogniser"
     raise InputError(
         f"{config.source} is {what}; expected a wordctc model, Parakeet TDT, Whisper, or a CTC "
         f"model of one of these kinds: Parakeet, {', '.join(WAV2VEC2)}"

@@ -9,8 +9,7 @@ from itertools import pairwise
 from wordctc.text.transcript import Transcript, Word
 
 # CTC emits a word's pieces a little after they begin, and returns to blank before they end.
-LEAD_SECONDS = 0.1
-TAIL_SECONDS = 0.12
+CTC_SHIFT = CTC_LEAD_SECONDS, CTC_TAIL_SECONDS = 0.1, 0.12
 
 
 @dataclass(frozen=True)
@@ -23,14 +22,14 @@ class FrameTimes:
 
     def __call__(self, word: Word) -> tuple[float, float]:
         start = self._start(word.start)
-        end = self.ends[math.ceil(word.end) - 1] + TAIL_SECONDS
+        end = self.ends[math.ceil(word.end) - 1] + CTC_TAIL_SECONDS
         end = min(end, self._start(word.end) if word.end < len(self.starts) else self.limits[1])
         return round(start, 3), round(max(start, end), 3)
 
     def _start(self, frame: float) -> float:
         whole, fraction = int(frame), frame % 1  # a phrase's words can share a frame
         time = self.starts[whole] + fraction * (self.ends[whole] - self.starts[whole])
-        return max(self.limits[0], time - LEAD_SECONDS)
+        return max(self.limits[0], time - CTC_LEAD_SECONDS)
 
 
 def in_seconds(

@@ -22,15 +22,15 @@ from wordctc.errors import InputError
 from wordctc.metrics.retrieval import Detection
 from wordctc.progress import track
 from wordctc.recognition.inputs import MANIFEST_SUFFIXES
-from wordctc.search import queries
 from wordctc.search.index import Index
+from wordctc.search.units import Query, clip_query, typed_query
 from wordctc.text.spelling import words_of
 from wordctc.text.wordlist import read_word_list
 
 Q = TypeVar("Q")
 Ranker = Callable[[Q], Sequence[str]]  # a query → ids, best first
 
-HEADER = "| Search | P@10 | P@N | FOM | OTWV | ms a query |\n|---|---|---|---|---|---|"
+TABLE_HEADER = "| Search | P@10 | P@N | FOM | OTWV | ms a query |\n|---|---|---|---|---|---|"
 
 
 class GroundTruth:
@@ -59,12 +59,12 @@ class GroundTruth:
         return f"| {' | '.join(cells)} |"
 
     def by_text(self, index: Index) -> Ranker[str]:
-        return lambda word: self._ids(index, queries.typed(index.segmenter, word))
+        return lambda word: self._ids(index, typed_query(index.segmenter, word))
 
     def by_example(self, index: Index) -> Ranker[audio.Samples]:
         def rank(samples: audio.Samples) -> Sequence[str]:
             try:
-                return self._ids(index, queries.clip(index.segmenter, samples, "a query"))
+                return self._ids(index, clip_query(index.segmenter, samples, "a query"))
             except InputError:  # the clip has no speech, so nothing is found
                 return []
 
@@ -83,7 +83,7 @@ class GroundTruth:
 
         return rank
 
-    def _ids(self, index: Index, query: queries.Query) -> list[str]:
+    def _ids(self, index: Index, query: Query) -> list[str]:
         return [hit.id for hit in index.find(query, self.depth)]
 
 
@@ -119,4 +119,4 @@ def evaluate(index: Index, asked: Path, reference: Path) -> str:
         plain = transcript_search({id: " ".join(said) for id, said in spelt.items()})
         rows = [truth.row("the index, by text", truth.by_text(index), words)]
         rows += [truth.row("the encoder's transcript", plain, words)] * any(spans.spellings)
-    return "\n".join([HEADER, *rows])
+    return "\n".join([TABLE_HEADER, *rows])

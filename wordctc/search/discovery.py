@@ -9,10 +9,9 @@ import torch
 from torch import Tensor
 
 from wordctc.progress import track
-from wordctc.search.nearest import Nearest
-from wordctc.search.spans import Claimed, Hit, Spans
+from wordctc.search.spans import Claimed, Hit, Nearest, Spans
 
-SHORTEST_SECONDS = 0.3  # shorter words recur too, but nearly all of them are everyday words
+SHORTEST_SEED_SECONDS = 0.3  # shorter words recur too, but nearly all of them are everyday words
 NEIGHBOURS = 48
 BATCH_SEEDS = 2048
 
@@ -63,7 +62,7 @@ def _seeds(
     spans: Spans, nearest: Nearest, similarity: float, least: int
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """Yield each unit (1, 2) with enough close neighbours, and those; the most typical first."""
-    long_enough = (spans.times.diff()[:, 0] >= SHORTEST_SECONDS).nonzero()
+    long_enough = (spans.times.diff()[:, 0] >= SHORTEST_SEED_SECONDS).nonzero()
     seeds = []
     for batch in track((long_enough + torch.tensor([0, 1])).split(BATCH_SEEDS), "comparing"):
         vectors = spans.embed(batch)

@@ -20,17 +20,28 @@ from wordctc.errors import AudioError, InputError
 from wordctc.files import AnyPath
 from wordctc.progress import track
 from wordctc.recognition.inputs import gather
-from wordctc.runtime.devices import check_device
-from wordctc.search import queries
 from wordctc.search.discovery import Cluster, discover
-from wordctc.search.nearest import EXACT_UP_TO, Method, Nearest, require_faiss
-from wordctc.search.spans import Claimed, Hit, Spans
-from wordctc.search.store import CONTENTS, Source, Store
-from wordctc.search.units import Units, Words, open_segmenter
+from wordctc.search.spans import (
+    MOST_EXACT_UNITS,
+    Claimed,
+    Hit,
+    Method,
+    Nearest,
+    Spans,
+    require_faiss,
+)
+from wordctc.search.store import CONTENTS, Indexed, Store
+from wordctc.search.units import (
+    Query,
+    Units,
+    Words,
+    open_segmenter,
+    spoken_query,
+    typed_query,
+)
 from wordctc.settings import require
 
 log = logging.getLogger(__name__)
-
 
 SAVE_EVERY_SECONDS = 20.0  # a killed run loses at most this much work, and the current recording
 MOST_HITS = 100_000
@@ -73,7 +84,6 @@ def build_index(
 
 def open_or_create(folder: Path, model: Path | None, device: str = "cpu") -> "Index":
     """Open the index in `folder`, or create it. If `model` is given, it must be the index's."""
-    check_device(device)
     if not (folder / CONTENTS).exists():
         Store.create(folder, open_segmenter(model, device))
     elif model and open_segmenter(model, device).key != Store(folder).contents.model:
@@ -91,7 +101,6 @@ class Index:
     def __init__(self, folder: AnyPath, method: Method | None = None, device: str = "cpu") -> None:
         methods = get_args(Method)
         require(method in (None, *methods), f"the method is one of {', '.join(methods)}")
-        check_device(device)
         self._store, self._method = Store(Path(folder)), method
         self.segmenter = open_segmenter(self._store.model, device)
         if self.segmenter.key != self._store.contents.model:
@@ -99,7 +108,7 @@ class Index:
 
     def search_text(self, text: str, top: int = 10) -> list[Hit]:
         """Return the `top` best hits for the word or phrase `text`, best first. None overlap."""
-        return self.find(queries.typed(self.segmenter, text), top)
+        return self.find(typed_query(self.segmenter, text), top)
 
     def search_audio(
         self, path: AnyPath, start: float | None = None, end: float | None = None, top: int = 10
@@ -108,7 +117,7 @@ class Index:
 
         `start` and `end` select the example, in seconds. It may last 10 s at most.
         """
-        return self.find(queries.spoken(self.segmenter, Path(path), start, end), top)
+        return self.find(spoken_query(self.segmenter, Path(path), start, end), top)
 
     def discover(self, similarity: float | None = None, min_size: int = 3) -> list[Cluster]:
         """Return the words that recur at least `min_size` times, the largest cluster first.
@@ -133,7 +142,7 @@ class Index:
     def _nearest(self) -> Nearest:
         return Nearest(self.spans, self._method, self._store.contents)
 
-    def find(self, query: queries.Query, top: int) -> list[Hit]:
+    def find(self, query: Query, top: int) -> list[Hit]:
         require(1 <= top <= MOST_HITS, f"the number of hits is 1 to {MOST_HITS:,}")
         count = max(LEAST_CANDIDATES, CANDIDATES_PER_HIT * top)
         while len(self.spans.vectors):
@@ -156,7 +165,7 @@ class Index:
     ) -> IndexReport:
         """Index those of the utterances that are new or changed, saving as it goes."""
         store, dim, report = self._store, self.segmenter.embedder.dim, IndexReport([], [], [])
-        unsaved: dict[Source, Units] = {}
+        cut, unsaved = self.segmenter.units, dict[Indexed, Units]()
 
         def save() -> float:
             if unsaved:
@@ -170,13 +179,11 @@ class Index:
             try:
                 for utterance in track(utterances, "indexing"):
                     try:
-                        source = Source.of(utterance)
+                        source = Indexed.of(utterance)
                         if source.place in held and held[source.place].stamp == source.stamp:
                             report.held.append(source.id)
                             continue
-                        parts = [
-                            self.segmenter.units(f, utterance.offset) for f in chunks(utterance)
-                        ]
+                        parts = [cut(frames, utterance.offset) for frames in chunks(utterance)]
                     except AudioError as error:
                         failures.add(str(error))
                         continue
@@ -189,12 +196,12 @@ class Index:
                 save()
         vars(self).pop("spans", None)
         vars(self).pop("_nearest", None)
-        if report.added and sum(source.units for source in held.values()) > EXACT_UP_TO:
+        if report.added and sum(source.units for source in held.values()) > MOST_EXACT_UNITS:
             log.info("compressing the index, so that the first search need not")
             self._nearest  # noqa: B018
         return replace(report, failures=sorted(failures.messages))
 
-    def _around_anchors(self, query: queries.Query, count: int) -> torch.Tensor:
+    def _around_anchors(self, query: Query, count: int) -> torch.Tensor:
         """Return (n, 2) spans of about the query's length that contain one of its longest words."""
         firsts = torch.cat(self._nearest(query.anchors, count))[:, 0].unique()
         lengths = range(max(2, query.words - 1), query.words + 3)

@@ -10,7 +10,6 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 from safetensors.torch import load, save
-from torch import Tensor
 
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import AudioError, InputError
@@ -19,12 +18,12 @@ from wordctc.runtime.cache import FAULTS
 from wordctc.search.units import Segmenter, Units
 from wordctc.settings import build
 
-FORMAT = 1
+INDEX_FORMAT = 1
 CONTENTS, MODEL = "index.json", "model"
 
 
 @dataclass(frozen=True)
-class Source:
+class Indexed:
     """A recording, or a stretch of one, as it was when it was indexed."""
 
     id: str
@@ -36,14 +35,14 @@ class Source:
     units: int = 0
 
     @staticmethod
-    def of(utterance: Utterance) -> "Source":
+    def of(utterance: Utterance) -> "Indexed":
         try:
             status = utterance.path.stat()
         except OSError as error:
             raise AudioError(f"{utterance.path}: cannot read audio: {error.strerror}") from error
         stretch = utterance.offset, utterance.duration, utterance.channel
         stamp = f"{status.st_size}@{status.st_mtime_ns}"
-        return Source(utterance.id, str(utterance.path.resolve()), *stretch, stamp)
+        return Indexed(utterance.id, str(utterance.path.resolve()), *stretch, stamp)
 
     @property
     def place(self) -> tuple[object, ...]:
@@ -80,7 +79,7 @@ class Store:
             raise InputError(f"{folder}: it exists and is not an index; name a new folder")
         with replacing(folder) as scratch:
             segmenter.save(scratch / MODEL)
-            _write_contents(scratch, _Contents(FORMAT, segmenter.key))
+            _write_contents(scratch, _Contents(INDEX_FORMAT, segmenter.key))
 
     @contextmanager
     def adding(self) -> Iterator[None]:
@@ -92,10 +91,11 @@ class Store:
         except Timeout:
             raise InputError(f"{self.folder}: another process is adding to this index") from None
 
-    def append(self, sources: Sequence[Source], units: Units) -> None:
+    def append(self, sources: Sequence[Indexed], units: Units) -> None:
         """Add a shard. It becomes part of the index only once `index.json` names it."""
         texts = {"sources": [asdict(source) for source in sources], "spellings": units.spellings}
-        tensors = {name: _as_tensor(value) for name, value in texts.items()}
+        raw = {name: bytearray(json.dumps(value).encode()) for name, value in texts.items()}
+        tensors = {name: torch.frombuffer(value, dtype=torch.uint8) for name, value in raw.items()}
         content = save(tensors | {"vectors": units.vectors, "times": units.times})
         shard = _Shard(len(self.contents.shards), zlib.crc32(content))
         with replacing(self._path(shard)) as scratch:
@@ -104,7 +104,7 @@ class Store:
         _write_contents(self.folder, contents)
         self.contents = contents
 
-    def shards(self) -> Iterator[tuple[list[Source], Units]]:
+    def shards(self) -> Iterator[tuple[list[Indexed], Units]]:
         """Yield each shard's recordings and units, as they were given to `append`."""
         for shard in self.contents.shards:
             path = self._path(shard)
@@ -115,7 +115,7 @@ class Store:
                 records, spellings = (
                     json.loads(stored[name].numpy().tobytes()) for name in ("sources", "spellings")
                 )
-                sources = [Source(**record) for record in records]
+                sources = [Indexed(**record) for record in records]
             yield sources, Units(stored["vectors"], stored["times"], spellings)
 
     def _path(self, shard: _Shard) -> Path:
@@ -125,19 +125,15 @@ class Store:
         path = self.folder / CONTENTS
         with _blaming(path):
             stored = json.loads(path.read_text(encoding="utf-8-sig"))
-            if (version := stored["format"]) == FORMAT:
+            if (version := stored["format"]) == INDEX_FORMAT:
                 return build(_Contents, stored)
         raise InputError(
-            f"{path}: its format is {version}, and this wordctc's is {FORMAT}; upgrade"
+            f"{path}: its format is {version}, and this wordctc's is {INDEX_FORMAT}; upgrade"
         )
 
 
 def _write_contents(folder: Path, contents: _Contents) -> None:
     write_text(folder / CONTENTS, json.dumps(asdict(contents), indent=2) + "\n")
-
-
-def _as_tensor(value: object) -> Tensor:
-    return torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
 
 
 @contextmanager

@@ -1,4 +1,7 @@
-"""Cutting speech into the units that an index stores: a recogniser's words, or sliding windows."""
+"""The vectors of a search: the units that an index stores, and the queries.
+
+A unit is a word that a recogniser finds, or a sliding window for an embedder of isolated words.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,21 +12,27 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wordctc.embeddings.embedder import Embedder
+from wordctc import audio
+from wordctc.corpus.utterance import Utterance
+from wordctc.embeddings.context import contexts, pooled
+from wordctc.embeddings.embedder import Embedder, load_either
 from wordctc.embeddings.isolated import ISOLATED, IsolatedModel
-from wordctc.embeddings.pooling import pooled
+from wordctc.encoders.encoding import encode_speech
 from wordctc.encoders.protocol import Frames
+from wordctc.errors import InputError
 from wordctc.model.fingerprints import embedder_key, recogniser_key
 from wordctc.model.folder import write_model
 from wordctc.model.stored import weights_of
-from wordctc.nn.forward import Doubles, Floats, normalize
-from wordctc.recognition.loading import load
+from wordctc.nn.forward import Doubles, normalize
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.recognizers.word_head.candidates import settle_starts
 from wordctc.text.transcript import Word
 
-WINDOW_SECONDS = (0.35, 0.5, 0.7, 1.0)
+SLIDING_SECONDS = (0.35, 0.5, 0.7, 1.0)
 HOPS_PER_WINDOW = 6
+
+QUERY_SECONDS, QUERY_CHARACTERS = 10.0, 150  # the longest spoken and typed queries
+ANCHORS = 2
 
 
 class Units(NamedTuple):
@@ -94,7 +103,7 @@ class Windows:
     def units(self, frames: Frames, offset: float = 0.0) -> Units:
         """Embed the windows of one chunk, which starts at `offset` seconds."""
         step, times = self._encoder.frame_seconds, frames.times.tolist()
-        sizes = dict.fromkeys(min(len(times), round(s / step)) for s in WINDOW_SECONDS)
+        sizes = dict.fromkeys(min(len(times), round(s / step)) for s in SLIDING_SECONDS)
         windows = [
             (first, first + size)
             for size in filter(None, sizes)
@@ -103,24 +112,19 @@ class Windows:
         ]
         if not windows:
             return Units.join([], self.embedder.dim)
-        vectors = self._embed([frames.hidden[first:stop] for first, stop in windows])
-        bounds = [(times[first], times[stop - 1] + step) for first, stop in windows]
-        return Units(
-            vectors, offset + torch.tensor(bounds, dtype=torch.float64), [""] * len(windows)
-        )
+        vectors = self.model.embed([torch.from_numpy(frames.hidden[a:b]) for a, b in windows])
+        bounds = np.array([(times[first], times[stop - 1] + step) for first, stop in windows])
+        return Units(vectors, torch.from_numpy(offset + bounds), [""] * len(windows))
 
     def stretch(self, frames: Frames, bounds: Doubles | None) -> Tensor:
         """Embed the frames within `bounds` (2,), or else all, as (dim,). Silence gives zeros."""
         if bounds is not None:
             frames = frames[(bounds[0] <= frames.times) & (frames.times < bounds[1])]
-        return self._embed([frames.hidden])[0] if len(frames) else torch.zeros(self.embedder.dim)
+        hidden = torch.from_numpy(frames.hidden)
+        return self.model.embed([hidden])[0] if len(frames) else torch.zeros(self.embedder.dim)
 
     def save(self, folder: Path) -> None:
         ISOLATED.write(folder, self.model)
-
-    @torch.no_grad()
-    def _embed(self, segments: Sequence[Floats]) -> Tensor:
-        return self.model.spoken(self.model.spoken.prepare(list(map(torch.from_numpy, segments))))
 
 
 Segmenter = Words | Windows
@@ -128,6 +132,60 @@ Segmenter = Words | Windows
 
 def open_segmenter(model: Path | None, device: str) -> Segmenter:
     """Open the segmenter for the recogniser or embedder in a folder, or for the default model."""
-    if model is not None and ISOLATED.is_in(model):
-        return Windows(ISOLATED.read(model), device)
-    return Words(load(model, device))
+    loaded = load_either(model, device)
+    return Words(loaded) if isinstance(loaded, Recognizer) else Windows(loaded, device)
+
+
+class Query(NamedTuple):
+    """What to search for. A phrase longer than any span is looked for around its `anchors`."""
+
+    vector: Tensor  # (dim,)
+    words: int
+    anchors: Tensor  # (up to ANCHORS, dim) the vectors of its longest words
+
+
+def typed_query(segmenter: Segmenter, text: str) -> Query:
+    """Make a query from a typed word or phrase, which is read out as an added word would be."""
+    if not text.strip():
+        raise InputError("the query is empty")
+    if len(text) > QUERY_CHARACTERS:
+        raise InputError(f"the query has {len(text):,} characters; the most is {QUERY_CHARACTERS}")
+    spelling = segmenter.embedder.spelling(text)
+    words = sorted(spelling.split(), key=len, reverse=True)
+    vectors = torch.from_numpy(segmenter.embedder.text([spelling, *words[:ANCHORS]]))
+    return Query(vectors[0], len(words), vectors[1:])
+
+
+def spoken_query(segmenter: Segmenter, path: Path, start: float | None, end: float | None) -> Query:
+    """Make a query from a whole clip, or from a stretch encoded with the audio around it."""
+    if not 0 <= (start or 0) < (end if end is not None else torch.inf):
+        raise InputError("the query is empty: it must start at 0 s or later, and before its end")
+    first, most = start or 0.0, QUERY_SECONDS + 1
+    samples = audio.read(path, first, most if end is None else min(most, end - first))
+    seconds = len(samples) / audio.SAMPLE_RATE
+    if seconds > QUERY_SECONDS:
+        raise InputError(f"{path}: a query lasts {QUERY_SECONDS:g} s at most; give a start and end")
+    if start is None and end is None:
+        return clip_query(segmenter, samples, str(path))
+    stretch = Utterance(str(path), path, None, first, seconds)
+    frames, _, bounds = next(contexts(segmenter.open_encoder(), [stretch]))
+    return _query(segmenter, frames, bounds[0], str(path))
+
+
+def clip_query(segmenter: Segmenter, samples: audio.Samples, name: str) -> Query:
+    """Make a query from the samples of a word or phrase alone. `name` is for error messages."""
+    chunks: Sequence[Frames] = list(encode_speech(segmenter.open_encoder(), [samples]))
+    return _query(segmenter, Frames.join(chunks), None, name)
+
+
+def _query(segmenter: Segmenter, frames: Frames, bounds: Doubles | None, name: str) -> Query:
+    vector = segmenter.stretch(frames, bounds)
+    if not vector.any():
+        raise InputError(f"{name}: no speech was heard in the query")
+    if segmenter.longest_run == 1:
+        return Query(vector, 1, vector[None])
+    vectors, times, _ = segmenter.units(frames)
+    if bounds is not None:
+        vectors = vectors[(times.mean(dim=1) > bounds[0]) & (times.mean(dim=1) < bounds[1])]
+    longest = vectors.norm(dim=1).argsort(descending=True)[:ANCHORS]
+    return Query(vector, len(vectors), torch.nn.functional.normalize(vectors[longest].float()))

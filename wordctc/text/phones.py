@@ -22,16 +22,16 @@ _CONSONANTS = {phone: phone.lower() for phone in (*"BDFGKLMNPRSTVWYZ", "CH", "NG
 _CONSONANTS |= {"DH": "th", "HH": "h", "JH": "j", "ZH": "zh"}
 PHONES = tuple(sorted(_VOWELS | _CONSONANTS))  # in the order of the phone layer's outputs
 # The IPA symbols for each phone. A sound that English lacks maps to the nearest English one.
-_IPA = _table(
+_IPA_SYMBOLS = _table(
     "AA ɑ ɒ a ɐ, AE æ, AH ʌ, AH0 ə ɘ, AO ɔ, AW aʊ au, AY aɪ ai, EH ɛ, ER ɝ ɚ ɜr ɜɹ ɜ ər əɹ ø œ, "
     "EY eɪ ei e, IH ɪ ɨ ᵻ, IY i, OW oʊ əʊ ou o, OY ɔɪ oɪ, UH ʊ ʏ ɤ, UW u y ʉ ɯ, B b β, CH tʃ ʧ tɕ, "
     "D d ɖ, DH ð, F f ɸ, G ɡ g ɣ, HH h ɦ ħ ç, JH dʒ ʤ dʑ, K k x χ q c, L l ɫ ɭ ɬ ʎ, M m ɱ, "
     "N n ɳ ɲ, NG ŋ, P p, R ɹ r ʁ ʀ ɻ ɾ, S s, SH ʃ ɕ ʂ, T t ʈ, TH θ, V v ʋ, W w ʍ ɥ, Y j ʝ, Z z, "
     "ZH ʒ ʐ ʑ"
 )
-_BY_SYMBOL = {symbol: phone for phone, symbols in _IPA.items() for symbol in symbols}
+_BY_SYMBOL = {symbol: phone for phone, symbols in _IPA_SYMBOLS.items() for symbol in symbols}
 _SYMBOL = re.compile("|".join(sorted(_BY_SYMBOL, key=len, reverse=True)) + "|.")
-_UNHEARD = re.compile("[ˈˌ'ːˑ:.ʰʲʷʔ‿()˥-˩\u0300-\u0326\u0328-\u036f-]")  # stress, length and tone
+_IGNORED = re.compile("[ˈˌ'ːˑ:.ʰʲʷʔ‿()˥-˩\u0300-\u0326\u0328-\u036f-]")  # stress, length and tone
 
 
 def is_phonetic(form: str) -> bool:
@@ -49,7 +49,7 @@ def read_phones(form: str) -> list[list[str]]:
         return [[token.upper() for token in tokens]]
     if re.search("[A-Z0-9]", form) or (form.isascii() and len(unknown) < len(tokens)):
         raise InputError(f"has {unknown[0]!r}, which is no ARPAbet phone; write /SH IH0 V AO1 N/")
-    plain = (_UNHEARD.sub("", unicodedata.normalize("NFD", token)) for token in tokens)
+    plain = (_IGNORED.sub("", unicodedata.normalize("NFD", token)) for token in tokens)
     words = [_SYMBOL.findall(unicodedata.normalize("NFC", word)) for word in plain]
     if strange := [symbol for word in words for symbol in word if symbol not in _BY_SYMBOL]:
         raise InputError(f"has {strange[0]!r}, which is no IPA sound that wordctc knows")

@@ -44,7 +44,7 @@ _ABBREVIATIONS = {
     "St": ["saint", "street"],
 }
 
-_TOKEN = re.compile(
+_ENTRY_TOKEN = re.compile(
     r"(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?P<ending>(?:st|nd|rd|th|'?s)\b)?"
     r"|(?P<word>[^\W\d_]+(?:'[^\W\d_]+)*)"
     r"|\S",
@@ -146,7 +146,7 @@ def _fold(text: str, alphabet: str) -> str:
 
 def _parts(text: str) -> Iterator[list[str]]:
     """Yield the ways to say each number, part of a word and symbol, likeliest first."""
-    for token in _TOKEN.finditer(text):
+    for token in _ENTRY_TOKEN.finditer(text):
         if digits := token["digits"]:
             yield number_readings(digits.replace(",", ""), (token["ending"] or "").lower())
         elif word := token["word"]:

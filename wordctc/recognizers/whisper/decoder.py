@@ -11,9 +11,8 @@ from wordctc.encoders.protocol import Frames
 from wordctc.errors import InputError
 from wordctc.nn.forward import Floats, Ints
 from wordctc.recognizers.tokens import OPENERS, Token
-from wordctc.recognizers.whisper.attention_times import token_starts
 from wordctc.recognizers.whisper.language import choose_language, first_change
-from wordctc.recognizers.whisper.network import Past, Step, WhisperNetwork
+from wordctc.recognizers.whisper.network import DecoderStep, Past, WhisperNetwork, token_starts
 from wordctc.text.languages import UNKNOWN, Language
 
 # These four are OpenAI's settings. A text is sampled again if it loops or is improbable.
@@ -49,9 +48,8 @@ class WhisperDecoder:
     @torch.no_grad()
     def __call__(self, frames: Frames, language: Language = UNKNOWN) -> "WhisperDecoding":
         unpadded = int(frames.times.argmax()) + 1
-        return WhisperDecoding(
-            self, WhisperNetwork(self.decoder, torch.from_numpy(frames.hidden)), unpadded, language
-        )
+        network = WhisperNetwork(self.decoder, torch.from_numpy(frames.hidden))
+        return WhisperDecoding(self, network, unpadded, language)
 
 
 def _special(tokenizer: Tokenizer, token: str) -> int:
@@ -72,7 +70,7 @@ def _languages(settings: dict[str, Any]) -> dict[str, int]:
     return {token.strip("<|>"): id for token, id in known.items() if fixed[:1] in ([], [id])}
 
 
-class _State(NamedTuple):
+class _Prefixes(NamedTuple):
     """A batch of prefixes, whose tokens' keys and values are all stored in one `past`."""
 
     past: Past
@@ -156,7 +154,7 @@ class WhisperDecoding:
                 break
         assert best
         ids, nats, self._outputs, self._past = best.ids, best.nats, best.outputs, best.past
-        keys = torch.stack([network.sound[n][0][0, head, :frames] for n, head in model.aligning])
+        keys = torch.stack([network.encoded[n][0][0, head, :frames] for n, head in model.aligning])
         starts = token_starts(torch.stack(best.queries, dim=1), keys)
         spans = zip(ids, starts, starts[1:], nats, strict=False)  # the last id is the end mark
         self.tokens = [Token(id, start, max(start + 1, stop), n) for id, start, stop, n in spans]
@@ -167,25 +165,23 @@ class WhisperDecoding:
         return [*(token.id for token in self.tokens[place : place + count]), self.model.end][:count]
 
     @torch.no_grad()
-    def start(self, places: Ints) -> _State:
-        seen = (
-            torch.arange(self._past[0][0].shape[2])
-            < self._prompt + torch.from_numpy(places)[:, None]
-        )
+    def start(self, places: Ints) -> _Prefixes:
+        lengths = self._prompt + torch.from_numpy(places)
+        seen = torch.arange(self._past[0][0].shape[2]) < lengths[:, None]
         outputs = torch.stack([self._outputs[place] for place in places])
-        return _State(self._past, seen, self._logits(outputs).log_softmax(dim=1))
+        return _Prefixes(self._past, seen, self._logits(outputs).log_softmax(dim=1))
 
-    def totals(self, state: _State, rows: Ints, ids: Ints) -> Floats:
+    def totals(self, state: _Prefixes, rows: Ints, ids: Ints) -> Floats:
         return state.totals.numpy()[rows, ids]
 
     @torch.no_grad()
-    def advance(self, state: _State, rows: Ints, ids: Ints) -> _State:
+    def advance(self, state: _Prefixes, rows: Ints, ids: Ints) -> _Prefixes:
         seen = torch.cat([state.seen[rows], torch.eye(len(ids), dtype=torch.bool)], dim=1)
         step = self.network(torch.from_numpy(ids), seen, state.past)
         so_far = state.totals[rows, ids, None]
-        return _State(step.past, seen, self._logits(step.output).log_softmax(dim=1).add_(so_far))
+        return _Prefixes(step.past, seen, self._logits(step.output).log_softmax(dim=1).add_(so_far))
 
-    def _sample(self, step: Step, temperature: float, plenty: int) -> _Sample:
+    def _sample(self, step: DecoderStep, temperature: float, plenty: int) -> _Sample:
         """Decode until the text or the context ends. Every `plenty` tokens, stop if it loops."""
         model, ids, nats = self.model, list[int](), list[float]()
         outputs, queries = list[Tensor](), list[Tensor]()

@@ -7,7 +7,7 @@ from wordctc.recognizers.whisper.network import WhisperNetwork
 from wordctc.text.languages import Language
 
 CHANGE_NATS = 3.0  # the margin by which a new language must beat the previous one
-WINDOW_FRAMES, HOP_FRAMES = 100, 25  # Whisper can tell the language of two seconds
+PROBE_FRAMES, HOP_FRAMES = 100, 25  # Whisper can tell the language of two seconds
 
 
 def choose_language(nats: dict[str, float], language: Language) -> str:
@@ -25,16 +25,16 @@ def first_change(network: WhisperNetwork, begin: int, languages: list[int], fram
     Whisper writes a chunk in one language, and leaves out or translates the rest. `languages` holds
     the languages' token ids, and `begin` is the id of the start token.
     """
-    if frames < 2 * WINDOW_FRAMES:
+    if frames < 2 * PROBE_FRAMES:
         return frames
     middles = torch.arange(0, frames, HOP_FRAMES)[:, None]
     places = torch.arange(network.frames)
     # Each window also attends to the padding after the audio, without which the scores are noise.
-    windows = ((places - middles).abs() < WINDOW_FRAMES // 2) | (places >= frames)
+    windows = ((places - middles).abs() < PROBE_FRAMES // 2) | (places >= frames)
     alone = torch.eye(len(middles), dtype=torch.bool)
     step = network(torch.full((len(middles),), begin), alone, network.nothing, windows)
     nats = network.logits(step.output)[:, languages].log_softmax(dim=1)
-    path = _likeliest_path(nats * HOP_FRAMES / WINDOW_FRAMES)  # the windows overlap
+    path = _likeliest_path(nats * HOP_FRAMES / PROBE_FRAMES)  # the windows overlap
     change = next((i for i, each in enumerate(path) if each != path[0]), None)
     return frames if change is None else int(middles[change])
 
