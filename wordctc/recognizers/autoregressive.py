@@ -132,7 +132,7 @@ def hypothesis_of(
     return Hypothesis(transcript, cased=True, force=_Forcing(decoding, tokenizer, edges))
 
 
-class _Contest(NamedTuple):
+class _TokenContest(NamedTuple):
     """An entry's tokens and the decoder's own, from where they differ, with the same ending."""
 
     entry: Continuation
@@ -161,7 +161,7 @@ class _Forcing:
             for entry, own, written, least in contests
         ]
 
-    def _contest(self, rewording: Rewording) -> _Contest:
+    def _contest(self, rewording: Rewording) -> _TokenContest:
         first, stop = self.edges[rewording.first], self.edges[rewording.stop]
         own = [token.id for token in self.decoding.tokens[first:stop]]
         ids = self.tokenizer.encode(rewording.text, add_special_tokens=False).ids
@@ -173,7 +173,7 @@ class _Forcing:
             Continuation(place, (*each[shared:], *following), least + GIVE_UP_NATS)
             for each in (ids, own)
         )
-        return _Contest(entry, theirs, self._nats(place, stop), least)
+        return _TokenContest(entry, theirs, self._nats(place, stop), least)
 
     def _nats(self, first: int, stop: int) -> float:
         return sum(token.nats for token in self.decoding.tokens[first:stop])
