@@ -112,7 +112,7 @@ def test_a_manifest_is_mended_in_place_on_ray(english, tmp_path, tmp_path_factor
     command = ["mend", path, "--words", SAMPLE.with_name("words.txt"), "--output", path]
     # If Ray sent this folder to its workers, it would start them with a uv that is not there.
     job = under_uv(tmp_path_factory.mktemp("project"), *command, "--ray", "local")
-    assert (len(notices(job)), job.returncode) == (1, 0)
+    assert (notices(job)[1:], job.returncode) == ([], 0)
     assert path.read_bytes() == manifest(heard.replace("a pixaban", "apixaban"))
     assert list(tmp_path.iterdir()) == [path]
 

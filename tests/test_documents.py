@@ -66,7 +66,7 @@ def test_documents_that_once_failed(data, name, terms):
             "---\r\nslug: fooBar\r\n---\r\nLoki[^why-fooBar]\n# Mimir {#fooBar}",
             "Loki Mimir",
         ),
-        ("a.md", '+++\nslug = "fooBar"\n+++\nLoki', "Loki"),
+        ("a.md", '+++ \nslug = "fooBar"\n+++ \nLoki', "Loki"),
         ("a.md", "---\nLoki is here\n\n---\nMimir", "Loki is here Mimir"),
         ("a.txt", "apixaban¹² Eliquis™ Jean\u2011Luc", "apixaban Eliquis Jean-Luc"),
         ("a.txt", "tirzepa-\ntide Kuber\xad\nnetes SE-\nQUENCE", "tirzepatide Kubernetes SEQUENCE"),

@@ -25,7 +25,9 @@ _FOOTNOTE_MARK = r"[\d,–*†‡]+"
 # lines of footer and header may stand between its halves.
 _OTHER_LINES = r"(?:[^a-z\f\n].*\n){0,4}"
 _BROKEN_WORD = re.compile(rf"\b([^\W\d]+)-\n({_OTHER_LINES}\f\n{_OTHER_LINES}(?=[a-z]))?(\w+)")
-_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)\n(?:#.*\n)*[\w-]+ ?[:=](?s:.*?)\n(?:\1|\.\.\.)$", re.M)
+_FRONT_MATTER = re.compile(
+    r"\A(---|\+\+\+) *\n(?:#.*\n)*[\w-]+ ?[:=](?s:.*?)\n(?:\1|\.\.\.) *$", re.M
+)
 
 _NOT_PROSE = re.compile("script|style|pre|template|noscript|svg|math")
 _INLINE = re.compile(
