@@ -73,3 +73,12 @@ def test_a_pipe_gives_what_the_file_gives(english, data, tmp_path):
 
 def test_hum_gives_no_words(english, data):
     assert english.transcribe(data / "faults/words/hum.flac", add_words=["Ahn"]).text == ""
+
+
+@pytest.mark.parametrize("name", ["cut.opus", "cut.webm"])
+@pytest.mark.parametrize("flags", [(), ("--live",)])
+def test_a_cut_file_gives_its_words_and_a_notice(english, data, cli, monkeypatch, name, flags):
+    monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_: english)
+    outcome = cli("transcribe", data / "faults/gaps" / name, *flags)
+    assert "set a reminder" in " ".join(outcome.out.split())
+    assert (outcome.status, f"{name}: truncated" in outcome.err) == (1, True)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from sounds import HUMMED, hum, sweep, write_audio, write_tracks
 
 from wordctc import audio
+from wordctc.audio.headers import MATROSKA, missing_bytes
 from wordctc.audio.sources import InMemory
 from wordctc.errors import AudioError, TruncatedAudioError
 
@@ -165,3 +166,75 @@ def test_a_side_that_starts_later_in_the_file_is_still_heard():
     write_audio(stereo, sweep(3, 48_000)[:, None] * [0, 1], 48_000, "aac", "adts")
     source = InMemory("a", encoded("adts", 12) + stereo.getvalue())
     assert sounding(audio.read(source, channel=0)).sum() / 100 == pytest.approx(15, abs=0.2)
+
+
+class Unseekable(io.BytesIO):
+    """A muxer that cannot seek back leaves out the sizes, as a browser's recorder does."""
+
+    def seekable(self):
+        return False
+
+
+@cache
+def filmed(container, file_type=io.BytesIO):
+    """Six seconds of audio with eight of video."""
+    with av.open(file := file_type(), "w", container) as new:
+        video = new.add_stream("libvpx", rate=2, width=32, height=32)
+        track = new.add_stream("libopus", rate=48_000, layout="mono")
+        for number in range(16):
+            picture = av.VideoFrame.from_ndarray(np.full((32, 32, 3), number, np.uint8))
+            picture.pts = number
+            new.mux(video.encode(picture))
+        frame = av.AudioFrame.from_ndarray(sweep(6, 48_000)[None], "flt", "mono")
+        frame.sample_rate, frame.pts = 48_000, 0
+        new.mux([*track.encode(frame), *track.encode(None), *video.encode(None)])
+    return file.getvalue()
+
+
+def headerless_mp3(rate):
+    return write_audio(io.BytesIO(), sweep(6, rate), rate, "mp3", "mp3", {"write_xing": "0"})
+
+
+WHOLE = {
+    "opus": lambda: encoded("ogg", 6),
+    "ogg flac": lambda: write_audio(io.BytesIO(), sweep(6), 16_000, "flac", "ogg").getvalue(),
+    "chained ogg": lambda: 2 * encoded("ogg", 3),
+    "matroska": lambda: encoded("matroska", 6),
+    "matroska with video": lambda: filmed("matroska"),
+    "webm with video": lambda: filmed("webm"),
+    "streamed webm": lambda: filmed("webm", Unseekable),
+    "mp3 with no length": lambda: headerless_mp3(44_100).getvalue(),
+    "mp3 at 8 kHz": lambda: headerless_mp3(8_000).getvalue(),
+}
+
+
+def complaints(content, caplog):
+    caplog.clear()
+    errors = []
+    list(audio.as_far_as_possible(audio.stream(InMemory("a", content)), errors.append))
+    return " ".join([*map(str, errors), *caplog.messages])
+
+
+@pytest.mark.parametrize("kind", WHOLE)
+def test_a_cut_file_is_called_truncated_and_a_whole_one_is_not(kind, caplog):
+    content, generator = WHOLE[kind](), random.Random(0)
+    assert complaints(content, caplog) == complaints(content + bytes(999), caplog) == ""
+    for _ in range(8):
+        cut = content[: int(len(content) * generator.uniform(0.4, 0.9))]
+        # A cut between two frames of an MP3 leaves a whole file, so a neighbour is tried too.
+        found = [complaints(cut[: len(cut) - less], caplog) for less in (0, 9)]
+        assert (any if "mp3" in kind else all)("truncated" in each for each in found)
+
+
+def test_ogg_with_whole_pages_and_no_end_mark_is_only_a_notice(caplog):
+    content = encoded("ogg", 6)
+    samples = audio.read(InMemory("a", content[: content.rindex(b"OggS")]))
+    assert f"ends abruptly at {len(samples) / 16_000:.1f} s" in caplog.text
+
+
+def test_a_streamed_cluster_of_unknown_size_is_walked_block_by_block():
+    unknown = b"\x01" + 7 * b"\xff"
+    start = MATROSKA + b"\x80" + b"\x18\x53\x80\x67" + unknown + b"\x1f\x43\xb6\x75" + unknown
+    content = start + 3 * (b"\xa3\x41\x00" + bytes(256))
+    sizes = (len(content), len(content) - 100, len(content) - 300)
+    assert [missing_bytes(InMemory("a", content[:size])) for size in sizes] == [0, 100, 41]

@@ -12,6 +12,7 @@ import av
 
 from wordctc.audio.containers import NO_PROTOCOLS, chosen_track
 from wordctc.audio.conversion import STEPS_A_SECOND, check_rate
+from wordctc.audio.headers import MATROSKA
 from wordctc.audio.mixing import Mixer
 from wordctc.audio.sources import STANDARD_INPUT, InMemory
 from wordctc.audio.timeline import SAMPLE_RATE, Samples, Timeline
@@ -19,7 +20,7 @@ from wordctc.errors import AudioError
 
 WAITING_BLOCKS = 2400  # two minutes; past them, the pipe's writer has to wait
 POLL_SECONDS = 0.1
-HEADERS = (b"RIFF", b"OggS", b"fLaC", b"ID3", b"\x1a\x45\xdf\xa3")  # the last is WebM's
+HEADERS = (b"RIFF", b"OggS", b"fLaC", b"ID3", MATROSKA)
 # By default FFmpeg reads seconds of a stream to make sure of what it is.
 HASTY = {"formatprobesize": "65536", "analyzeduration": "100000", "max_probe_packets": "1"}
 

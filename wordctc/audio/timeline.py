@@ -1,4 +1,4 @@
-"""A track's packets as samples at 16 kHz, each at its place on the container's clock."""
+"""Decoding a track into samples at 16 kHz, each at its place on the container's clock."""
 
 import logging
 from collections.abc import Generator, Iterator
@@ -12,22 +12,22 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from wordctc.audio.containers import chosen_track, opened
-from wordctc.audio.headers import SLACK_SECONDS, is_cut_short, next_ogg_link
+from wordctc.audio.headers import SLACK_SECONDS, is_cut_short, lacks_last_ogg_page, next_ogg_link
 from wordctc.audio.sources import Source
 from wordctc.errors import AudioError, TruncatedAudioError
 
 log = logging.getLogger(__name__)
 
 SAMPLE_RATE = 16_000
-JITTER_SECONDS = 0.1  # timestamps this near to the count of samples are not followed
-RESTART_SECONDS = 1.0  # a clock that goes back so far has started again, as where files are joined
+JITTER_SECONDS = 0.1  # timestamps that are this near to the count of samples are ignored
+RESTART_SECONDS = 1.0  # a clock that goes back this far has restarted, as where files are joined
 GAP_SECONDS = 3600.0  # a clock that leaps further is taken to be wrong
 GAPS_SECONDS = 24 * 3600.0  # the most silence that a file's gaps can add up to
 LOST_SECONDS = 1.0  # more damage than this is a failure
 # These have no timestamps. FFmpeg makes some up, which are right only at the first sample rate.
 BARE_FORMATS = ("aac", "ac3", "dts", "eac3", "loas", "mp3")
 TAGS = (b"ID3", b"TAG", b"APETAGEX")
-AMR_PAUSE_BYTES = 7  # or fewer: "comfort noise" and "no data", which FFmpeg does not decode
+AMR_PAUSE_BYTES = 7  # FFmpeg rejects AMR's "comfort noise" and "no data", which are this short
 
 Samples = NDArray[np.float32]
 
@@ -40,24 +40,26 @@ class Block(NamedTuple):
 
 
 class Timeline:
-    """Reads one track once. The recording starts when the first of its streams does."""
+    """Reads one track once, in blocks of `size` samples. Time 0 is the first stream's start."""
 
     def __init__(
         self, path: Source, container: InputContainer, track: AudioStream, size: int = SAMPLE_RATE
     ) -> None:
         self._path, self._container, self._track = path, container, track
-        self._size = size  # samples in a block
+        self._size = size
         streams = (*container.streams.audio, *container.streams.video)
         starts = (s.start_time * (s.time_base or 0) for s in streams if s.start_time is not None)
         self._origin = float(min(starts, default=0))
         self._resampler: av.AudioResampler | None = None
-        self._position = 0  # samples given out
-        self._seconds = 0.0  # taken in, which is ahead by what the resampler holds
+        self._position = 0  # samples that have been yielded
+        self._seconds = 0.0  # that have been decoded, including what the resampler holds
         self._silence = 0.0  # seconds put in for gaps
         self._bad: list[float] = []  # when each packet that could not be decoded was due
         self._lost = 0.0  # seconds in those packets
         self._gaps: list[float] = []  # when each started
-        self._broke_off = False
+        self._broke_off = False  # whether the last packet could not be read or decoded
+        self._mp3_sizes: dict[bytes, int] = {}  # of the first frame with each header
+        self._ends_in_part_of_a_frame = False
 
     def blocks(self, start: float) -> Iterator[Block]:
         """Yield from `start` seconds or before. A fault that cost speech is raised at the end."""
@@ -65,12 +67,13 @@ class Timeline:
             self._container.seek(int((self._origin + start) * av.time_base))
         self._move_to(start)
         zero, setup, first_rate, end = self._origin, None, 0, start
+        is_bare = self._container.format.name in BARE_FORMATS
         for frame in self._frames():
             due = self._seconds if frame.time is None else frame.time - zero
             if not first_rate and start and due < start + JITTER_SECONDS:
                 self._move_to(due)
             first_rate, gap = first_rate or frame.sample_rate, due - self._seconds
-            made_up = frame.sample_rate != first_rate and self._is_bare()
+            made_up = is_bare and frame.sample_rate != first_rate
             longest = min(GAP_SECONDS, GAPS_SECONDS - self._silence)
             if made_up or not -RESTART_SECONDS < gap < longest:
                 zero += gap
@@ -85,7 +88,7 @@ class Timeline:
         self._check_end(max(end, self._seconds), any_read=bool(first_rate or start))
 
     def give_notice(self) -> None:
-        """Say where sound was missing from what has been read."""
+        """Log where audio was missing from what has been read."""
         if self._bad:
             log.warning("%s: skipped damaged audio at %s", self._path, _places(self._bad))
         if gaps := [gap for gap in self._gaps if gap not in self._bad]:
@@ -102,7 +105,7 @@ class Timeline:
     def _decoded(
         self, path: Source, container: InputContainer, track: AudioStream
     ) -> Generator[av.AudioFrame, None, Source | None]:
-        """Returns what is left of a chained Ogg file, where FFmpeg stops at a change of rate."""
+        """Yield the frames. Return the rest of a chained Ogg file if FFmpeg stops inside it."""
         place, is_ogg = 0, container.format.name == "ogg"  # the place is in bytes
         try:
             for packet in container.demux(track):
@@ -115,6 +118,10 @@ class Timeline:
                     self._skip(packet)
                     continue
                 self._broke_off &= not frames
+                if frames and container.format.name == "mp3":
+                    # The decoder accepts part of a frame. The header fixes the size of a whole one.
+                    whole = self._mp3_sizes.setdefault(bytes(packet)[:3], packet.size)
+                    self._ends_in_part_of_a_frame = packet.size < whole
                 yield from (frame for frame in frames if frame.samples)
         except av.FFmpegError:  # the ffmpeg command, too, stops where the container breaks
             self._broke_off = True
@@ -123,9 +130,7 @@ class Timeline:
 
     def _skip(self, packet: "av.Packet[AudioStream]") -> None:
         content = bytes(packet)
-        if not (self._is_amr() and len(content) <= AMR_PAUSE_BYTES) and not content.startswith(
-            TAGS
-        ):
+        if not (content.startswith(TAGS) or (self._is_amr() and len(content) <= AMR_PAUSE_BYTES)):
             self._broke_off |= any(content)  # zeros at the end are padding
             self._bad.append(self._seconds)
             self._lost += float((packet.duration or 0) * (packet.time_base or 0))
@@ -162,9 +167,9 @@ class Timeline:
         if self._bad and self._lost > LOST_SECONDS:
             places, self._bad, self._gaps = _places(self._bad), [], []
             raise TruncatedAudioError(f"{self._path}: {self._lost:.1f} s are damaged, at {places}")
-
-    def _is_bare(self) -> bool:
-        return self._container.format.name in BARE_FORMATS
+        # Recorders of live streams also end their files in these ways, so this is only a notice.
+        if self._ends_in_part_of_a_frame or lacks_last_ogg_page(self._path):
+            log.warning("%s: ends abruptly at %.1f s, and may be truncated", self._path, end)
 
     def _is_amr(self) -> bool:
         return self._track.codec_context.name.startswith(("amr", "libopencore"))
