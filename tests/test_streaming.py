@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, pcm, phrases
 
 import wordctc
@@ -241,3 +243,82 @@ def test_the_page_on_live_audio_runs(english, monkeypatch, capsys):
     page = (ROOT / "docs/live.md").read_text("utf-8")
     exec(re.findall(r"```python\n(import .*?)```", page, re.DOTALL)[0], {})
     assert re.search("final: .* to apixaban last week", capsys.readouterr().out)
+
+
+def live_and_plain(model, samples, lines, size=1600):
+    """The final updates with a list. Undoing their edits must give the words with no list."""
+    listed = finals(fed(model.stream(add_words=lines), samples, size))
+    session = model.stream()
+    plain = session.feed(samples, provisional=False) + session.finish()
+    assert [w for u in listed for w in u.heard] == [w for u in plain for w in u.words]
+    assert all(update.edited(update.edits).words == update.words for update in listed)
+    return [update.text for update in listed if update.words]
+
+
+@pytest.mark.parametrize("size", [1600, 10**7])
+def test_a_listed_phrase_is_found_across_a_pause_but_not_a_long_one(model, clock, size):
+    first, second = phrases(["red fox runs"]), phrases(["blue jay sings"])
+    lines = ["Fox Runs Blue :1"]
+    near = live_and_plain(model, np.concatenate([first, second]), lines, size)
+    assert near == ["red", "Fox Runs Blue jay sings"]
+    far = live_and_plain(model, np.concatenate([first, phrases(["", ""]), second]), lines, size)
+    assert far == ["red", "fox runs", "blue jay sings"]
+
+
+def test_held_words_are_shown_at_once_and_are_final_within_seconds(model, clock):
+    timed = fed(model.stream(add_words=["Runs Blue :1"]), phrases(["red fox runs", *[""] * 9]))
+    (first, ready), (_, shown), (last, held) = timed[-3:]
+    assert [(u.text, u.final) for u in (ready, shown, held)] == [
+        ("red fox", True),
+        ("runs", False),
+        ("runs", True),
+    ]
+    assert first < held.words[0].end + 1 < last < held.words[0].end + 3
+
+
+@settings(max_examples=8)
+@given(st.permutations(HUMMED), st.randoms(use_true_random=False))
+def test_no_list_changes_which_words_a_stream_recognises(model, texts, generator):
+    said = " ".join(texts[:3]).split()
+    starts = generator.sample(range(len(said) - 1), 3)
+    lines = [" ".join(said[n : n + generator.randint(2, 4)]).upper() + " :1" for n in starts]
+    assert any(map(str.isupper, " ".join(live_and_plain(model, phrases(texts[:3]), lines, 10**7))))
+
+
+def test_a_beams_best_keep_their_words_across_a_held_phrase(model):
+    session = model.stream(beam=3, add_words=["Runs Blue :1"])
+    updates = session.feed(phrases(HUMMED[:2]), provisional=False) + session.finish()
+    assert [u.text for u in updates] == [u.nbest[0].text for u in updates]
+    assert [u.text for u in updates] == ["red fox", "Runs Blue jay sings"]
+
+
+def cut_once(monkeypatch, seconds):
+    """Makes a stream cut there with a second of lookahead, as it does when there is no pause."""
+    tick = round(100 * seconds)
+
+    def examine(endpointer, ticks):
+        return tick if endpointer.open.start == 0 and len(ticks) >= tick + 100 else None
+
+    monkeypatch.setattr(Endpointer, "_examine", examine)
+
+
+def test_an_entry_is_found_whose_halves_lie_on_each_side_of_a_forced_cut(english, monkeypatch):
+    *_, switched, her = english.transcribe(SAMPLE).words[:4]
+    cut_once(monkeypatch, (switched.start + her.start) / 2)
+    samples = np.pad(audio.read(SAMPLE), (0, 16_000))
+    first, second = live_and_plain(english, samples, ["SwitchedHer :2"], 10**7)
+    assert (first, second.split()[:2]) == ("the doctor", ["SwitchedHer", "from"])
+
+
+@pytest.mark.parametrize("seconds", [None, 1.2, 2.3, 4.0])
+def test_a_cut_doubles_no_word_and_loses_none(english, data, monkeypatch, seconds):
+    """The speaker says "Clem-, Clement", and a file, too, may write that as one word or as two."""
+    if seconds:
+        cut_once(monkeypatch, seconds)
+    session = english.stream()
+    samples = audio.read(data / "faults/gaps/doubled.opus")
+    updates = session.feed(samples, provisional=False) + session.finish()
+    text = " ".join(update.text for update in updates)
+    said = r"he is buried in the church ?yard at saint (clem\w* )?clement parish church jersey"
+    assert re.fullmatch(said, text)
+    assert len(updates) == (2 if seconds else 1)  # so no cut of its own falls at the false start

@@ -1,6 +1,6 @@
-"""Endpointing: cutting live audio into phrases, at each pause and else within a bounded time.
+"""Endpointing: cutting live audio into phrases at each pause, or after 15 s without one.
 
-Nothing is dropped here, so a wrong guess costs some context or some delay, and never speech.
+No audio is dropped here, so a wrong cut costs some context or some delay, and never speech.
 """
 
 from typing import NamedTuple
@@ -11,39 +11,39 @@ from wordctc.audio.chunks import SILENT_DB, TICK_SECONDS, Chunk, quietest_tick
 from wordctc.audio.envelopes import TICK, decibels
 from wordctc.audio.timeline import SAMPLE_RATE, Samples
 
-STEP_TICKS = 10  # between decisions, which so fall on the same samples however those arrive
+STEP_TICKS = 10  # decisions are this far apart, so they do not depend on the size of the blocks
 PAUSE_TICKS = 50
 LONGEST_TICKS = 1500
-LOOKAHEAD_TICKS = 100  # past a cut that had to be made without a pause
-CONTRAST_DB = 10.0  # between the loudest moment and the quietest, where there is more than noise
-DEEPEST_DB = 60.0  # digital silence counts as no further below the loudest moment
-QUIET_SHARE = 0.4  # a pause stays in this lowest part of that range
-SPEECH_DB = 45.0  # and has no speech this near the loudest moment, as a quieter speaker has
+LOOKAHEAD_TICKS = 100  # the least audio that follows a cut which is made without a pause
+CONTRAST_DB = 10.0  # audio with a smaller range of levels is taken for background noise
+DEEPEST_DB = 60.0  # the range is limited to this, or digital silence would stretch it
+QUIET_SHARE = 0.4  # a pause stays in this lowest part of the range
+SPEECH_DB = 45.0  # a pause this near to the peak may be a quieter speaker, so the VAD checks it
 
 
 class Phrase(NamedTuple):
     """The audio between two cuts. Times are seconds from the start of the stream."""
 
-    samples: Samples  # from `start`, and on past `stop` as far as had come
+    samples: Samples  # from `start`, including the audio that had arrived after `stop`
     start: float
     stop: float
 
     @property
     def chunk(self) -> Chunk:
-        """Its whole ticks."""
+        """The samples as a chunk, without any incomplete tick at the end."""
         count = len(self.samples) // TICK
         return Chunk(self.samples[: count * TICK], self.start + TICK_SECONDS * np.arange(count))
 
 
 class Endpointer:
-    """Holds the audio since the last cut. A phrase is given `lookahead` ticks after its pause."""
+    """Holds the audio since the last cut. It waits `lookahead` ticks more after a pause."""
 
     def __init__(self, lookahead: int = 0) -> None:
         self._lookahead = lookahead
         self._held: Samples = np.zeros(0, np.float32)
         self._start = 0  # samples before `_held`
         self._examined = 0  # ticks of `_held`
-        self.has_sound = False  # whether anything in it stands out from the background
+        self.has_sound = False  # whether anything in `_held` stands out from the background
 
     @property
     def open(self) -> Phrase:
@@ -51,7 +51,7 @@ class Endpointer:
         return self._phrase(len(self._held), len(self._held))
 
     def feed(self, samples: Samples) -> list[Phrase]:
-        """The phrases that these (samples,) bring to an end."""
+        """Take the next (samples,), and return the phrases that they end."""
         if len(samples):
             self._held = np.concatenate([self._held, samples])
         phrases = []
@@ -82,7 +82,8 @@ class Endpointer:
     def _cut(self, stop: int, reach: int) -> Phrase:
         phrase = self._phrase(stop, reach)
         self._held, self._start = self._held[stop:], self._start + stop
-        self._examined, self.has_sound = (reach - stop) // TICK, False
+        self._examined = (reach - stop) // TICK
+        self.has_sound = self._examined > PAUSE_TICKS  # a guess, until the rest is examined
         return phrase
 
     def _phrase(self, stop: int, reach: int) -> Phrase:

@@ -1,4 +1,4 @@
-"""`wordctc transcribe --live`: a pipe's audio through a session, until it ends or is stopped."""
+"""`wordctc transcribe --live`: feeding a pipe's audio to a session until it ends or is stopped."""
 
 import signal
 import sys
@@ -29,7 +29,7 @@ def follow(
     writer: PartWriter,
     on_error: Callable[[str], object],
 ) -> bool:
-    """Write each update, and return whether any words were heard."""
+    """Feed `audio` to `session` and write each update. Return whether there were any words."""
     any_words, shown = False, writer.format == "jsonl" or sys.stderr.isatty()
 
     def updates() -> Iterator[Update]:
@@ -55,7 +55,7 @@ def follow(
 
 @contextmanager
 def _stopping(audio: LiveInput) -> Iterator[None]:
-    """Ctrl-C is how a microphone's audio ends, so the first one loses nothing."""
+    """Ctrl-C is how a user ends a recording, so the first one only stops the reading."""
     with ExitStack() as handlers:
 
         def stop(*_: object) -> None:
