@@ -1,8 +1,10 @@
-"""Quiet speech beside loud speech: `python -m benchmarks.loudness [PART...]`.
+"""Speech that is easily lost, and noise: `python -m benchmarks.loudness [PART...]`.
 
-The parts are quieter, far_quieter and pauses; by default, all three.
+The parts are quieter, far_quieter, pauses and answers; by default, all four. The last reads `ami`
+from the folder that `WORDCTC_DATA` names.
 """
 
+import os
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,8 +13,11 @@ import numpy as np
 from rapidfuzz.distance import LCSseq
 
 from benchmarks.live_audio import MANIFEST, Speech, as_file, as_stream, shuffled, wer
+from benchmarks.remembering import remembering
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.audio.envelopes import TICK, decibels
+from wordctc.corpus.failures import Failures
+from wordctc.corpus.stm import read_stm_corpus
 from wordctc.corpus.utterance import Utterance
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Recognizer
@@ -21,11 +26,12 @@ from wordctc.text.spelling import words_of
 SPEECH_DB, HISS_DB = -23, -55  # mean powers, below full scale
 SENTENCES, QUIETER_DB, FAR_QUIETER_DB = 30, (12, 15), 30
 FAR_QUIETER_SENTENCES = 40
-PAUSE_SECONDS, PAUSES = 6, 4  # the second, for each kind of noise
+PAUSE_SECONDS, PAUSES = 6, 4  # each kind of noise fills that many pauses
+ANSWER_SECONDS = 1.5  # the longest turn that counts as a short answer
 
 
 def sentences(utterances: list[Utterance]) -> Iterator[Speech]:
-    """Those of two to five seconds, at one level, with 0.1 s of quiet at each end."""
+    """The utterances of two to five seconds, at one level, with 0.1 s of quiet at each end."""
     for speech in map(Speech.of, utterances):
         ticks = speech.samples[: len(speech.samples) // TICK * TICK].reshape(-1, TICK)
         level = decibels(ticks, 5)
@@ -41,7 +47,7 @@ def over_hiss(*parts: Samples) -> Samples:
 
 
 def quieter(model: Recognizer, utterances: list[Utterance]) -> None:
-    """The words that are found of a sentence between two louder ones."""
+    """The share of a quiet sentence's words that are found when it lies between two louder ones."""
     supply, said, hits = sentences(utterances), 0, np.zeros(3)
     for number in range(SENTENCES):
         before, quiet, after = next(supply), next(supply), next(supply)
@@ -57,7 +63,7 @@ def quieter(model: Recognizer, utterances: list[Utterance]) -> None:
 
 
 def found(transcript: str, text: str, before: str = "", after: str = "") -> int:
-    """How many words of a text are in a transcript, which is of its neighbours too."""
+    """How many words of `text` are in a `transcript` that also covers `before` and `after`."""
     first, stop = len(before.split()), len(f"{before} {text}".split())
     blocks = LCSseq.opcodes(f"{before} {text} {after}".split(), words_of(transcript))
     right = (i for b in blocks if b.tag == "equal" for i in range(b.src_start, b.src_end))
@@ -77,7 +83,7 @@ def far_quieter(model: Recognizer, utterances: list[Utterance]) -> None:
 
 
 def noises(seed: int) -> dict[str, Samples]:
-    """Synthetic sounds of a room, each with a mean power of 1."""
+    """Synthetic noises of a room, each with a mean power of 1."""
     generator, count = np.random.default_rng(seed), PAUSE_SECONDS * SAMPLE_RATE
     white, t = generator.normal(size=count), np.arange(count) / SAMPLE_RATE
     rumble = np.convolve(white, np.hanning(40), "same")
@@ -121,13 +127,30 @@ def pauses(model: Recognizer, utterances: list[Utterance]) -> None:
         print(f"| {name} | {file} | {stream} |")
 
 
+def short_turns(corpora: Path) -> list[Speech]:
+    """AMI's short turns, each cut out at the reference's times. Other speakers may overlap them."""
+    turns = read_stm_corpus(corpora / "ami/ref.stm", None, Failures())
+    return [Speech.of(turn) for turn in turns if turn.duration < ANSWER_SECONDS]
+
+
+def answers(model: Recognizer, _: list[Utterance]) -> None:
+    """How many short turns give any words alone, and how many of their words are found."""
+    turns = short_turns(Path(os.environ["WORDCTC_DATA"]))
+    texts = [as_file(model, turn.samples) for turn in turns]
+    hits = sum(found(text, turn.text) for text, turn in zip(texts, turns, strict=True))
+    said = sum(len(turn.text.split()) for turn in turns)
+    print("| Turns | With any words | Words | Found |\n|---|---|---|---|")
+    print(f"| {len(turns)} | {sum(map(bool, texts))} | {said} | {hits} |\n")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (quieter, far_quieter, pauses)}
+    parts = {part.__name__: part for part in (quieter, far_quieter, pauses, answers)}
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--manifest", type=Path, default=MANIFEST)
     parser.add_argument("--model")
+    parser.add_argument("--remember", action="store_true", help="cache the encoder's outputs")
     given = parser.parse_args()
-    recognizer = load(given.model)
+    recognizer = remembering(load(given.model)) if given.remember else load(given.model)
     for wanted in given.parts:
         parts[wanted](recognizer, shuffled(given.manifest))

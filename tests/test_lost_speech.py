@@ -10,14 +10,15 @@ from sounds import SAMPLE, STORED_MODEL, hum, write_audio
 from test_published import CLINIC, TDT, published
 
 import wordctc
-from benchmarks.loudness import noises, over_hiss
+from benchmarks.live_audio import as_file
+from benchmarks.loudness import noises, over_hiss, short_turns
 from wordctc import Transcript, Word, audio
 from wordctc.audio.chunks import speech_chunks
 from wordctc.audio.silero import speech_probabilities
 from wordctc.encoders.features import Features
 from wordctc.errors import UsageError
 from wordctc.recognition import chunk
-from wordctc.recognition.coverage import without_noise
+from wordctc.recognition.coverage import not_noise
 from wordctc.recognizers.whisper import decoder as whisper_decoder
 from wordctc.recognizers.whisper.language import choose_language
 from wordctc.text.languages import UNKNOWN, Language, scripts
@@ -101,7 +102,8 @@ def test_a_pitched_noise_in_a_pause_gives_no_words(english):
 
 
 @pytest.mark.parametrize(
-    ("seed", "kind"), [(0, "A passing motor"), (3, "A passing motor"), (1, "Breaths")]
+    ("seed", "kind"),
+    [(0, "A passing motor"), (3, "A passing motor"), (1, "Breaths"), (0, "A vibrating telephone")],
 )
 def test_noise_in_a_pause_gives_no_words_in_a_file_or_live(english, seed, kind):
     speech, session = audio.read(SAMPLE), english.stream()
@@ -112,12 +114,42 @@ def test_noise_in_a_pause_gives_no_words_in_a_file_or_live(english, seed, kind):
     assert sum(len(update.words) for update in updates) == said
 
 
+def test_faint_breaths_between_live_phrases_give_no_words(english):
+    speech, session = audio.read(SAMPLE), english.stream()
+    breaths = noises(20)["Breaths"][:56_000] / 10 ** (50 / 20)
+    samples = over_hiss(speech / speech.std() / 14, np.zeros(12_000), breaths)
+    assert len(session.feed(samples, provisional=False) + session.finish()) == 1
+
+
 @pytest.mark.parametrize("down", [1, 4])
 def test_a_lone_word_in_a_pause_is_kept(english, down):
     speech, (*_, last) = audio.read(SAMPLE), english.transcribe(SAMPLE).words
     lone = np.pad(speech[round(16_000 * last.start) :] / down, 16_000)
     text = english.transcribe(over_hiss(speech, lone, speech), 16_000).text
     assert text.split().count(last.text) == 3
+
+
+@pytest.mark.parametrize("skipped", [0, 500, 1000, 1500])
+def test_a_short_distant_answer_is_kept(english, data, skipped):
+    samples = audio.read(data / "faults/gaps/okay.wav")[skipped:]
+    session = english.stream()
+    (update,) = session.feed(samples, provisional=False) + session.finish()
+    assert {english.transcribe(samples, 16_000).text, update.text} <= {"okay", "ok"}
+
+
+def test_most_short_turns_of_a_meeting_give_words_alone(english, data):
+    """Each is cut tightly from a distant microphone."""
+    turns = short_turns(data)[::2]
+    assert sum(bool(as_file(english, turn.samples)) for turn in turns) > 0.6 * len(turns)
+
+
+@pytest.mark.parametrize(
+    ("text", "confidence", "kept"), [("mm", 0.6, False), ("mm", 0.9, True), ("mhm", 0.6, True)]
+)
+def test_a_lone_interjection_needs_confidence_as_well_as_speech(text, confidence, kept):
+    (speech,) = speech_chunks([audio.read(SAMPLE)])
+    word = Word(text, 1.0, 1.3, confidence)
+    assert not_noise([word], speech)(word) == kept
 
 
 @pytest.mark.parametrize(
@@ -130,7 +162,7 @@ def test_a_sentence_is_dropped_only_if_it_is_doubtful_and_has_no_speech(
     (sound,) = speech_chunks([audio.read(SAMPLE) if is_speech else hum("red fox runs home")])
     texts = enumerate(["Thanks", "for", "watching", "this", "video."], 2)
     sentence = Transcript(tuple(Word(text, n / 4, (n + 1) / 4, confidence) for n, text in texts))
-    assert without_noise(sentence, sound).words == (sentence.words if kept else ())
+    assert sentence.only(not_noise(sentence.words, sound)).words == (sentence.words if kept else ())
 
 
 def test_the_detector_gives_what_its_own_package_does():

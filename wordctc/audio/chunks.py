@@ -1,7 +1,7 @@
-"""Cutting audio at pauses into chunks that an encoder can take, without their silence.
+"""Cutting audio at pauses into chunks for an encoder, and leaving out the silence.
 
-Pretrained encoders normalise features over their whole input, so a long quiet stretch distorts
-the speech beside it; and attention makes a long input slow.
+Pretrained encoders normalise their features over the whole input, so a long silence distorts the
+speech beside it. Attention also makes a long input slow. A tick is 10 ms of samples.
 """
 
 from collections.abc import Iterable, Iterator
@@ -13,26 +13,21 @@ import numpy as np
 
 from wordctc.audio.envelopes import TICK as TICK
 from wordctc.audio.envelopes import Floats, Marks, decibels, moving_mean
-from wordctc.audio.levels import (
-    PASSAGE_TICKS,
-    audible,
-    level_changes,
-    levelled,
-    syllables,
-    without_bangs,
-)
+from wordctc.audio.levels import audible, level_changes, levelled, syllables, without_bangs
 from wordctc.audio.silero import speech_probabilities
 from wordctc.audio.timeline import SAMPLE_RATE, Samples
 from wordctc.audio.tones import is_steady
 
 LONGEST_TICKS = 3000
-SHORTEST_TICKS = 10  # too short to hold a word
+SHORTEST_TICKS = 10  # anything shorter cannot hold a word
+ANSWER_TICKS = 100  # a chunk up to this long is a word or two, which is easily lost
 MARGIN_TICKS = 30  # kept on each side of speech, for weak consonants
 TICK_SECONDS = TICK / SAMPLE_RATE
-QUIET_DB = 25.0  # below the peak, where a word has died away
+DECAYED_DB = 25.0  # this far below the peak, a word has died away
 SILENT_DB = -85.0  # below full scale: a few steps of 16-bit audio
-DETECTOR_DB = -30.0  # the peak at which the detector best tells speech from noise
-SPEECH_WINDOWS = 8  # of the detector, over which speech must have even odds
+DETECTOR_DB = -30.0  # the peak level at which Silero VAD best tells speech from noise
+SPEECH_WINDOWS = 8  # over so many of its windows, speech has a mean probability of 0.5 or more
+POSSIBLE_SPEECH = 0.25  # a probability that a short word reaches in at least one window
 
 
 @dataclass(frozen=True)
@@ -44,12 +39,12 @@ class Chunk:
 
     @property
     def ticks(self) -> Samples:
-        """(ticks, TICK)"""
+        """The samples as (ticks, TICK)."""
         return self.samples.reshape(-1, TICK)
 
     @property
     def end(self) -> float:
-        """In seconds."""
+        """The time at which its last tick ends, in seconds."""
         return round(float(self.times[-1]) + TICK_SECONDS, 6)
 
     @cached_property
@@ -59,22 +54,30 @@ class Chunk:
 
     @property
     def breaks_off(self) -> bool:
-        """Whether it ends in sound."""
+        """Whether it ends while the speech is still loud."""
         level = decibels(self.ticks, 5)
-        return bool(level[-SHORTEST_TICKS:].max() >= level.max() - QUIET_DB)
+        return bool(level[-SHORTEST_TICKS:].max() >= level.max() - DECAYED_DB)
 
     @cached_property
     def voice(self) -> Floats:
         """The times of the ticks that are voiced."""
         return np.concatenate([[], *(self.times[a:b] for a, b in syllables(self.ticks)[0])])
 
-    @cached_property
+    @property
     def is_speech(self) -> bool:
-        """Whether the detector finds a quarter of a second of speech in it, however faint."""
+        """Whether Silero VAD finds a quarter of a second of speech in it, at whatever level."""
+        return bool(np.convolve(self._vad, np.ones(SPEECH_WINDOWS)).max() >= SPEECH_WINDOWS / 2)
+
+    @property
+    def may_be_speech(self) -> bool:
+        """Whether Silero VAD responds at all. A short, distant word gets no more than that."""
+        return bool(self._vad.max() >= POSSIBLE_SPEECH)
+
+    @cached_property
+    def _vad(self) -> Samples:
         if len(self.times) < SHORTEST_TICKS:
-            return False
-        probabilities = speech_probabilities(self.samples * 10 ** ((DETECTOR_DB - self.peak) / 20))
-        return bool(np.convolve(probabilities, np.ones(SPEECH_WINDOWS)).max() >= SPEECH_WINDOWS / 2)
+            return np.zeros(1, np.float32)
+        return speech_probabilities(self.samples * 10 ** ((DETECTOR_DB - self.peak) / 20))
 
     def __getitem__(self, index: slice | Marks) -> "Chunk":
         return Chunk(self.ticks[index].ravel(), self.times[index])
@@ -84,53 +87,53 @@ class Chunk:
         return Chunk(samples, np.concatenate([self.times, other.times]))
 
     def between(self, start: float, stop: float) -> "Chunk":
-        """The ticks whose middles lie between two times."""
+        """The ticks whose middles lie between `start` and `stop` seconds."""
         middles = self.times + TICK_SECONDS / 2
         inside = (middles > start) & (middles < stop)
         return self if inside.all() else self[inside]
 
     def from_pause_to_pause(self, seconds: float) -> "Chunk":
-        """From the quietest moment within so long of its start, to that near its end."""
+        """The chunk trimmed to the quietest tick within `seconds` of each end."""
         level, edge = decibels(self.ticks, 5), round(seconds / TICK_SECONDS)
         return self[int(level[:edge].argmin()) : len(level) - int(level[::-1][:edge].argmin())]
 
 
 class Cutting(NamedTuple):
-    """How closely speech is cut."""
+    """How audio is cut for one kind of encoder."""
 
     margin_ticks: int = MARGIN_TICKS
-    passage_ticks: int = PASSAGE_TICKS  # the least voice that is parted from louder or quieter
+    passage_ticks: int = 15  # so much voiced audio at another level gets a chunk of its own
     least_ticks: int = 0  # a shorter chunk is filled up with the speech before it
-    tail_ticks: int = 0  # of quiet, after a chunk that breaks off in sound
-    lookahead_ticks: int = 0  # past a pause, before a live phrase is ended there
+    tail_ticks: int = MARGIN_TICKS  # of hiss to append, as a word that ends the input is often lost
+    tailed_ticks: int = ANSWER_TICKS  # a chunk up to this long gets the tail if it breaks off
+    lookahead_ticks: int = 0  # to wait past a pause, before a live phrase is ended there
 
 
 CLOSE = Cutting()
-# For a recogniser whose text should be what it writes by itself. Its every doubtful word may change
-# with the silence around it, and it makes a sentence of any scrap.
-# It also guesses at the language of a few words, finishes a sentence that breaks off, and needs the
-# next words to tell a comma from a full stop.
-LOOSE = Cutting(150, passage_ticks=40, least_ticks=800, tail_ticks=50, lookahead_ticks=100)
+# For a published transducer, whose doubtful words change with the silence around them. Given only a
+# few words, it guesses their language and completes the sentence. It also needs the next words to
+# tell a comma from a full stop.
+LOOSE = Cutting(150, 40, 800, tail_ticks=50, tailed_ticks=LONGEST_TICKS, lookahead_ticks=100)
 
 
 def speech_chunks(blocks: Iterable[Samples], cutting: Cutting = CLOSE) -> Iterator[Chunk]:
-    """The `sound_chunks` that hold more than hum and tones."""
+    """The `sound_chunks` of `blocks`, without those that hold only hum, hiss or tones."""
     return (c for c in sound_chunks(blocks, cutting) if not is_steady(c.ticks))
 
 
 def sound_chunks(blocks: Iterable[Samples], cutting: Cutting = CLOSE) -> Iterator[Chunk]:
-    """Cut a stream of samples at pauses, holding no more than one chunk and one block at a time."""
+    """Cut `blocks` of samples at pauses. Only one chunk and one block are in memory at a time."""
     start = 0
     for passage in _passages(blocks, cutting.passage_ticks):
         ticks = without_bangs(passage)
-        kept = np.flatnonzero(_sound(ticks, cutting.margin_ticks))
+        kept = np.flatnonzero(_not_silent(ticks, cutting.margin_ticks))
         if len(kept) >= SHORTEST_TICKS:
             yield Chunk(audible(levelled(ticks[kept])).ravel(), (start + kept) * TICK / SAMPLE_RATE)
         start += len(ticks)
 
 
 def with_context(chunk: Chunk, before: Chunk | None, cutting: Cutting) -> Chunk:
-    """A short chunk after the end of the speech `before` it, which is brought to its level."""
+    """`chunk`, filled up to the least length with the speech `before` it, scaled to its level."""
     lacking = cutting.least_ticks - len(chunk.times)
     if before is None or lacking <= 0 or chunk.times[0] < before.times[-1]:
         return chunk
@@ -140,12 +143,12 @@ def with_context(chunk: Chunk, before: Chunk | None, cutting: Cutting) -> Chunk:
 
 
 def with_tail(chunk: Chunk, cutting: Cutting) -> Chunk:
-    """With faint hiss after it, as far as there is room. The times run on."""
+    """`chunk` with faint hiss after it, as far as there is room. The times continue."""
     if (count := min(cutting.tail_ticks, LONGEST_TICKS - len(chunk.times))) <= 0:
         return chunk
     level = decibels(chunk.ticks, 5)
     # Digital silence would upset the normalising of the features.
-    size = 10 ** (min(level.min(), level.max() - QUIET_DB) / 20)
+    size = 10 ** (min(level.min(), level.max() - DECAYED_DB) / 20)
     hiss = np.random.default_rng(0).normal(0, size, count * TICK).astype(np.float32)
     return chunk + Chunk(hiss, chunk.end + TICK_SECONDS * np.arange(count))
 
@@ -174,10 +177,10 @@ def quietest_tick(ticks: Samples, margin: int = MARGIN_TICKS) -> int:
     return earliest + int(loudness[earliest:-margin].argmin())
 
 
-def _sound(ticks: Samples, margin: int = MARGIN_TICKS) -> Marks:
+def _not_silent(ticks: Samples, margin: int) -> Marks:
     """Mark the ticks that stand out from the background, and their margins."""
     level = decibels(ticks, 5)
     background, peak = np.percentile(level, 10), level.max()
-    # In loud noise nothing is dropped; in digital silence, faint hiss still counts as quiet.
+    # In loud noise nothing is dropped. Beside digital silence, faint hiss still counts as silence.
     threshold = max(min(background + 6, peak - 20), peak - 50, SILENT_DB)
     return moving_mean(level > threshold, 2 * margin + 1) > 0

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
 from pathlib import Path
 
 import av
@@ -42,11 +41,10 @@ def opened(path: Source) -> Iterator[InputContainer]:
 
 
 def holds_audio(path: Path) -> bool:
-    """Whether a file is audio by its content. FFmpeg's guess alone takes much else for MP3."""
+    """Whether `path` holds audio. A frame is decoded, as FFmpeg takes junk for MP3."""
     try:
         with opened(path) as container, uninterrupted():
-            frames = list(islice(container.decode(chosen_track(path, container)), 1))
-            return bool(frames)
+            return next(container.decode(chosen_track(path, container)), None) is not None
     except AudioError:
         return False
 

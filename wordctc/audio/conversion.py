@@ -1,4 +1,4 @@
-"""Live samples of any rate, type and number of channels, as mono floats at 16 kHz."""
+"""Converting live samples of any rate, type and number of channels to mono floats at 16 kHz."""
 
 from collections.abc import Sequence
 
@@ -21,13 +21,13 @@ Block = ArrayLike | bytes
 
 
 def check_rate(sample_rate: float) -> None:
-    """Refuse what is no rate of speech, such as one given in kHz."""
+    """Refuse a `sample_rate` that cannot be meant, such as one given in kHz."""
     limits = f"{LOWEST_RATE:,} to {HIGHEST_RATE:,} Hz"
     require(LOWEST_RATE <= sample_rate <= HIGHEST_RATE, f"the rate is {limits}, not {sample_rate}")
 
 
 class Converter:
-    """It works in steps of its own, so that its output is the same however the input was cut."""
+    """Converts in steps of 50 ms, so the output does not depend on the size of the blocks."""
 
     def __init__(self, sample_rate: int) -> None:
         check_rate(sample_rate)
@@ -35,7 +35,7 @@ class Converter:
         self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
         self._held: Samples = np.zeros((0, 1), np.float32)  # (samples, channels), short of a step
         self._odd_byte = b""
-        self._scale = 0.0  # of integers; it only grows, since a quiet block looks narrower
+        self._scale = 0.0  # full scale of integers; it only grows, as quiet ones fit in fewer bits
 
     def feed(self, block: Block) -> Samples:
         """(samples,) or (samples, channels), or bytes of 16-bit little-endian mono → (samples,)"""
@@ -50,13 +50,13 @@ class Converter:
         return self._resampled(steps)
 
     def flush(self) -> Samples:
-        """The few samples that are still held."""
+        """Return the few samples that are still held."""
         samples = self._resampled([self._held, None] if len(self._held) else [None])
         self._held, self._resampler = self._held[:0], av.AudioResampler("flt", rate=SAMPLE_RATE)
         return samples
 
     def _floats(self, block: Block) -> Samples:
-        """(samples, channels)"""
+        """The block as floats of shape (samples, channels)."""
         if isinstance(block, bytes | bytearray):
             content = self._odd_byte + block
             block = np.frombuffer(content, "<i2", len(content) // 2)

@@ -15,12 +15,12 @@ Marks = NDArray[np.bool_]
 
 
 def decibels(ticks: Samples, window: int) -> Floats:
-    """(ticks, TICK) → (ticks,): the power over so many ticks, relative to full scale."""
+    """(ticks, TICK) → (ticks,): the mean power over `window` ticks, in dB of full scale."""
     return 10 * np.log10(moving_mean(ticks.var(axis=1), window) + 1e-12)
 
 
 def moving_mean(values: NDArray[Any], window: int) -> Floats:
-    """(ticks,) → (ticks,)"""
+    """(ticks,) → (ticks,): the mean of the `window` values around each one."""
     padded = _padded(values.astype(np.float64), window)
     return np.convolve(padded, np.full(window, 1 / window), mode="valid")
 
@@ -31,7 +31,7 @@ def around(values: NDArray[Any], window: int) -> NDArray[Any]:
 
 
 def runs(marks: Marks, shortest: int) -> NDArray[np.intp]:
-    """(runs, 2): the first tick and the stop of each marked run that is long enough."""
+    """(runs, 2): the first tick and the stop of each marked run of at least `shortest`."""
     edges = np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2)
     return edges[edges[:, 1] - edges[:, 0] >= shortest]
 

@@ -1,8 +1,9 @@
-"""Keeping loud sound from drowning the quiet speech beside it.
+"""Keeping loud audio from masking the quiet speech beside it.
 
-An encoder that normalises over its whole input takes a far quieter voice for background. So the
-level of each syllable is measured, a lasting change in it ends a chunk, a quieter voice that stays
-in the chunk is turned up, and a bang is turned down. Speech at one level passes untouched.
+An encoder that normalises over its whole input treats a far quieter voice as background. So the
+level of each syllable is measured, and a lasting change in it ends a chunk. Within a chunk, a
+quieter voice is amplified and a bang is attenuated. Speech at one level is not changed.
+A passage is a stretch of speech at one level, and "voice" is audio that has a pitch.
 """
 
 from itertools import pairwise
@@ -15,29 +16,28 @@ from wordctc.audio.envelopes import TICK, Floats, Marks, around, decibels, movin
 from wordctc.audio.timeline import Samples
 
 STEP_DB = 18.0  # the least change of level that ends a chunk
-LASTING_STEP_DB = 10.0  # the same, where neither passage is brief
-CHANGE_COST = 300.0  # in dB², against the squared distances of syllables from their passage's mean
-FAINT_DB = 40.0  # a brief passage further down is only background
-BRIEF_TICKS = 60  # of voice: two or three words
-EVEN_DB = 5.0  # below the louder words, which one speaker's own words often are
-QUIETER_DB, QUIETER_TICKS = 9.0, 40  # so much voice, so far below them, is turned up
+LASTING_STEP_DB = 10.0  # the same, where the passages on both sides are not brief
+CHANGE_COST = 300.0  # in dB²: a new passage must cut the variance of the levels by this much
+FAINT_DB = 40.0  # a brief passage this far below its neighbour is only background
+BRIEF_TICKS = 60  # a passage with less voice than this is brief: two or three words
+EVEN_DB = 5.0  # one speaker's words often differ by this much, so it is left alone
+QUIETER_DB, QUIETER_TICKS = 9.0, 40  # so much voice, so far below the rest, is amplified
 MOST_GAIN_DB = 20.0
-BANG_DB = 20.0  # above the loud syllables
-PAUSE_TICKS = 12  # the least time without voice in which the level can change
+BANG_DB = 20.0  # a noise this far above the loud syllables is a bang
+PAUSE_TICKS = 12  # a passage can start only after this long without voice
 RAISED_DB = -20.0  # the peak that very quiet speech is brought to
-QUIET_DB = -40.0  # with a lower peak, the weaker bands sink under the floor of the features
+TOO_QUIET_DB = -40.0  # with a lower peak, the weaker bands fall under the floor of the features
 SYLLABLE_TICKS = 6
-PASSAGE_TICKS = 15  # the least voice in a passage: a short word's
-PERIODIC = 0.65  # a voice's correlation with itself one period later
-PROMINENT_DB = 6.0  # above the background, so that a hum in a pause is no voice
-FAINTEST_DB = -75.0  # below full scale
+PERIODIC = 0.65  # the least correlation of a voice with itself one period later
+PROMINENT_DB = 6.0  # a voice is this far above the background, which a hum in a pause is not
+FAINTEST_DB = -75.0  # below full scale; nothing fainter counts as voice
 DECIMATION = 4  # pitch is clear at 4 kHz, and cheap to find
 BAND_PASS = (1.0, 2.0, 0.0, -2.0, -1.0)  # at that rate, about 300 to 1,000 Hz
 PERIODS = range(10, 58)  # in samples at that rate: 400 down to 70 Hz
 
 
-def level_changes(ticks: Samples, least_voice: int = PASSAGE_TICKS) -> list[int]:
-    """The ticks at which one passage of speech gives way to a far louder or quieter one."""
+def level_changes(ticks: Samples, least_voice: int) -> list[int]:
+    """Where in (ticks, TICK) a new passage starts. Each has `least_voice` voiced ticks or more."""
     spans, levels = syllables(ticks)
     bounds = _partition(spans, levels, least_voice)
     while len(bounds) > 2:
@@ -57,7 +57,7 @@ def level_changes(ticks: Samples, least_voice: int = PASSAGE_TICKS) -> list[int]
 
 
 def without_bangs(ticks: Samples) -> Samples:
-    """(ticks, TICK) of one passage, with what is far louder than its voice turned down to that."""
+    """(ticks, TICK) of one passage, with each bang attenuated to the level of the voice."""
     _, levels = syllables(ticks)
     if not len(levels):
         return ticks
@@ -70,7 +70,7 @@ def without_bangs(ticks: Samples) -> Samples:
 
 
 def levelled(ticks: Samples) -> Samples:
-    """(ticks, TICK) of one passage, with a quieter voice in it turned up to the louder one."""
+    """(ticks, TICK) of one passage, with any quieter voice amplified to match the rest."""
     spans, levels = syllables(ticks)
     if not len(levels):
         return ticks
@@ -84,14 +84,14 @@ def levelled(ticks: Samples) -> Samples:
     for first, stop in runs(lack > EVEN_DB, 1):
         voice = first + np.flatnonzero(voiced[first:stop])
         if (lack[voice] > QUIETER_DB).sum() >= QUIETER_TICKS:
-            # A pause gets no more than the voice beside it.
+            # A pause gets no more gain than the voice beside it.
             gains[first:stop] = np.interp(np.arange(first, stop), voice, lack[voice])
             gains[first:stop] = np.minimum(gains, lack)[first:stop]
     return _amplified(ticks, moving_mean(gains.clip(max=MOST_GAIN_DB), 21))
 
 
 def _amplified(ticks: Samples, gains: Floats) -> Samples:
-    """By (ticks,) dB."""
+    """`gains` is (ticks,) in dB, and is interpolated between ticks so that it does not click."""
     if not gains.any():
         return ticks
     smooth = np.interp(np.arange(ticks.size) / TICK - 0.5, np.arange(len(ticks)), gains)
@@ -99,18 +99,18 @@ def _amplified(ticks: Samples, gains: Floats) -> Samples:
 
 
 def audible(ticks: Samples) -> Samples:
-    """(ticks, TICK), turned up if they are very quiet."""
+    """(ticks, TICK), amplified if they are very quiet."""
     peak = float(decibels(ticks, 5).max())
-    return ticks * 10 ** ((RAISED_DB - peak) / 20) if peak < QUIET_DB else ticks
+    return ticks * 10 ** ((RAISED_DB - peak) / 20) if peak < TOO_QUIET_DB else ticks
 
 
 def _loud(levels: Floats) -> float:
-    """The level of the louder syllables, which neither a thump nor a murmur moves far."""
+    """The level of the louder syllables. A percentile is robust to a thump or a murmur."""
     return float(np.percentile(levels, 75))
 
 
 def syllables(ticks: Samples) -> tuple[NDArray[np.intp], Floats]:
-    """The runs of voice (syllables, 2), and their peaks in dB. Breaths and clicks have no pitch."""
+    """The voiced runs in (ticks, TICK), as first and stop (syllables, 2), and their peak dB."""
     level = decibels(ticks, 5)
     background = around(around(level, 101).min(axis=1), 101).max(axis=1)
     floor = np.maximum(background + PROMINENT_DB, FAINTEST_DB)
@@ -119,9 +119,9 @@ def syllables(ticks: Samples) -> tuple[NDArray[np.intp], Floats]:
 
 
 def has_pitch(ticks: Samples) -> Marks:
-    """(ticks, TICK) → (ticks,)"""
+    """Mark the (ticks, TICK) that are periodic at the pitch of a voice, by autocorrelation."""
     decimated = ticks.reshape(-1, DECIMATION).T.copy().mean(axis=0)  # short rows would be slow
-    # The first harmonics are the most regular. Below them is rumble, which is like itself anyway.
+    # The first harmonics are the most regular. Rumble below them correlates at any period.
     slow = np.convolve(decimated, BAND_PASS, mode="same")
     size = TICK // DECIMATION
     windows = sliding_window_view(np.pad(slow, (0, PERIODS.stop)), size)
@@ -141,7 +141,7 @@ def _over_three(values: Floats) -> Floats:
 
 
 def _partition(spans: NDArray[np.intp], levels: Floats, least_voice: int) -> list[int]:
-    """The syllables that bound even passages, by optimal partitioning (Jackson et al. 2005)."""
+    """The syllables at which passages start, by optimal partitioning (Jackson et al. 2005)."""
     count = len(levels)
     sums, squares, voiced = (
         np.concatenate([[0], np.cumsum(each)]) for each in (levels, levels**2, np.diff(spans))

@@ -1,13 +1,13 @@
-"""Several channels as one."""
+"""Mixing several channels into one."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-ALIKE = 0.5  # the correlation at which two channels carry one sound
+ALIKE = 0.5  # two channels with this correlation carry the same signal
 
 
 class Mixer:
-    """The mean of the channels, after any that is the inverse of the loudest is turned over."""
+    """Averages the channels. One in opposite phase to the loudest is inverted first."""
 
     def __init__(self) -> None:
         self._signs = np.ones(0, np.float32)  # kept from block to block, since a change clicks

@@ -1,4 +1,4 @@
-"""Audio that is still being made, read from a pipe as it comes."""
+"""Reading live audio from a pipe as it arrives."""
 
 import queue
 import sys
@@ -26,7 +26,7 @@ HASTY = {"formatprobesize": "65536", "analyzeduration": "100000", "max_probe_pac
 
 
 class LiveInput:
-    """Reads in a thread of its own, since a recorder whose pipe is full throws sound away.
+    """Reads in a thread of its own, since a recorder whose pipe is full drops audio.
 
     With a `rate` in Hz the input is raw 16-bit mono PCM, and otherwise anything with a header.
     """
@@ -88,7 +88,7 @@ class LiveInput:
             block = file.read(size)
 
     def _decoded(self, file: BinaryIO, track: int | None) -> Iterator[Samples]:
-        # A pipe cannot be read again, so there is no content to check a header against.
+        # A pipe cannot be read twice, so its headers cannot be checked for truncation.
         on_disk = self._path != STANDARD_INPUT and self._path.is_file()
         source, mix = self._path if on_disk else InMemory(self._name, b""), Mixer()
         with av.open(

@@ -27,7 +27,10 @@ def stream(
     channel: int | None = None,
     track: int | None = None,
 ) -> Iterator[Samples]:
-    """Yield (samples,) blocks of one channel, or of their mix. Times are in seconds."""
+    """Yield (samples,) blocks of `path`, from `offset` and for `duration` seconds.
+
+    `channel` and `track` count from 0. By default, the default track's channels are mixed.
+    """
     first = round(offset * SAMPLE_RATE)
     stop = np.inf if duration is None else first + round(duration * SAMPLE_RATE)
     path, mix, reached = reopenable(path), Mixer(), 0
@@ -45,7 +48,7 @@ def stream(
                 wanted = block[
                     max(0, first - position) : max(0, int(min(stop, reached)) - position)
                 ]
-                # Where the number of channels changes, no side can be told from another.
+                # Where the number of channels changes, every side gets the mix.
                 apart = channel is not None and block.shape[1] == channels
                 yield wanted[:, channel] if apart else mix(wanted)
                 if reached >= stop:
@@ -65,7 +68,7 @@ def read(
     channel: int | None = None,
     track: int | None = None,
 ) -> Samples:
-    """The whole of `stream` as one (samples,) array."""
+    """What `stream` gives for the same arguments, as one (samples,) array."""
     blocks = stream(path, offset, duration, channel, track)
     return np.concatenate([np.zeros(0, np.float32), *blocks])
 
@@ -73,7 +76,7 @@ def read(
 def as_far_as_possible(
     blocks: Iterable[Samples], notify: Callable[[TruncatedAudioError], object]
 ) -> Iterator[Samples]:
-    """End quietly where a recording breaks off, and pass the error to `notify`."""
+    """Yield `blocks`. If the recording is truncated, pass the error to `notify` and stop."""
     try:
         yield from blocks
     except TruncatedAudioError as error:
@@ -81,9 +84,9 @@ def as_far_as_possible(
 
 
 def from_array(array: object, sample_rate: int, split: bool = False) -> list[Samples]:
-    """The samples of each channel, or else of their mix alone.
+    """`array` at 16 kHz: each channel if `split`, and otherwise a list that holds their mix.
 
-    `array` has floats or integers of shape (samples,), or with channels on either axis.
+    It has floats or integers at `sample_rate`. If it has channels, they may be on either axis.
     """
     values = np.asarray(array)
     if values.ndim not in (1, 2) or values.dtype.kind not in "fi" or sample_rate <= 0:
@@ -102,7 +105,7 @@ def from_array(array: object, sample_rate: int, split: bool = False) -> list[Sam
 
 
 def full_scale(values: NDArray[Any]) -> float:
-    """Lists, and NumPy's own arithmetic, put 16-bit samples into wider integers."""
+    """The value that stands for 1.0 in `values`. A list holds 16-bit samples in wider integers."""
     if values.dtype.kind == "f":
         return 1.0
     bits = 16 if values.min() >= -(2**15) and values.max() <= 2**15 else 32

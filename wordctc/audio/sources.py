@@ -31,7 +31,7 @@ Source = Path | InMemory
 
 
 def source_of(given: object) -> Source | None:
-    """For a path, bytes or a file object; None for anything else, such as an array of samples."""
+    """The source for a `given` path, bytes or file object, or None for anything else."""
     if isinstance(given, str | os.PathLike):
         return Path(given)
     if isinstance(given, bytes | bytearray | memoryview):
@@ -44,7 +44,7 @@ def source_of(given: object) -> Source | None:
 
 
 def reopenable(source: Source) -> Source:
-    """A pipe's content, since containers need seeking and each channel a pass; else `source`."""
+    """`source`, read into memory if it is a pipe, since a container must be seekable."""
     if isinstance(source, InMemory):
         return source
     try:
@@ -59,7 +59,7 @@ def reopenable(source: Source) -> Source:
 
 
 def size_of(source: Source) -> int | None:
-    """In bytes; None for a pipe, or for what is no file."""
+    """The size of `source` in bytes, or None if it is not a regular file."""
     if isinstance(source, InMemory):
         return len(source.content)
     return source.stat().st_size if source.is_file() else None

@@ -1,6 +1,6 @@
-"""Telling hum, hiss and signalling tones from sound that changes as speech does.
+"""Telling hum, hiss and signalling tones from audio that changes as speech does.
 
-An encoder that normalises its input makes a word out of the faint ripple in a steady sound.
+A model that was not trained on noise decodes a steady noise as words, so none is ever encoded.
 """
 
 import numpy as np
@@ -11,13 +11,13 @@ from wordctc.audio.timeline import Samples
 
 WINDOW = 512  # samples
 SHORTEST_TICKS = 60  # a clip cut closely around one vowel would look steady
-CLICK_TICKS = 4  # as the window sees one
-SMEAR_TICKS = 7
+CLICK_TICKS = 4  # the window spreads a click over this many ticks
+SMEAR_TICKS = 7  # power is summed over this many, to find a change that lasts
 PROMINENT = 16.0  # times a frequency's median power; noise gets there in one bin of 65,000
 LASTING = 7.0  # the same for the mean over SMEAR_TICKS
-TONES = 2  # at once, as on a telephone's keypad
-TONE_BINS = 2  # on each side of a tone's own
-TONE_SHARE = 0.99  # of the power above the background
+TONES = 2  # the most that play at once, as on a telephone's keypad
+TONE_BINS = 2  # a tone spreads over this many bins on each side of its own
+TONE_SHARE = 0.99  # in a pure signal, the tones have this share of the prominent power
 HELD = 0.88  # the least ratio between the peaks of a tone that keeps its level
 
 
@@ -34,13 +34,13 @@ def is_steady(ticks: Samples) -> bool:
     # Summed over time, the harmonics of a voice stand out even from a louder hiss.
     padded_power = np.pad(power, ((SMEAR_TICKS // 2,) * 2, (0, 0)))
     lasting = sliding_window_view(padded_power, SMEAR_TICKS, axis=0).sum(axis=2)
-    changing, held = (lasting > SMEAR_TICKS * LASTING * background).any(axis=1), _is_held(ticks)
+    changing, held = (lasting > SMEAR_TICKS * LASTING * background).any(axis=1), holds_level(ticks)
 
     def changes_outside(tones: Marks) -> bool:
         near = around(tones, SMEAR_TICKS + 2 * CLICK_TICKS).any(axis=1)
         return bool(len(runs(changing & ~near, SMEAR_TICKS + CLICK_TICKS)))
 
-    if changes_outside(held):  # nearly all speech, which is spared the search for tones
+    if changes_outside(held):  # true of nearly all speech, so the search for tones is rare
         return False
     above = np.where(power > PROMINENT * background, power, 0.0)
     # A voice with one harmonic above a loud hiss would look pure too.
@@ -55,8 +55,8 @@ def _is_pure(power: Floats) -> Marks:
     return rest.sum(axis=1) < (1 - TONE_SHARE) * power.sum(axis=1)
 
 
-def _is_held(ticks: Samples) -> Marks:
-    """For as long as a key's shortest tone, or for longer where two close tones beat."""
+def holds_level(ticks: Samples) -> Marks:
+    """Mark where the level holds for 50 ms, or for 110 ms if two close tones make it beat."""
     peaks = np.abs(ticks).max(axis=1)
     held = np.zeros(len(ticks), bool)
     for envelope, window in ((peaks, 5), (around(peaks, 3).max(axis=1), 11)):

@@ -1,30 +1,23 @@
-"""From one chunk of speech to its words. Files, streams and the server all come this way."""
+"""Recognising one chunk of speech. Files, streams and the server all use this."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from wordctc.audio.chunks import Chunk, with_context, with_tail
+from wordctc.audio.chunks import ANSWER_TICKS, Chunk, with_context, with_tail
 from wordctc.encoders.encoding import cutting_for, encode_chunk
 from wordctc.encoders.protocol import Frames
-from wordctc.recognition.coverage import (
-    Wanted,
-    gaps,
-    is_credible,
-    letters,
-    not_invented,
-    not_noise,
-)
+from wordctc.recognition.coverage import Wanted, gaps, is_credible, letters, not_invented, not_noise
 from wordctc.recognizers.backend import Backend
 from wordctc.text.languages import ENGLISH, UNKNOWN, Language, scripts
 from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
 
-EARLY_SECONDS = 0.4  # by which a decoder may write a word before it is said
-SEAM_SECONDS = 1.0  # decoded again, since a word at a seam may now fall on its other side
-NAME_WORDS = 3  # more words than this in another script are another language, and no name
-STRAY_CONFIDENCE = 0.5
+EARLY_SECONDS = 0.4  # a decoder may place a word this long before it is said
+SEAM_SECONDS = 1.0  # of the context are decoded again, as a word may have moved across the seam
+NAME_WORDS = 3  # more words than this in another script are another language, and not a name
+STRAY_CONFIDENCE = 0.5  # under this, a word in another script among Latin words is a mistake
 ALPHABETS = {"LATIN", "CYRILLIC", "GREEK"}  # in other scripts, a word may be a whole sentence
 
 
@@ -33,9 +26,9 @@ class History:
     """What a recording's earlier chunks leave for the next one."""
 
     language: Language = UNKNOWN
-    until: float = -math.inf  # seconds; sound before this is context, whose words are written
-    last: Word | None = None  # of those words
-    speech: Chunk | None = None  # the latest that had words
+    until: float = -math.inf  # seconds; the words before this are already written
+    last: Word | None = None  # the last of those words
+    speech: Chunk | None = None  # the latest chunk that had words
 
 
 def recognize_chunk(
@@ -46,10 +39,10 @@ def recognize_chunk(
     stop: float = math.inf,
     provisional: bool = False,
 ) -> tuple[list[Hypothesis], History]:
-    """A chunk's hypotheses, and the history for the next chunk. No word list has a say in them.
+    """The hypotheses that `backend` gives for `chunk`, and the history for the next chunk.
 
-    They keep the words from `history.until` to `stop` seconds. Give the chunk's `frames` if they
-    are at hand. `provisional` words are not checked against the audio, whose end is yet to come.
+    They keep the words from `history.until` to `stop` seconds. Pass `frames` if the chunk is
+    already encoded. `provisional` words are not checked against the audio, which is incomplete.
     """
     encoder = backend.encoder
     cutting, own = cutting_for(encoder), chunk.between(history.until, stop)
@@ -58,7 +51,7 @@ def recognize_chunk(
 
     def recognized(audio: Chunk) -> list[Hypothesis]:
         encoded = frames if frames is not None and audio is chunk else encode_chunk(encoder, audio)
-        if encoder.subwords:  # a CTC layer ties a word to its own frames, so needs no earlier ones
+        if encoder.subwords:  # a CTC layer does not need the context's frames to decode the rest
             encoded = encoded[encoded.times >= start - SEAM_SECONDS]
         found = _in_one_script(backend, encoded, history.language)
         if not encoder.subwords:
@@ -67,16 +60,19 @@ def recognize_chunk(
         return found if audio is plain else [h.retimed(partial(_before, plain.end)) for h in found]
 
     tailed, is_alone = with_tail(plain, cutting), own is plain
-    first, second = (tailed, plain) if plain.breaks_off else (plain, tailed)
+    needs_tail = len(plain.times) <= cutting.tailed_ticks and plain.breaks_off
+    first, second = (tailed, plain) if needs_tail else (plain, tailed)
     found = recognized(first)
     if provisional:
         return found, _after(history, own, heard_in(found))
-    # A transducer may write nothing at all for a few words, and seldom does so both ways.
-    if not heard_in(found).words and is_alone and second is not first and own.is_speech:
+    # A decoder may write nothing for a few words, but seldom both with and without the tail.
+    is_empty = not heard_in(found).words and is_alone and second is not first
+    if is_empty and (own.may_be_speech if len(own.times) <= ANSWER_TICKS else own.is_speech):
         again = recognized(second)
-        found = again if is_credible(heard_in(again).words, own) else found
+        # A CTC layer invents no sentence, so its words need only the check for noise below.
+        found = again if encoder.subwords or is_credible(heard_in(again).words, own) else found
     found = _only(found, not_noise(heard_in(found).words, chunk))
-    # A recogniser passes over speech that is unlike the rest, as in another language.
+    # A recogniser may skip speech that is unlike the rest, such as another language.
     for gap in gaps(own, heard_in(found).words, is_alone, history.last):
         again, _ = recognize_chunk(backend, gap, History(history.language))
         if is_credible(heard_in(again).words, gap):
@@ -89,10 +85,10 @@ def _only(hypotheses: list[Hypothesis], wanted: Wanted) -> list[Hypothesis]:
 
 
 def _in_one_script(backend: Backend, frames: Frames, language: Language) -> list[Hypothesis]:
-    """A word or two say little of their language, and may stray into Cyrillic.
+    """Decode `frames`, and again as English if a few words came out in another script.
 
-    A second decoding, as English, replaces a doubtful word among Latin ones. It also stands by
-    for the other foreign words, since a list may have them as names.
+    The English words replace doubtful foreign words in a Latin sentence. For any other foreign
+    words they form an extra hypothesis, in which a word list can find its names.
     """
     first = backend.recognize(frames, language)
     foreign = [word for word in first.kept.words if scripts(word.text) - {"LATIN"}]
@@ -116,14 +112,14 @@ def _in_one_script(backend: Backend, frames: Frames, language: Language) -> list
 
 
 def _is_new(words: Sequence[Word], start: float, stop: float, last: Word | None) -> Wanted:
-    """Not a word of the context, of which `last` was written last, nor one of the lookahead."""
+    """A filter that drops the context's words, which end with `last`, and those after `stop`."""
     seam = -math.inf if last is None or math.isinf(start) else min(last.end, start)
 
     def is_old(word: Word) -> bool:
         return word.start < start - EARLY_SECONDS or (word.start + word.end) / 2 < seam
 
     old = [word for word in words if is_old(word)]
-    if last and math.isfinite(start):  # a decoder may now write that word later than it did
+    if last and math.isfinite(start):  # the decoder may now place that word later than before
         is_missing = bool(old) and letters(old[-1]) != letters(last)
         again = (w for w in words[len(old) :][:1] if letters(w) == letters(last))
         old += [word for word in again if is_missing or word.overlaps(last)]
