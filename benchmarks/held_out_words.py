@@ -33,20 +33,16 @@ def missing_words(known: Collection[str], utterances: Sequence[Utterance]) -> li
 
 def aligned(
     model: Recognizer, utterances: Sequence[Utterance], rescore: bool, listed: Sequence[str] = ()
-) -> list[Step]:
-    """The references' words beside those that `transcribe` writes with a list."""
+) -> list[list[Step]]:
+    """Each reference's words beside those that `transcribe` writes with a list."""
     words = model.compile_words(listed)
-    return [
-        step
-        for u in utterances
-        for step in align_texts(
-            u.text or "", model.transcribe(u.path, add_words=words, rescore=rescore).text
-        )
-    ]
+    texts = (model.transcribe(u.path, add_words=words, rescore=rescore).text for u in utterances)
+    return [align_texts(u.text or "", text) for u, text in zip(utterances, texts, strict=True)]
 
 
-def cells(steps: Sequence[Step], words: Collection[str]) -> str:
+def cells(alignments: Sequence[Sequence[Step]], words: Collection[str]) -> str:
     """The WER, and how often the words were said, found, and written where they were not said."""
+    steps = [step for alignment in alignments for step in alignment]
     said = sum(ref in words for ref, _ in steps)
     found = sum(ref == hyp and ref in words for ref, hyp in steps)
     false = sum(ref != hyp and hyp in words for ref, hyp in steps)

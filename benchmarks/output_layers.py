@@ -1,54 +1,61 @@
-"""Train and compare the five output layers: `python -m benchmarks.output_layers runs`.
+"""Train and compare the five output layers: `python -m benchmarks.output_layers runs [SEEDS]`.
 
 With no folder, it measures the shipped head with rows for only its commonest words.
 """
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
+
+import numpy as np
 
 from benchmarks.held_out_words import aligned, missing_words, with_lexicon
 from benchmarks.remembering import remembering
 from benchmarks.runs import trained
 from wordctc import Recognizer, load
 from wordctc.corpus.manifest import read_manifest
-from wordctc.metrics.wer import Step, count
-from wordctc.nn.rows import Mode
+from wordctc.metrics.wer import split_count
+from wordctc.nn.stored_rows import Mode
 from wordctc.vocabulary.lexicon import Lexicon
 
+RECIPE = Path("recipes/output-layers.yaml")
 CUT_TO = 5000  # rows
-DATA = Path("data")
+HEADER = "| Rows | WER | With rows | Others | Others added: WER | With rows | Others |"
 
 
-def cells(model: Recognizer, manifest: Path, every: int = 1) -> str:
-    """The WER with no list, and then with a list of all the manifest's words that have no row."""
-    utterances, head = read_manifest(manifest)[::every], model.head
-    missing = missing_words(head.lexicon.words[: head.config.trained_words], utterances)
-    is_missing = set(missing).__contains__
-
-    def rates(steps: list[Step]) -> str:
-        theirs = [step for step in steps if is_missing(step[0])]
-        return f"{count(steps).wer:.1f} | {count(theirs).wer:.1f}"
-
-    before = rates(aligned(model, utterances, rescore=False))
-    if head.config.rows == "random":
-        return f"{len(missing)} | {before} | | "
-    return f"{len(missing)} | {before} | {rates(aligned(model, utterances, False, missing))}"
+def rates(model: Recognizer, manifest: str) -> list[float]:
+    """The WER in all, of the words that have rows, and of the others; then with those listed."""
+    utterances, head, wers = read_manifest(Path(manifest)), model.head, []
+    with_rows = set(head.lexicon.words[: head.config.trained_words])
+    others = missing_words(with_rows, utterances)
+    for listed in [[]] if head.config.rows == "random" else [[], others]:
+        inside, outside = split_count(aligned(model, utterances, False, listed), with_rows)
+        wers += [(inside + outside).wer, inside.wer, outside.wer]
+    return wers
 
 
-def main(runs: str | None = None) -> None:
-    print(f"| Rows | Missing words | WER | Their WER | Added: WER | Their WER |\n{'|---' * 6}|")
+def one_run(runs: Path, mode: Mode, seed: int) -> list[float]:
+    keys = f"init={runs / 'multiview'}", f"head.rows={mode}", f"seed={seed}"
+    trained(RECIPE, folder := runs / f"{mode}-{seed}", keys)
+    return rates(remembering(load(folder)), "data/dev-quarter.jsonl")
+
+
+def show(name: str, wers: Sequence[float]) -> None:
+    print(f"| {name} |", *(f"{wer:.2f} |" for wer in wers), flush=True)
+
+
+def main(runs: str | None = None, seeds: str = "2") -> None:
+    print(f"{HEADER}\n{'|---' * 7}|")
     if runs is None:
         whole = load().head.lexicon
         cut = with_lexicon(load(), Lexicon(whole.words[:CUT_TO], whole.zipf[:CUT_TO]))
-        print(f"| shipped, {CUT_TO:,} | {cells(cut, DATA / 'dev-hard.jsonl')} |")
+        show(f"shipped, {CUT_TO:,}", rates(cut, "data/dev-hard.jsonl"))
         return
-    trained(Path("recipes/multiview.yaml"), start := Path(runs, "multiview"))
+    trained(Path("recipes/multiview.yaml"), Path(runs, "multiview"))
     for mode in reversed(get_args(Mode)):
-        folder = Path(runs, mode)
-        trained(Path("recipes/output-layers.yaml"), folder, [f"init={start}", f"head.rows={mode}"])
-        model = remembering(load(folder))
-        print(f"| {mode} | {cells(model, DATA / 'dev-quarter.jsonl', every=4)} |", flush=True)
+        results = [one_run(Path(runs), mode, seed) for seed in range(int(seeds))]
+        show(mode, np.mean(results, axis=0).tolist())
 
 
 if __name__ == "__main__":

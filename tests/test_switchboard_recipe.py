@@ -50,8 +50,10 @@ def test_one_command_writes_the_table_and_then_has_nothing_left_to_do(cli, tmp_p
     }
 
     def small(recipe, folder, overrides):
-        said = zip(read_manifest(out / "data/eval2000.jsonl"), (0, 3, 4, 1), strict=True)
-        write_manifest(tmp_path / "answers.jsonl", [replace(u, text=HUMMED[i]) for u, i in said])
+        if folder.name == "tied-5":
+            said = zip(read_manifest(out / "data/eval2000.jsonl"), (0, 3, 4, 1), strict=True)
+            answers = [replace(utterance, text=HUMMED[i]) for utterance, i in said]
+            write_manifest(tmp_path / "answers.jsonl", answers)
         train(recipe, folder, [*overrides, *stand_ins.get(folder.name, ())])
 
     monkeypatch.setattr(registry, "train", small)
