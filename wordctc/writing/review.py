@@ -32,7 +32,7 @@ MARGIN_SECONDS = 1.0  # of audio on either side of a mark
 # In bits a second. The lower rate keeps an hour's page under 10 MB even if all of it is marked.
 BIT_RATE, LOWER_BIT_RATE, LOWER_AFTER_SECONDS = 24_000, 12_000, 1500
 # Long frames waste fewer bytes on headers, and the highest effort is slow.
-OPUS_OPTIONS = {"frame_duration": "60", "compression_level": "4"}
+OPUS_OPTIONS: dict[str, object] = {"frame_duration": "60", "compression_level": "4"}
 
 # Reads the samples from a start to an end, in seconds, of one channel or else of their mix.
 ReadAudio = Callable[[float, float, int | None], Samples]
@@ -117,12 +117,13 @@ def _styled_heard(side: Transcript) -> tuple[Word, ...]:
 
 def _byte_patches(file: TranscriptFile, edit: Edit) -> list[tuple[int, int, str]] | None:
     """Each start, end and new bytes in base64; None if the file cannot take the edit."""
-    patches = file.patches(Replacement(edit.first, edit.stop, text_of(edit.written)))
+    if (patches := file.patches(Replacement(edit.first, edit.stop, text_of(edit.written)))) is None:
+        return None
 
     def offset(characters: int) -> int:
         return len(file.passage.content[:characters].encode(file.encoding))
 
-    return patches and [
+    return [
         (offset(start), offset(end), b64encode(text.encode(file.encoding)).decode())
         for start, end, text in patches
     ]
