@@ -63,6 +63,7 @@ def test_a_name_that_a_person_typed_stays_whole(tmp_path, name):
     [
         ("call 1 Ann 0.0 2.0 hello", "call.rttm:9: expected a line of RTTM"),
         ("SPEAKER call 1 0.5 <NA> <NA> Ann <NA> <NA>", "call.rttm:9: expected a line of RTTM"),
+        ("SPEAKER call 1 0 1 <NA> <NA> Ann <NA> <NA> x 5", "call.rttm:9: expected a line of RTTM"),
         ("SPEAKER call 1 0,5 1 <NA> <NA> Ann <NA> <NA>", "call.rttm:9: the start must be seconds"),
         ("SPEAKER call 1 5 -1 <NA> <NA> Ann <NA> <NA>", "call.rttm:9: the duration must be"),
     ],

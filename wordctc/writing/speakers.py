@@ -29,7 +29,7 @@ _OTHER_RECORDS = re.compile(
 # Type, recording, channel, start, duration, two unused fields, speaker and one or two scores.
 # A speaker's name may hold spaces, as it does once a person has put a real name in.
 _SPEAKER = re.compile(
-    r"(?i)SPEAKER (\S+) (\S+) (\S+?)\** (\S+?)\** <NA> <NA> (.+?)(?: (?:<NA>|[\d.]+) <NA>"
+    r"(?i)SPEAKER (\S+) (\S+) (\S+?)\** (\S+?)\** <NA> <NA> ([^<]+?)(?: (?:<NA>|[\d.]+) <NA>"
     r"| (?:<NA> )?(?:<NA>|[\d.]+))"
 )
 
