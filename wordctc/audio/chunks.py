@@ -20,7 +20,6 @@ from wordctc.audio.tones import is_steady
 
 LONGEST_TICKS = 3000
 SHORTEST_TICKS = 10  # anything shorter cannot hold a word
-ANSWER_TICKS = 100  # a chunk up to this long is a word or two, which is easily lost
 MARGIN_TICKS = 30  # kept on each side of speech, for weak consonants
 TICK_SECONDS = TICK / SAMPLE_RATE
 DECAYED_DB = 25.0  # this far below the peak, a word has died away
@@ -105,7 +104,7 @@ class Cutting(NamedTuple):
     passage_ticks: int = 15  # so much voiced audio at another level gets a chunk of its own
     least_ticks: int = 0  # a shorter chunk is filled up with the speech before it
     tail_ticks: int = MARGIN_TICKS  # of hiss to append, as a word that ends the input is often lost
-    tailed_ticks: int = ANSWER_TICKS  # a chunk up to this long gets the tail if it breaks off
+    tail_first: bool = False  # a chunk that breaks off gets the tail at once, not on a second try
     lookahead_ticks: int = 0  # to wait past a pause, before a live phrase is ended there
 
 
@@ -113,7 +112,7 @@ CLOSE = Cutting()
 # For a published transducer, whose doubtful words change with the silence around them. Given only a
 # few words, it guesses their language and completes the sentence. It also needs the next words to
 # tell a comma from a full stop.
-LOOSE = Cutting(150, 40, 800, tail_ticks=50, tailed_ticks=LONGEST_TICKS, lookahead_ticks=100)
+LOOSE = Cutting(150, 40, 800, tail_ticks=50, tail_first=True, lookahead_ticks=100)
 
 
 def speech_chunks(blocks: Iterable[Samples], cutting: Cutting = CLOSE) -> Iterator[Chunk]:

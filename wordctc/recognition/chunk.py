@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from wordctc.audio.chunks import ANSWER_TICKS, Chunk, with_context, with_tail
+from wordctc.audio.chunks import Chunk, with_context, with_tail
 from wordctc.encoders.encoding import cutting_for, encode_chunk
 from wordctc.encoders.protocol import Frames
 from wordctc.recognition.coverage import Wanted, gaps, is_credible, letters, not_invented, not_noise
@@ -16,6 +16,7 @@ from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
 
 EARLY_SECONDS = 0.4  # a decoder may place a word this long before it is said
 SEAM_SECONDS = 1.0  # of the context are decoded again, as a word may have moved across the seam
+ANSWER_TICKS = 100  # a chunk up to this long is a word or two, which is easily lost
 NAME_WORDS = 3  # more words than this in another script are another language, and not a name
 STRAY_CONFIDENCE = 0.5  # under this, a word in another script among Latin words is a mistake
 ALPHABETS = {"LATIN", "CYRILLIC", "GREEK"}  # in other scripts, a word may be a whole sentence
@@ -60,18 +61,18 @@ def recognize_chunk(
         return found if audio is plain else [h.retimed(partial(_before, plain.end)) for h in found]
 
     tailed, is_alone = with_tail(plain, cutting), own is plain
-    needs_tail = len(plain.times) <= cutting.tailed_ticks and plain.breaks_off
-    first, second = (tailed, plain) if needs_tail else (plain, tailed)
+    first, second = (tailed, plain) if cutting.tail_first and plain.breaks_off else (plain, tailed)
     found = recognized(first)
     if provisional:
         return found, _after(history, own, heard_in(found))
+    found = _only(found, not_noise(heard_in(found).words, chunk))
     # A decoder may write nothing for a few words, but seldom both with and without the tail.
     is_empty = not heard_in(found).words and is_alone and second is not first
     if is_empty and (own.may_be_speech if len(own.times) <= ANSWER_TICKS else own.is_speech):
         again = recognized(second)
-        # A CTC layer invents no sentence, so its words need only the check for noise below.
+        again = _only(again, not_noise(heard_in(again).words, chunk))
+        # A CTC layer invents no sentence, so its words need no further check.
         found = again if encoder.subwords or is_credible(heard_in(again).words, own) else found
-    found = _only(found, not_noise(heard_in(found).words, chunk))
     # A recogniser may skip speech that is unlike the rest, such as another language.
     for gap in gaps(own, heard_in(found).words, is_alone, history.last):
         again, _ = recognize_chunk(backend, gap, History(history.language))

@@ -16,7 +16,7 @@ LETTER_SECONDS = 0.15  # the time that a letter takes in very slow speech
 PAUSE_SECONDS = 0.5  # words with such a pause on each side are checked as one group
 # A recogniser may be confident of a text this short in a noise, but doubts any longer one.
 NOISE_WORDS, NOISE_BYTES = 3, 5
-INTERJECTION = re.compile("[aou]+h+|h?m+h?")  # what a hum, a siren or an animal is written as
+INTERJECTION = re.compile("[aou]+h+m*|h?m+h?")  # how a hum, a siren or an animal is written
 BUZZ_SHARE = 0.85  # a buzz has an even level in this share of its pitched ticks, a voice in less
 BYTES_A_SECOND, LEAST_BYTES = 8, 2  # even slow speech gives more text than this
 DOUBTFUL = 0.5  # under this confidence, a whole sentence may have come from a noise
