@@ -96,7 +96,8 @@ class ChosenPath:
             gain = new.score(weights) - old.score(weights)
         else:
             row = normalize(np.linalg.norm(sums, axis=1) @ self._rows[span])
-            old = Candidate.of(" ".join(a.text for a in self.arcs[span]), row @ vector, self.tables)
+            chosen = " ".join(arc.text for arc in self.arcs[span])
+            old = Candidate.of(chosen, float(row @ vector), self.tables)
             # Having fewer words earns the rival no better prior, and it pays for each lost start.
             kept = len(text.split())
             rarity = sum(sorted(each.rarity for each in self._chosen[span])[-kept:])
