@@ -1,5 +1,6 @@
 """The time and memory of a whole process."""
 
+import os
 import subprocess
 import sys
 import time
@@ -22,11 +23,13 @@ class Process(NamedTuple):
     gigabytes: float  # at the peak
 
 
-def run(command: Sequence[str | Path], source: Path | None = None) -> Process:
-    """`source` is a folder with another version of wordctc, for the command to run in."""
+def run(command: Sequence[str | Path]) -> Process:
+    """Run the `command` to its end, and return what it printed with its time and memory."""
+    # Without stored bytecode, every run would spend seconds compiling the modules that it imports.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     started = time.perf_counter()
     printed = subprocess.check_output(
-        [sys.executable, "-c", LAUNCHER, *command], text=True, cwd=source
+        [sys.executable, "-c", LAUNCHER, *command], text=True, env=environment
     )
     output, _, kibibytes = printed.rstrip().rpartition("\n")
     return Process(output, time.perf_counter() - started, int(kibibytes) * 1024 / 1e9)

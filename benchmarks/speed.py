@@ -4,25 +4,24 @@ The speech is the utterances of dev-quarter, joined into one file and repeated w
 """
 
 import itertools
+import os
 import random
 import re
 import subprocess
 import sys
 import tempfile
 import time
-import timeit
 import wave
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 
+from benchmarks import exported
 from benchmarks.lists import Lists, read_samples
 from benchmarks.processes import WORDCTC, Process, run
-from benchmarks.server_load import ALONE, latencies
-from benchmarks.servers import started
 from benchmarks.systems import MODES, greedy, plain
 from wordctc import audio, load
 from wordctc.corpus.failures import Failures
@@ -33,26 +32,15 @@ from wordctc.encoders.frame_cache import cached_frames
 from wordctc.encoders.parakeet import Parakeet
 from wordctc.metrics.wer import word_errors
 from wordctc.recognition.recognizer import Options
+from wordctc.runtime.devices import cpu_threads
 from wordctc.runtime.graph import WEIGHTS, Graph
 from wordctc.training.segments import timed_segments
 from wordctc.vocabulary.row_index import EXACT_UP_TO
 
 QUARTER = Path("data/dev-quarter.jsonl")
-BASELINE = "0fd363c"  # a commit that still transcribed with PyTorch
-CLIP = [Path("examples/clinic.flac").resolve(), "--words", Path("examples/glossary.txt").resolve()]
-MODELS = {"default": [], "TDT": ["--model", "nvidia/parakeet-tdt-0.6b-v3"]}
-STARTS, REQUESTS = 5, 15
-STOCK = f"""
-import sys, torch, transformers
-from pathlib import Path
-from wordctc import audio
-from wordctc.corpus.manifest import read_manifest
-recognise = transformers.pipeline(
-    "automatic-speech-recognition", "{PARAKEET}", revision="{PINNED[PARAKEET]}", dtype=torch.float32
-)
-for utterance in read_manifest(Path(sys.argv[1])):
-    print(recognise(audio.read(utterance.path))["text"])
-"""
+CLIP, GLOSSARY = "examples/clinic.flac", "examples/glossary.txt"
+TDT = "nvidia/parakeet-tdt-0.6b-v3"
+STARTS = 3
 MULTIPLICATIONS = 7.2e9  # in the encoder's layers, for a second of speech
 HEADER = "| Seconds | × real time | Peak GB | WER |\n|---|---|---|---|---|"
 
@@ -84,87 +72,75 @@ class Joined:
         return f"| {name} | {figures} | {self.wer(printed):.2f} |"
 
 
-def targets(corpora: Path, folder: Path) -> None:
-    """Each figure that has a target, beside the baseline's. They are measured in turns."""
-    (baseline := folder / BASELINE).mkdir()
-    archive = subprocess.check_output(["git", "archive", BASELINE, "wordctc"])
-    subprocess.run(["tar", "-x", "-C", baseline], input=archive, check=True)
-    sources = baseline, Path.cwd()
+def headline(corpora: Path, folder: Path, seconds: float = 1200) -> None:
+    """Whole processes of wordctc and of the exported peer: one clip, then many `seconds`."""
+    ours, theirs = [*WORDCTC, "transcribe"], exported.command()
+    starts = {
+        "wordctc, with a glossary": [*ours, CLIP, "--words", GLOSSARY],
+        "wordctc on TDT, with a glossary": [*ours, CLIP, "--words", GLOSSARY, "--model", TDT],
+        "onnx-asr, with no word list": [*theirs, CLIP],
+    }
+    # They take turns, since a machine's speed drifts. The first round only fills the caches.
+    rounds = [[_costs(command)[1] for command in starts.values()] for _ in range(1 + STARTS)]
+    print("| From start to text | Seconds | CPU seconds | Peak GB |\n|---|---|---|---|")
+    for name, costs in zip(starts, np.median(rounds[1:], axis=0), strict=True):
+        print(f"| {name} |", *(f"{cost:.2f} |" for cost in costs), flush=True)
 
-    def row(name: str, target: str, figures: Iterable[str]) -> None:
-        print(f"| {name} | {target} | {' | '.join(figures)} |", flush=True)
-
-    print(f"| | Target | {BASELINE} | Now |\n|---|---|---|---|")
-    row("A plain install", "700 MB", ["not measured", f"{_installed_bytes(folder) / 1e6:.0f} MB"])
-    for name, model in MODELS.items():
-        command = *WORDCTC, "transcribe", *CLIP, *model
-        rounds = [[run(command, source)[1:] for source in sources] for _ in range(1 + STARTS)]
-        medians = np.median(rounds[1:], axis=0)  # the first round only fills the caches
-        figures = (f"{seconds:.2f} s, {gigabytes:.1f} GB" for seconds, gigabytes in medians)
-        row(f"Start to text, {name}", f"{medians[0, 0] / 2:.2f} s", figures)
-
-    speech, command = _twenty_minutes(corpora, folder)
-    rates, processes = [_int8_rate(folder)], []
-    for source in sources:
-        processes.append(run(command, source))
-        rates.append(_int8_rate(folder))
-    least = MULTIPLICATIONS * speech.seconds / max(rates)
-    figures = (
-        f"{least / s:.0%} ({s:.1f} s, WER {speech.wer(text):.2f})" for text, s, _ in processes
-    )
-    row(f"Twenty minutes with 10,000 words, of the int8 limit ({least:.1f} s)", "75%", figures)
-
-    with started(source=baseline) as before, started() as now:
-        both = latencies([before, now], Lists(corpora), REQUESTS)
-    for case in list(both[0])[1:]:
-        figures = (f"{medians[case] / medians[ALONE]:.2f}" for medians in both)
-        row(
-            f"A request over its encoder's {1000 * both[0][ALONE]:.0f} ms: {case.lower()}",
-            "1.2",
-            figures,
-        )
-
-
-def stock(corpora: Path, folder: Path) -> None:
-    """The twenty minutes of `targets`, beside the `transformers` pipeline on the same encoder."""
-    speech, ours = _twenty_minutes(corpora, folder)
-    print(f"\n| {speech.seconds:.0f} s {HEADER}")
-    theirs = sys.executable, "-c", STOCK, ours[-1]
-    for name, command in (("`transformers` pipeline", theirs), ("wordctc", ours)):
-        print(speech.cells(name, run(command)), flush=True)
-
-
-def _twenty_minutes(corpora: Path, folder: Path) -> tuple[Joined, list[str | Path]]:
-    """Separate utterances, and the command that transcribes them with 10,000 words added."""
     (words := folder / "words.txt").write_text("\n".join(Lists(corpora).rare[::20][:10_000]))
-    speech = Joined(folder, 1200)
+    speech = Joined(folder, seconds)
     write_manifest(manifest := folder / "speech.jsonl", speech.utterances)
-    return speech, [*WORDCTC, "transcribe", "--words", words, manifest]
+    commands = {
+        "wordctc, with 10,000 words": [*ours, "--words", words, manifest],
+        "onnx-asr, with no word list": [*theirs, *(each.path for each in speech.utterances)],
+    }
+    limits, results = [_int8_limit(folder)], []
+    for command in commands.values():
+        results.append(_costs(command))
+        limits.append(_int8_limit(folder))
+    limit = speech.seconds * np.min(limits, axis=0)
+    columns = "Seconds | Share of the limit | CPU seconds | Share of the limit | Peak GB | WER"
+    print(f"\n| {speech.seconds:.0f} s of speech | {columns} |\n{'|---' * 7}|")
+    print(f"| The int8 limit | {limit[0]:.1f} | | {limit[1]:.1f} | | | |")
+    for name, (text, (*took, gigabytes)) in zip(commands, results, strict=True):
+        shares = (
+            f"{own:.1f} | {least / own:.0%} |" for own, least in zip(took, limit, strict=True)
+        )
+        print(f"| {name} |", *shares, f"{gigabytes:.2f} | {speech.wer(text):.2f} |")
 
 
-def _installed_bytes(folder: Path) -> int:
-    """Of a new environment with no extra, with pip itself and all the bytecode."""
-    subprocess.run([sys.executable, "-m", "venv", environment := folder / "plain"], check=True)
-    subprocess.run([environment / "bin/pip", "install", "--quiet", "."], check=True)
-    return int(subprocess.check_output(["du", "-sk", environment]).split()[0]) * 1024
+def _costs(command: list[str | Path]) -> tuple[str, tuple[float, float, float]]:
+    """What a process printed, and its seconds, CPU seconds and peak gigabytes."""
+    before, (text, seconds, gigabytes), after = os.times(), run(command), os.times()
+    cpu = after.children_user + after.children_system
+    return text, (seconds, cpu - before.children_user - before.children_system, gigabytes)
 
 
-def _int8_rate(folder: Path) -> float:
-    """Multiplications a second in bare int8 products, on all the cores, in their best second."""
+def _int8_limit(folder: Path) -> tuple[float, float]:
+    """The seconds and CPU seconds that bare int8 products take at best for a second of speech."""
+    rng, rows, (inner, outer), repeats = np.random.default_rng(0), 375, (1024, 4096), 30
     with open(folder / WEIGHTS, "wb") as weights:
         graph = Graph(weights)
-        product = graph(
-            "MatMulInteger", "x", np.random.default_rng(0).integers(-63, 64, (1024, 4096), np.int8)
-        )
-        graph.save(
-            folder / "bare.onnx",
-            {"x": onnx.TensorProto.UINT8},
-            {"y": graph("Cast", graph("Slice", product, [0], [1]), to=1)},
-        )
-    session = onnxruntime.InferenceSession(folder / "bare.onnx")
-    inputs = {"x": np.random.default_rng(0).integers(256, size=(375, 1024), dtype=np.uint8)}
-    best = min(timeit.repeat(lambda: session.run(None, inputs), number=60, repeat=6))
-    return 60 * 375 * 1024 * 4096 / best
+        product = graph("MatMulInteger", "x", rng.integers(-63, 64, (inner, outer), np.int8))
+        first_row = graph("Cast", graph("Slice", product, [0], [1]), to=onnx.TensorProto.FLOAT)
+        graph.save(folder / "bare.onnx", {"x": onnx.TensorProto.UINT8}, {"y": first_row})
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = cpu_threads()
+    session = onnxruntime.InferenceSession(folder / "bare.onnx", options)
+    inputs, marks = {"x": rng.integers(256, size=(rows, inner), dtype=np.uint8)}, []
+    for _ in range(7):
+        for _ in range(repeats):
+            session.run(None, inputs)
+        marks.append((time.perf_counter(), time.process_time()))
+    best = np.diff(marks, axis=0).min(axis=0)
+    return tuple(best * MULTIPLICATIONS / (repeats * rows * inner * outer))
+
+
+def install(corpora: Path, folder: Path) -> None:
+    """The size of a new environment with no extra, with pip itself and all the bytecode."""
+    subprocess.run([sys.executable, "-m", "venv", environment := folder / "plain"], check=True)
+    subprocess.run([environment / "bin/pip", "install", "--quiet", "."], check=True)
+    kibibytes = int(subprocess.check_output(["du", "-sk", environment]).split()[0])
+    print(f"A plain install takes {kibibytes * 1024 / 1e6:.0f} MB.")
 
 
 def precision(corpora: Path, folder: Path) -> None:
@@ -254,7 +230,8 @@ def _made_up(rare: list[str], count: int) -> list[str]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (targets, stock, precision, long, lists, times)}
+    parts = {part.__name__: part for part in (headline, install, precision, long, lists, times)}
+    os.environ.pop("OMP_NUM_THREADS", None)  # Every process is to use all the cores.
     run([*WORDCTC, "transcribe", "examples/sample.flac"])  # warms the caches
     with tempfile.TemporaryDirectory() as scratch:
         for wanted in sys.argv[2:] or parts:
