@@ -1,1 +1,1 @@
-"""Placing an untimed transcript on a recording of any length."""
+"""Aligning a transcript that has no times with a recording of any length."""

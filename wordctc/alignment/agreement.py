@@ -1,40 +1,40 @@
-"""Where a recording and its transcript disagree, and whether they belong together at all."""
+"""Where a recording and its transcript disagree, and whether the transcript is the right one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from wordctc.alignment.aligner import PlacedText
+from wordctc.alignment.aligner import AlignedSegment
 from wordctc.alignment.greedy import GreedyChunk, GreedyWord
 from wordctc.alignment.language import is_foreign
 from wordctc.errors import InputError
 
-FEWEST_WORDS = 3  # in a disagreement; any recogniser or typist makes shorter slips
-LEAST_AGREEMENT = 0.25  # the share of the text or the speech, whichever is shorter, to be placed
+FEWEST_WORDS = 3  # the shortest disagreement to report, since shorter errors are common
+LEAST_AGREEMENT = 0.25  # the share that must align, of the text or the speech if that is shorter
 
-Kind = Literal["missing text", "extra text", "different text", "another language"]
+DisagreementKind = Literal["missing text", "extra text", "different text", "another language"]
 
 
 class Placement(NamedTuple):
-    """A chunk, and what `Aligner.place` gave for it."""
+    """A chunk, and the segments that `Aligner.place` found in it."""
 
     chunk: GreedyChunk
-    segments: Sequence[PlacedText]
+    segments: Sequence[AlignedSegment]
 
 
 @dataclass(frozen=True)
 class Disagreement:
     """Speech that has no text, text that was not said, or both in one place."""
 
-    kind: Kind
+    kind: DisagreementKind
     start: float  # seconds
     end: float
     words: range  # of the transcript
-    greedy: str  # what the encoder made of the speech
+    greedy: str  # the greedy transcript of the speech
 
 
 def agrees(words: Sequence[str], placements: Sequence[Placement], share: float = 1.0) -> bool:
-    """Whether enough `words` were placed, given `placements` for a `share` of the recording."""
+    """Whether enough `words` were aligned by `placements`, which cover a `share` of the audio."""
     spoken = sum(len(chunk.words) for chunk, _ in placements)
     return len(_placed(placements)) >= LEAST_AGREEMENT * min(share * len(words), spoken) > 0
 
@@ -42,7 +42,7 @@ def agrees(words: Sequence[str], placements: Sequence[Placement], share: float =
 def check_agreement(
     name: str, words: Sequence[str], placements: Sequence[Placement], share: float = 1.0
 ) -> None:
-    """Refuse the transcript of another recording."""
+    """Raise an error that starts with `name` unless enough of `words` align with the speech."""
     spoken = sum(len(chunk.words) for chunk, _ in placements)
     if not words:
         raise InputError(f"{name}: the transcript has no words")
@@ -58,7 +58,7 @@ def disagreements(words: Sequence[str], placements: Sequence[Placement]) -> list
     """Where `words` and the speech differ, given the `placements` of all chunks in order."""
     placed, found = _placed(placements), []
     for speech, before, after, time in _gaps(placements, len(words)):
-        # In a text that is in another order, what follows a segment need not lead to the next.
+        # If the text is in another order, the words between two segments may be placed elsewhere.
         for text in _unplaced(before, after, placed):
             placed.update(text)
             written = [w for w in words[text.start : text.stop] if any(map(str.isalnum, w))]
@@ -77,7 +77,7 @@ def _placed(placements: Sequence[Placement]) -> set[int]:
 def _gaps(
     placements: Sequence[Placement], length: int
 ) -> Iterator[tuple[list[GreedyWord], int, int, float]]:
-    """Yield the speech between segments, the text's place on either side, and when it begins."""
+    """For each gap between segments, yield its speech, its bounds in the text and its time."""
     speech, before, time = list[GreedyWord](), 0, 0.0
     for chunk, segments in placements:
         reached = 0
@@ -91,7 +91,7 @@ def _gaps(
 
 
 def _unplaced(before: int, after: int, placed: set[int]) -> Iterator[range]:
-    """Yield the words that run on from `before`, and then those that lead up to `after`."""
+    """Yield the unplaced words that follow `before`, and then those that precede `after`."""
     stop = before
     while stop < after and stop not in placed:
         stop += 1
@@ -102,7 +102,7 @@ def _unplaced(before: int, after: int, placed: set[int]) -> Iterator[range]:
     yield range(start, after)
 
 
-def _kind(spoken: int, written: Sequence[str]) -> Kind:
+def _kind(spoken: int, written: Sequence[str]) -> DisagreementKind:
     if is_foreign(written):
         return "another language"
     if min(spoken, len(written)) >= FEWEST_WORDS:

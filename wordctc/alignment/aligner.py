@@ -18,17 +18,17 @@ from wordctc.text.wordlist import MAX_CHARACTERS, Entry
 
 # Between two anchors, the texts differ if their edit distance in letters exceeds both of these.
 MOST_EDITS, MOST_EDITS_SHARE = 12, 0.6
-FEWEST_WORDS = 4  # that a segment needs, unless it is all of its chunk
-EDGE_WORDS = 6  # greedy words beyond the outer anchors that may still be the text, misheard
-CHANCE_SHARE = 0.34  # of a word's letters, which unrelated words have in the same order by chance
-LEAST_LIKENESS = 0.47  # of two short texts' letters; about 1 unrelated pair in 200 reaches it
+FEWEST_WORDS = 4  # the fewest words in a segment, unless the segment is its whole chunk
+EDGE_WORDS = 6  # so many greedy words beyond the outer anchors may be the text, misrecognised
+CHANCE_SHARE = 0.34  # the share of letters that unrelated words have in the same order by chance
+LEAST_LIKENESS = 0.47  # the similarity that two short texts need; 1 unrelated pair in 200 has it
 WIDEST_MARGIN = 0.4  # seconds kept beyond a segment's outer subwords, inside a chunk
 
 _UNITS = {"$": "dollars", "£": "pounds", "€": "euros"}
 
 
 @dataclass(frozen=True)
-class PlacedText:
+class AlignedSegment:
     """A segment: a part of one chunk, and the written words that are said in it."""
 
     words: range  # of the transcript
@@ -44,17 +44,17 @@ class Aligner:
     def __init__(self, words: Sequence[str], most_edits: int = MOST_EDITS) -> None:
         self.words, self._most_edits = words, most_edits
         self.expected = 0  # the word after the last that was placed
-        # Another language keeps its length and matches nothing, so it falls between segments.
+        # A foreign word becomes a filler of its length, which matches nothing and so is not placed.
         marked = zip(words, in_foreign_sentences(words), strict=True)
         spoken = [("#" * len(word),) if foreign else _spoken(word) for word, foreign in marked]
         self._owners = [place for place, reading in enumerate(spoken) for _ in reading]
         self._index = AnchorIndex([said for reading in spoken for said in reading])
 
-    def place(self, chunk: GreedyChunk, expected: int | None = None) -> list[PlacedText]:
-        """The parts of the chunk that agree with the text, in order. Most often one is all of it.
+    def place(self, chunk: GreedyChunk, expected: int | None = None) -> list[AlignedSegment]:
+        """The parts of `chunk` that agree with the text, in order. Usually all of it is one part.
 
-        `expected` is the word that it likely starts with, by default the one after the last chunk.
-        A short chunk is only found near there. What is said twice and written once is placed twice.
+        `expected` is the word that it probably starts with, by default the one after the last
+        chunk. A short chunk is only found near there. Text that is said twice is placed twice.
         """
         near = bisect_left(self._owners, self.expected if expected is None else expected)
         greedy = ["".join(plain_words(word.text)) for word in chunk.words]
@@ -65,7 +65,7 @@ class Aligner:
             self.expected = segments[-1].words.stop
         return segments
 
-    def place_clip(self, chunk: GreedyChunk) -> list[PlacedText]:
+    def place_clip(self, chunk: GreedyChunk) -> list[AlignedSegment]:
         """As `place`, for a chunk that is a whole short recording.
 
         A rare name and a dose such as "0.5 mg/kg" may leave too few anchors in one sentence, and
@@ -78,14 +78,14 @@ class Aligner:
             return [self._segment(chunk, Anchor(0, 0), Anchor(len(greedy), len(text)))]
         if not segments or self._index.anchors(greedy, 0):
             return segments
-        # With no anchor, the clip may be a name spelt any way, or else must resemble its words.
+        # With no anchor, accept a clip that ends the text (such as a name) or resembles its words.
         stop = bisect_left(self._owners, segments[0].words.stop)
         return segments if stop == len(text) or _are_alike(greedy, text[:stop]) else []
 
     def _runs(
         self, greedy: Sequence[str], anchors: Sequence[Anchor], near: int
     ) -> list[tuple[Anchor, Anchor]]:
-        """The start and the stop of each stretch of the chain in which the two agree."""
+        """The start and the stop of each run of anchors along which speech and text agree."""
         text, groups = self._index.words, [[anchors[0]]]
         for a, b in pairwise(anchors):
             if self._differ(greedy[a.greedy + 1 : b.greedy], text[a.text + 1 : b.text]):
@@ -93,7 +93,7 @@ class Aligner:
             groups[-1].append(b)
         runs = [(g[0], Anchor(g[-1].greedy + 1, g[-1].text + 1)) for g in groups]
 
-        # A name at either end of a chunk is often misheard, and has no anchor beyond it.
+        # A name at either end of a chunk is often misrecognised, and has no anchor beyond it.
         start, stop = runs[0]
         before = text[max(0, start.text - 2 * EDGE_WORDS) : start.text]
         if (
@@ -105,16 +105,16 @@ class Aligner:
         after = text[stop.text : stop.text + 2 * EDGE_WORDS]
         if (count := self._edge(greedy[stop.greedy :], after)) is not None:
             runs[-1] = start, Anchor(len(greedy), stop.text + count)
-        # Among words that differ, a few that match do so by chance.
+        # A very short run among words that differ is probably a chance match, so it is dropped.
         runs = [(a, b) for a, b in runs if b.greedy - a.greedy >= min(len(greedy), FEWEST_WORDS)]
         return list(_widened(runs, greedy, text))
 
     def _misheard(self, greedy: Sequence[str], near: int) -> list[tuple[Anchor, Anchor]]:
-        """For a chunk of a few words with no anchor, such as a name alone."""
+        """Place a short chunk that has no anchor, such as a name alone, at the word `near`."""
         count = self._edge(greedy, self._index.words[near : near + 2 * EDGE_WORDS])
         return [(Anchor(0, near), Anchor(len(greedy), near + count))] if count else []
 
-    def _segment(self, chunk: GreedyChunk, start: Anchor, stop: Anchor) -> PlacedText:
+    def _segment(self, chunk: GreedyChunk, start: Anchor, stop: Anchor) -> AlignedSegment:
         first, last = chunk.words[start.greedy], chunk.words[stop.greedy - 1]
         frames, times = [0, chunk.frames], [chunk.start, chunk.end]
         if start.greedy:
@@ -126,7 +126,7 @@ class Aligner:
             frames[1] = after.first
             times[1] = min((last.end + after.start) / 2, last.end + WIDEST_MARGIN)
         words = range(self._owners[start.text], self._owners[stop.text - 1] + 1)
-        return PlacedText(
+        return AlignedSegment(
             words, range(start.greedy, stop.greedy), range(*frames), times[0], times[1]
         )
 
@@ -161,7 +161,7 @@ def _widened(
 
 
 def _are_alike(greedy: Sequence[str], text: Sequence[str]) -> bool:
-    """The geometric mean of the lengths is lenient where one text abbreviates the other."""
+    """Whether the letters are similar. Using the geometric mean length tolerates abbreviations."""
     a, b = "".join(greedy), "".join(text)
     return LCSseq.similarity(a, b) > LEAST_LIKENESS * (len(a) * len(b)) ** 0.5
 
@@ -172,7 +172,7 @@ def _backwards(words: Sequence[str]) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def _spoken(word: str) -> tuple[str, ...]:
-    """The likeliest reading, which need only be near enough to lie between anchors."""
+    """The likeliest spoken form of `word`. It may be rough, as the nearby anchors place it."""
     if not "".join(plain := plain_words(word)).strip(ENGLISH_LETTERS):
         return tuple(plain)
     bare = word[:MAX_CHARACTERS].strip("\"'“”‘’()[],;:!?.…")
@@ -180,5 +180,5 @@ def _spoken(word: str) -> tuple[str, ...]:
         bare = f"{bare[1:]} {_UNITS[bare[0]]}"
     try:
         return tuple(readings(Entry(bare.replace(":00", "")), ENGLISH_LETTERS)[0].split())
-    except InputError:  # in another script, it is still text that nobody said
+    except InputError:  # a word in another script is kept, and counts as text that was not said
         return tuple(plain) if any(map(str.isalnum, word)) else ()

@@ -1,7 +1,7 @@
-"""Anchors: the greedy words of a chunk that are surely certain words of a long text.
+"""Anchors: the words of a chunk's greedy transcript that clearly match words of a long text.
 
-A chunk is compared with the text where it is expected, and with the few other places that share
-its word trigrams. So its cost does not grow with the text, and no error carries over to the next.
+A chunk is compared with the text where it is expected, and with the few other places that share its
+word trigrams. So its cost does not grow with the text, and no error carries over to the next.
 """
 
 from collections import Counter, defaultdict
@@ -14,13 +14,13 @@ from rapidfuzz.process import cdist
 
 from wordctc.nn.forward import Doubles, Ints
 
-LEAST_SIMILARITY = 0.75  # of two spellings of one word
-MOST_LETTERS = 6  # an anchor earns its letters up to this, since short words match by chance
+LEAST_SIMILARITY = 0.75  # two spellings that are this similar count as the same word
+MOST_LETTERS = 6  # an anchor scores its length up to this, since short words match by chance
 GAP_COST, SKIP_COST = 0.5, 1.5  # in letters: for a gap between anchors, and for each word in it
-JUMP_COST = 24  # for any longer gap: more than the longest phrase that two texts share by chance
+JUMP_COST = 24  # the most that a gap costs; it exceeds any phrase that two texts share by chance
 MARGIN = 40  # words, around each place that is compared
 OTHER_PLACES = 3
-MOST_REPEATS = 20  # a commoner trigram says nothing of the place
+MOST_REPEATS = 20  # a trigram that occurs more often than this does not help to locate a chunk
 
 
 class Anchor(NamedTuple):
@@ -31,7 +31,7 @@ class Anchor(NamedTuple):
 
 
 class AnchorIndex:
-    """A text in spoken form: lower-case words with no digits or punctuation."""
+    """A trigram index of a text in spoken form: lower-case words with no digits or punctuation."""
 
     def __init__(self, words: Sequence[str]) -> None:
         self.words = words
@@ -40,7 +40,9 @@ class AnchorIndex:
             self._places[trigram].append(place)
 
     def anchors(self, greedy: Sequence[str], expected: int) -> list[Anchor]:
-        """The best chain, or none if it could be chance. It likely starts at `expected`."""
+        """The best chain of anchors for `greedy`, preferably near the word `expected`. It is empty
+        if the matches could be due to chance.
+        """
         columns = self._columns(greedy, expected)
         texts = [self.words[column] for column in columns]
         similarity = cdist(
@@ -69,8 +71,8 @@ def _best_chain(
     length: int,
     expected: int,
 ) -> list[Anchor]:
-    """Among (pairs,) matches in order of their rows, for a chunk of `length` words."""
-    # The small term settles a repeated passage in favour of its next occurrence.
+    """The best chain among the matches (pairs,), sorted by row, of a chunk of `length` words."""
+    # The small term makes a repeated passage align with its next occurrence.
     distance = np.abs(columns - rows - expected) + 0.5 * (columns < expected)
     scores = rewards - _cost(rows + distance) - np.log1p(distance) / 100
     previous = np.full(len(rows), -1)

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Segmentation:
-    """What became of one recording."""
+    """The utterances that were cut from one recording, and the disagreements that were left out."""
 
     recording: Transcribed
     utterances: list[Utterance]
@@ -62,7 +62,7 @@ def cut_recording(encoder: Encoder, recording: Transcribed) -> Segmentation:
 def cut_recordings(
     encoder: Encoder, recordings: Sequence[Transcribed], failures: Failures
 ) -> list[Segmentation]:
-    """Cut each recording. One that is unreadable or has another's text goes to `failures`."""
+    """Cut each recording. One that is unreadable or has the wrong transcript goes to `failures`."""
     done = []
     for recording in recordings:
         with failures.caught():
@@ -87,7 +87,7 @@ def write_disagreements(path: Path, cuts: Sequence[Segmentation]) -> None:
 
 
 def _chunks(encoder: Encoder, whole: Utterance) -> list[GreedyChunk]:
-    """Cached, so that a corrected transcript or a resumed run encodes nothing again."""
+    """The recording's greedy words. They are cached, so that a second run encodes nothing again."""
 
     def encode() -> list[GreedyChunk]:
         blocks = track(whole.stream(), "seconds heard")

@@ -1,4 +1,4 @@
-"""The words that a CTC layer's best subwords make, with their frames and times."""
+"""Greedy decoding of a CTC layer's subwords into words, with their frames and times."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from wordctc.nn.forward import Doubles, Floats
 
 
 class GreedyWord(NamedTuple):
-    """Times run from the first subword to the last, so they span less than the spoken word."""
+    """A decoded word. Its times span its subwords' frames, which is less than the spoken word."""
 
     text: str
     first: int  # frame, within its chunk
@@ -22,7 +22,7 @@ class GreedyWord(NamedTuple):
 
 
 class GreedyChunk(NamedTuple):
-    """All that alignment needs of a chunk. It is small enough to keep for hours of them."""
+    """A chunk's greedy words and its extent. This is small enough to keep for hours of audio."""
 
     words: list[GreedyWord]
     frames: int
@@ -33,7 +33,7 @@ class GreedyChunk(NamedTuple):
 def greedy_chunk(
     subwords: Subwords, log_probs: Floats, times: Doubles, frame_seconds: float
 ) -> GreedyChunk:
-    """From a chunk's scores (T, subwords) and the start of each frame (T,), in seconds."""
+    """Decode a chunk's `log_probs` (T, subwords), whose frames start at `times` (T,) seconds."""
     starts, ends = times.tolist(), (times + frame_seconds).tolist()
     spans = ((w.text, int(w.start), int(w.end)) for w in subwords.greedy_words(log_probs))
     words = [GreedyWord(text, a, b, starts[a], ends[b - 1]) for text, a, b in spans]

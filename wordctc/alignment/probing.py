@@ -1,4 +1,4 @@
-"""Encoding only the stretches of a recording that lie around some words of its transcript."""
+"""Probing: encoding only the stretches of a recording around certain words of its transcript."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -8,35 +8,36 @@ import numpy as np
 from rapidfuzz.distance import Indel
 
 from wordctc.alignment.agreement import Placement, agrees, check_agreement
-from wordctc.alignment.aligner import Aligner, PlacedText
+from wordctc.alignment.aligner import AlignedSegment, Aligner
 from wordctc.alignment.greedy import GreedyChunk, GreedyWord
 from wordctc.alignment.timeline import Times, WordTimeline
 from wordctc.text.spelling import plain_words
 
 T = TypeVar("T")
 
-REACH_SECONDS = 2.0  # on either side of a word, at first
-WHOLE_SECONDS = 12.0  # a recording this short is not worth cutting
-EDGE_SECONDS, EDGE_WORDS = 0.5, 2  # so near to where a probe was cut, words may be cut or misplaced
-MOST_EDITS = 20  # of letters in a row: two recognisers may each garble a name in their own way
+REACH_SECONDS = 2.0  # the first probe for a word extends this far on either side of it
+WHOLE_SECONDS = 12.0  # a recording this short is encoded whole
+# Words this near to the edge of a probe may be cut short or misplaced.
+EDGE_SECONDS, EDGE_WORDS = 0.5, 2
+MOST_EDITS = 20  # letter edits between anchors; two recognisers may each garble a name differently
 FEWEST_ANCHORS = 3
-# Speech that the text lacks may share a phrase with any page of it, so a far place needs more.
+# Speech that the text lacks may match a phrase anywhere, so a distant match needs more anchors.
 FAR_WORDS, FEWEST_FAR_ANCHORS = 100, 8
-MOST_PROBES = 5  # for one word, which may never have been said
+MOST_PROBES = 5  # the search for a word stops after this many, since it may never have been said
 SURVEY_SECONDS = 8.0  # enough speech to be placed anywhere in the text
-SURVEY_PROBES, SURVEY_STEP_SECONDS = 8, 60.0  # at least so many, and at most so far apart
+SURVEY_PROBES, SURVEY_STEP_SECONDS = 8, 60.0  # a survey's fewest probes, and their widest spacing
 
 
 class Located(NamedTuple, Generic[T]):
     """A segment in which some wanted words are first found."""
 
-    encoded: T  # its chunk
-    segment: PlacedText
+    encoded: T  # the encoded chunk that holds the segment
+    segment: AlignedSegment
     whole: range  # those of its words that the probe's edges cannot have cut
 
 
 class Prober(Generic[T]):
-    """Finds `words` in a recording of so many `seconds`. `encode(start, end)` gives a stretch."""
+    """Finds `words` in a recording of `seconds`, calling `encode(start, end)` for each probe."""
 
     def __init__(
         self,
@@ -46,7 +47,7 @@ class Prober(Generic[T]):
         encode: Callable[[float, float], Iterable[tuple[T, GreedyChunk]]],
         given: Sequence[Times] = (),
     ) -> None:
-        """Errors start with `name`. `given` has any known times; wrong ones only cost probes."""
+        """Errors start with `name`. `given` has any known word times; wrong ones only slow it."""
         self.timeline = WordTimeline(words, seconds, given)
         self._name, self._words, self._seconds, self._encode = name, words, seconds, encode
         self._aligner = Aligner(words, MOST_EDITS)
@@ -54,7 +55,7 @@ class Prober(Generic[T]):
         self._waiting: list[int] = []
 
     def find(self, wanted: Iterable[int]) -> Iterator[Located[T]]:
-        """Yield a segment for each word that was said. Refuse another recording's text."""
+        """Yield segments with the `wanted` words that were said. Refuse a wrong transcript."""
         self._waiting = sorted(set(wanted))
         while self._waiting:
             yield from self._search()
@@ -62,7 +63,7 @@ class Prober(Generic[T]):
             yield from self._survey()
 
     def _search(self) -> Iterator[Located[T]]:
-        """Look for the first waiting word. Each probe that is placed improves the next's aim."""
+        """Look for the first waiting word. Each aligned probe improves the estimate of its time."""
         target, reach, waiting = self._waiting[0], REACH_SECONDS, self._waiting
         for attempt in range(MOST_PROBES):
             start, end = self._stretch(waiting[:1] if attempt else waiting, reach)
@@ -94,7 +95,7 @@ class Prober(Generic[T]):
         return max(0.0, first - reach), min(self._seconds, last + reach)
 
     def _survey(self) -> Iterator[Located[T]]:
-        """Sample the whole recording, of which the text may be any part, or none."""
+        """Probe the whole recording at intervals, since the text may match any part, or none."""
         length, first = SURVEY_SECONDS, len(self._placements)
         step = np.clip(self._seconds / SURVEY_PROBES, length, SURVEY_STEP_SECONDS)
         for start in np.arange(0, self._seconds, step).tolist():
@@ -130,14 +131,14 @@ class Prober(Generic[T]):
                     yield Located(encoded, segment, whole)
         return wholes
 
-    def _is_sure(self, chunk: GreedyChunk, segment: PlacedText) -> bool:
+    def _is_sure(self, chunk: GreedyChunk, segment: AlignedSegment) -> bool:
         """Whether a segment has enough anchors, since a few words fit nearly any place loosely."""
         is_far = abs(segment.words.start - self.timeline.word_at(segment.start)) > FAR_WORDS
         fewest = FEWEST_FAR_ANCHORS if is_far else FEWEST_ANCHORS
         return len(self._anchors(chunk, segment)) >= fewest
 
-    def _anchors(self, chunk: GreedyChunk, segment: PlacedText) -> dict[int, GreedyWord]:
-        """The segment's words that the encoder spells in the same way, by their places."""
+    def _anchors(self, chunk: GreedyChunk, segment: AlignedSegment) -> dict[int, GreedyWord]:
+        """The segment's words that the greedy transcript spells the same, by their positions."""
         greedy = [chunk.words[place] for place in segment.greedy]
         texts = [self._words[place] for place in segment.words], [word.text for word in greedy]
         keys = (["".join(plain_words(word)) for word in words] for words in texts)

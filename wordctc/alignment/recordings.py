@@ -19,7 +19,7 @@ from wordctc.transcript_files.reading import SUFFIXES, read_transcript
 
 
 class Transcribed(NamedTuple):
-    """`words` are as they are written, without speakers' labels, notes and markup."""
+    """A recording and its written `words`, without speakers' labels, notes and markup."""
 
     utterance: Utterance
     words: tuple[str, ...]

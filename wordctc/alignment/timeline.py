@@ -1,16 +1,16 @@
-"""When each word of a transcript is said, as far as is known."""
+"""Estimating when each word of a transcript is said, from the times that are known so far."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate, groupby
 
 Times = tuple[float | None, float | None]  # seconds of a start and an end
-SLACK_SECONDS = 4.0  # by which a landmark may be out of order
-SLOWEST = 2  # times the known pace, for the words outside the landmarks
+SLACK_SECONDS = 4.0  # a landmark may be out of order by this much without contradicting the rest
+SLOWEST = 2  # words outside the landmarks are taken to be at most this many times slower
 
 
 class WordTimeline:
-    """Interpolates times between landmarks, each a position in letters and its seconds."""
+    """Interpolates times between landmarks. A landmark is a position in letters, with its time."""
 
     def __init__(self, words: Sequence[str], seconds: float, given: Sequence[Times] = ()) -> None:
         """`given` has each word's times, which may be those of its whole cue."""

@@ -1,4 +1,4 @@
-"""Writing what became of each line, whether it was done here or on Ray."""
+"""Writing the outcome of each line, whether it was processed in this process or on Ray."""
 
 import shutil
 from collections.abc import Iterable

@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 
 app = typer.Typer(help="Write manifests for a corpus.", no_args_is_help=True)
 
-Source = Annotated[Path, Argument(metavar="SOURCE")]
-Manifest = Annotated[
+CorpusSource = Annotated[Path, Argument(metavar="SOURCE")]
+OutputManifest = Annotated[
     Path, Argument(metavar="OUT", help="The manifest to write, such as dev.jsonl.")
 ]
 Folder = Annotated[Path, Argument(metavar="OUT", help="The folder to write into.")]
@@ -31,7 +31,7 @@ Transcripts = Annotated[
 
 
 @app.command()
-def librispeech(source: Source, out: Manifest) -> None:
+def librispeech(source: CorpusSource, out: OutputManifest) -> None:
     """From the folder of a LibriSpeech subset."""
     from wordctc.corpus.librispeech import read_librispeech
 
@@ -39,7 +39,7 @@ def librispeech(source: Source, out: Manifest) -> None:
 
 
 @app.command()
-def kaldi(source: Source, out: Manifest) -> None:
+def kaldi(source: CorpusSource, out: OutputManifest) -> None:
     """From a Kaldi data folder. Commands in wav.scp are parsed, and never run."""
     from wordctc.corpus.kaldi import read_kaldi
 
@@ -48,8 +48,8 @@ def kaldi(source: Source, out: Manifest) -> None:
 
 @app.command()
 def stm(
-    source: Source,
-    out: Manifest,
+    source: CorpusSource,
+    out: OutputManifest,
     audio: Annotated[
         Path | None, Option(metavar="DIR", help="Where the audio is, if not beside the STM.")
     ] = None,
@@ -61,7 +61,7 @@ def stm(
 
 
 @app.command()
-def lhotse(source: Source, out: Manifest) -> None:
+def lhotse(source: CorpusSource, out: OutputManifest) -> None:
     """From a lhotse cut set, .jsonl or .jsonl.gz."""
     from wordctc.corpus.lhotse import read_lhotse
 
@@ -71,8 +71,8 @@ def lhotse(source: Source, out: Manifest) -> None:
 @app.command("tsv", help="The same as csv.")
 @app.command()
 def csv(
-    source: Source,
-    out: Manifest,
+    source: CorpusSource,
+    out: OutputManifest,
     audio: Annotated[
         Path | None, Option(metavar="DIR", help="Where its paths start, if not beside the table.")
     ] = None,
@@ -85,7 +85,7 @@ def csv(
 
 @app.command()
 def common_voice(
-    source: Source,
+    source: CorpusSource,
     out: Annotated[Path, Argument(metavar="OUT", help="A manifest for a list, or else a folder.")],
 ) -> None:
     """From one of Common Voice's lists, such as validated.tsv, or from a language's folder."""
@@ -107,8 +107,8 @@ def common_voice(
 
 @app.command()
 def long(
-    source: Source,
-    out: Manifest,
+    source: CorpusSource,
+    out: OutputManifest,
     transcript: Annotated[
         Path | None, Option(metavar="FILE", help="One recording's transcript, if not beside it.")
     ] = None,
@@ -135,7 +135,7 @@ def long(
 
 @app.command()
 def switchboard(
-    source: Source,
+    source: CorpusSource,
     out: Folder,
     transcripts: Transcripts = None,
     dev_utterances: Annotated[
@@ -151,7 +151,7 @@ def switchboard(
 
 
 @app.command()
-def eval2000(source: Source, out: Folder, transcripts: Transcripts = None) -> None:
+def eval2000(source: CorpusSource, out: Folder, transcripts: Transcripts = None) -> None:
     """From Hub5'00: LDC2002S09 and LDC2002T43."""
     from wordctc.corpus.eval2000 import prepare_eval2000
 
@@ -162,7 +162,7 @@ def eval2000(source: Source, out: Folder, transcripts: Transcripts = None) -> No
 
 @app.command()
 def flickr8k(
-    source: Source,
+    source: CorpusSource,
     out: Folder,
     images: Annotated[
         Path | None, Option(metavar="DIR", help="Where the photos are, if not under SOURCE.")

@@ -29,7 +29,7 @@ class Recording:
 
     @classmethod
     def open(cls, path: Path) -> "Recording":
-        """Refuses a truncated file, whose transcript would run on without it."""
+        """Read the header at `path`. A truncated file is refused, as its text would not match."""
         recording = cls.describe(path)
         if missing := missing_bytes(path):
             raise InputError(f"{path}: truncated: {missing:,} bytes short of what its header says")
@@ -58,7 +58,7 @@ class Recording:
 
 
 class AudioFiles:
-    """The audio among the files of a folder, by name without the suffix."""
+    """The audio files under a folder, looked up by name without the suffix."""
 
     def __init__(self, folder: Path, files: Iterable[Path]) -> None:
         self.folder = folder

@@ -14,7 +14,7 @@ from wordctc.errors import InputError
 from wordctc.progress import track
 from wordctc.text.table import MAX_TITLE_ROWS, Row
 
-HEADINGS = {  # in order of trust, and without case, spaces or punctuation
+HEADINGS = {  # best first, and written without case, spaces or punctuation
     "path": (
         *("path", "audiofilepath", "audiopath", "filepath", "filename", "wavfilename", "wavpath"),
         *("audiofilename", "audiofile", "file", "audio", "wav", "clip", "recording"),
@@ -30,7 +30,7 @@ COMMON_VOICE_SETS = ("train", "dev", "test")
 
 
 def read_clip_table(table: Path, audio: Path | None, failures: Failures) -> list[Utterance]:
-    """Its rows as utterances. Relative paths start from `audio`, or else from beside the table."""
+    """Read `table` as utterances. Relative paths start from `audio`, or the table's folder."""
     rows = [row for row in table_rows(table) if any(row[1])]
     first, columns, width = _layout(table, rows)
     utterances: dict[str, Utterance] = {}
@@ -46,7 +46,7 @@ def read_clip_table(table: Path, audio: Path | None, failures: Failures) -> list
 
 
 def read_common_voice(table: Path, failures: Failures) -> list[Utterance]:
-    """One of the lists, such as validated.tsv, that lie beside a language's clips."""
+    """Read a Common Voice `table`, such as validated.tsv, that lies beside its `clips` folder."""
     if table.exists() and not (clips := table.parent / "clips").is_dir():
         raise InputError(f"{clips}: no such folder; Common Voice keeps its clips beside its lists")
     return read_clip_table(table, table.parent / "clips", failures)
@@ -83,7 +83,7 @@ def _utterance(where: str, values: dict[str, str], folder: Path) -> Utterance:
 
 
 def _stretch(where: str, values: dict[str, str]) -> tuple[float, float | None]:
-    """A duration with no start only describes the file, and may be in any unit."""
+    """A row's offset and duration. A duration with no start is ignored: its unit is unknown."""
     start, end, duration = (
         values.get(key, "").replace(",", ".") for key in ("start", "end", "duration")
     )

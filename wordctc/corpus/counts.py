@@ -1,4 +1,4 @@
-"""What a licensed corpus should hold, so that a bad copy shows before days of training."""
+"""The expected sizes of licensed corpora, which reveal a bad copy before days of training."""
 
 import logging
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Count:
-    """A figure of the copy at hand, and what it is in each release of the corpus."""
+    """A quantity as counted in the user's copy, and its value in each release of the corpus."""
 
     name: str
     found: float

@@ -48,22 +48,22 @@ class CtmWord:
 
 
 def read_ctm(path: Path) -> list[CtmWord]:
-    """The words in the file's order."""
+    """The words of the CTM file at `path`, in the file's order."""
     lines = located_lines(path)
     return [CtmWord.parse(where, line) for where, line in lines if not line.startswith(";;")]
 
 
 def one_field(name: str) -> str:
-    """A name as NIST's formats can hold it."""
+    """`name` as one field of a NIST file, with underscores for its spaces."""
     return "_".join(name.split()) or "_"
 
 
 def name_key(name: str) -> str:
-    """What two spellings of one name share. NIST's tools ignore case."""
+    """The key by which `name` is compared with others. It ignores case, as NIST's tools do."""
     return unicodedata.normalize("NFC", _name_field(name).lower())
 
 
 def _name_field(name: str) -> str:
-    """A name that can start a line without making a comment of it."""
+    """`name` as a line's first field, changed if it would turn the line into a comment."""
     field = one_field(name)
     return f"_{field}" if field.startswith(";;") else field

@@ -50,7 +50,7 @@ def prepare_eval2000(
 
 
 def repaired(segment: Segment) -> Segment:
-    """The segment without the slips in the LDC's STM that NIST's tools reject."""
+    """`segment` without the errors in the LDC's STM that NIST's tools reject."""
     return replace(segment, text=ASIDE.sub("", segment.text.replace("((", "(")))
 
 
@@ -61,7 +61,7 @@ def _reference(folder: Path, name: str) -> Path:
 
 
 def _compare(segments: Sequence[Segment], pem: Path, failures: Failures) -> None:
-    """The PEM lists the STM's segments without their text, so it shows a damaged STM."""
+    """Check the STM against the PEM, which lists the same segments without their text."""
     listed = {segment.id.lower(): segment for segment in read_stm(pem)}
     transcribed = {segment.id.lower(): segment for segment in segments}
     for id in sorted(listed.keys() - transcribed.keys()):

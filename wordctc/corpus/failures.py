@@ -1,4 +1,4 @@
-"""Going on after a bad input, so that one broken file does not cost a corpus."""
+"""Continuing after a bad input, so that one broken file does not stop a whole corpus."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 class Failures:
-    """The inputs that were left out. Each cause is named once, when it is met."""
+    """Records the inputs that were left out. Each cause is reported once, when it first occurs."""
 
     def __init__(self, notify: Callable[[str], object] = log.warning) -> None:
         self._notify = notify
@@ -26,7 +26,7 @@ class Failures:
 
     @contextmanager
     def caught(self) -> Iterator[None]:
-        """Leave the block at an `InputError`, and note it."""
+        """Catch an `InputError` from the block, and record it."""
         try:
             yield
         except InputError as error:

@@ -23,7 +23,7 @@ def located_lines(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def seconds(where: str, name: str, value: str | float) -> float:
-    """A time or a duration."""
+    """Parse `value` as a time or a duration in seconds. An error calls it `name`."""
     try:
         time = float(value)
     except ValueError:
@@ -36,7 +36,7 @@ def seconds(where: str, name: str, value: str | float) -> float:
 
 
 def span(where: str, start: str, end: str) -> tuple[float, float]:
-    """A start and an end in seconds, in that order."""
+    """Parse `start` and `end` as seconds, and check that they are in order."""
     first, last = seconds(where, "the start", start), seconds(where, "the end", end)
     if last < first:
         raise InputError(f"{where}: the end, {end}, lies before the start, {start}")
@@ -70,7 +70,7 @@ class Record:
     def parse(cls, where: str, line: str) -> "Record":
         try:
             fields = json.loads(line)
-            json.dumps(fields, ensure_ascii=False).encode()  # half a surrogate pair cannot print
+            json.dumps(fields, ensure_ascii=False).encode()  # fails on a lone surrogate
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "a value that cannot be read")
             raise InputError(f"{where}: expected one JSON object a line ({cause})") from error
@@ -95,7 +95,7 @@ class Record:
         return [Record(self.where, fields) for fields in self.items(key, dict)]
 
     def name(self, key: str) -> str | None:
-        """Text, or a whole number that stands for it, as ids and speakers often are."""
+        """The field `key` as text. An integer is accepted too, since many ids are numbers."""
         value = self.fields.get(key)
         return str(value) if type(value) is int else self.get(key, str) or None
 
@@ -105,7 +105,7 @@ class Record:
 
     def _checked(self, key: str, value: Any, kind: type[T]) -> T:
         if kind is float and type(value) is int:
-            value = float(str(value))  # by way of text, a huge number is infinite and no error
+            value = float(str(value))  # via text, a huge integer does not overflow
         if type(value) is not kind:
             raise InputError(
                 f'{self.where}: "{key}" must be {KINDS[kind]}, not {reprlib.repr(value)}'

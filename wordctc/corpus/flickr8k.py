@@ -23,7 +23,7 @@ SPLITS = ("train", "dev", "test")
 
 
 class _Corpus:
-    """The three downloads, wherever they lie under some folders."""
+    """The files of the corpus's three downloads, found anywhere under the given folders."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.folder, self.files = folders[0], [f for folder in folders for f in walk(folder)]

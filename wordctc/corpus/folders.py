@@ -9,7 +9,7 @@ from wordctc.errors import InputError
 
 
 def walk(folder: Path) -> Iterator[Path]:
-    """Yield the visible files under a folder, in order. Discs are often linked in, so follow."""
+    """Yield the visible files under `folder` in order, following links, as to a corpus's discs."""
     if not folder.is_dir():
         raise InputError(f"{folder}: {'not a folder' if folder.exists() else 'no such folder'}")
     seen = set()

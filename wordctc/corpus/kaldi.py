@@ -18,7 +18,7 @@ TO_THE_END = re.compile(r"-1(\.0*)?")  # as a segment's end
 
 
 class _Segment(NamedTuple):
-    """Seconds and the channel count from those of the `wav.scp` entry."""
+    """A line of `segments`. Its times and channel are relative to its `wav.scp` entry."""
 
     recording: str
     offset: float = 0.0
@@ -97,7 +97,7 @@ def _source(id: str, where: str, line: str, folder: Path, names: tuple[str, str]
 
 
 def _opened(path: Path) -> Recording:
-    """SPHERE that is packed with shorten cannot be read, so users convert it to a WAV beside it."""
+    """Open `path`. For a SPHERE file that is unreadable (shorten), open the WAV beside it."""
     try:
         return Recording.open(path)
     except InputError:
@@ -107,7 +107,7 @@ def _opened(path: Path) -> Recording:
 
 
 def _channel(where: str, recording: Recording, excerpt: Excerpt) -> int | None:
-    """Which of the file's channels is meant. None stands for the mix, and for the only one."""
+    """The index of the channel to read. It is None for a mix, and for a mono file."""
     if (excerpt.channel or 0) >= recording.channels:
         raise InputError(
             f"{where}: no such channel in {recording.path}, which has {recording.channels}; "

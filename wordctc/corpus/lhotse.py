@@ -48,7 +48,7 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def _check_plain(cut: Record) -> None:
-    """Refuse a cut whose sound exists only once lhotse has computed it."""
+    """Refuse a cut whose audio is in no file, because lhotse computes it on demand."""
     if (kind := cut.require("type", str)) not in PLAIN_CUTS:
         raise InputError(f"{cut.where}: a {kind} is in no file; write it with save_audios()")
     for transform in Record(cut.where, cut.require("recording", dict)).records("transforms"):
@@ -60,7 +60,7 @@ def _utterance(
     cut: Record, supervision: Record | None, folder: Path, opened: Callable[[Path], Recording]
 ) -> Utterance:
     part, offset = supervision or cut, seconds(cut.where, '"start"', cut.require("start", float))
-    if supervision:  # its start is from the cut's, and may be negative
+    if supervision:  # its start is relative to the cut's, and may be negative
         offset += supervision.require("start", float)
     offset = seconds(cut.where, "the start", round(offset, 6))
     recording = Record(cut.where, cut.require("recording", dict))
@@ -85,7 +85,7 @@ def _channels(record: Record) -> list[int]:
 
 
 def _source(recording: Record, wanted: list[int]) -> tuple[str, int | None]:
-    """The file that holds the wanted channels, and which of its own that is; None for all."""
+    """The file that holds the `wanted` channels, and the channel's index in it, or None for all."""
     for source in recording.records("sources"):
         held = source.items("channels", int)
         whole = sorted(wanted) == sorted(held)

@@ -10,7 +10,7 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
 from wordctc.files import write_text
 
-# NeMo reads a duration of 0 as all the rest of the file, so no sound at all is written as this.
+# NeMo reads a duration of 0 as the rest of the file, so an empty utterance gets this duration.
 NO_SECONDS = 1e-9
 
 
@@ -41,7 +41,7 @@ def _audio_key(record: Record) -> str:
 
 
 def _audio_path(name: str, folder: Path) -> Path:
-    """From the manifest's folder, or else from wherever it is run or from home, as in NeMo."""
+    """Find `name` from the manifest's `folder`, or else from the current or the home folder."""
     beside, elsewhere = folder / name, os.path.expanduser(name)
     if not os.path.exists(beside) and (elsewhere != name or os.path.exists(elsewhere)):
         return Path(os.path.abspath(elsewhere))

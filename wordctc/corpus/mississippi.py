@@ -31,7 +31,7 @@ CAPITAL = re.compile("[A-Z]")
 
 
 def unmarked(token: str) -> str:
-    """What was spoken, in the token's own case; nothing for silence and the marks of an aside."""
+    """The word that `token` marks up, in its own case. It is empty for silence and aside marks."""
     if token.isalpha():
         return token
     token = UNSPOKEN.sub("", token)
@@ -54,7 +54,7 @@ def read_acronyms(dictionary: Path) -> dict[str, str]:
 
 
 def written(words: Sequence[str], acronyms: Mapping[str, str]) -> list[str]:
-    """Unmarked words in lower case, with acronyms spelt. `I` is a letter only beside another."""
+    """Lower-case `words`, with `acronyms` spelt out. `I` is a letter only beside another letter."""
     result = []
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
         is_letter = word == "I" and (CAPITAL.fullmatch(before) or CAPITAL.fullmatch(after))

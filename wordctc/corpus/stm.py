@@ -56,7 +56,7 @@ class Segment:
 
 
 def read_stm(path: Path) -> list[Segment]:
-    """The segments in the file's order."""
+    """The segments of the STM file at `path`, in the file's order."""
     lines = located_lines(path)
     return [Segment.parse(where, line) for where, line in lines if not line.startswith(";;")]
 
@@ -67,7 +67,7 @@ def segment_id(recording: str, channel: str, start: float, end: float) -> str:
 
 
 def by_side(segments: Iterable[Segment]) -> dict[Side, list[Segment]]:
-    """The segments of each side, by start."""
+    """Group `segments` by side (a recording and a channel), each group in order of start time."""
     sides = defaultdict(list)
     for segment in segments:
         sides[segment.side].append(segment)
@@ -96,14 +96,15 @@ def read_stm_corpus(path: Path, audio: Path | None, failures: Failures) -> list[
 def to_utterances(
     segments: Sequence[Segment], files: AudioFiles, failures: Failures
 ) -> list[Utterance]:
-    """The scored segments as utterances, side by side."""
+    """The scored segments as utterances, one side (a recording's channel) after another."""
     sides = by_side(segment for segment in segments if not segment.ignored)
     channel_counts = Counter(recording for recording, _ in sides)
     utterances, uses = [], Counter[str]()
     for (name, _), side in sides.items():
         with failures.caught():
             recording = files.open(side[0].recording)
-            # A side that has been saved as a file of its own keeps its name, be that B.
+            # A side that was saved as a mono file of its own keeps its channel name, even if that
+            # is B.
             alone = recording.channels == 1 and channel_counts[name] == 1
             channel = None if alone else recording.channel(side[0].channel)
             for segment in side:

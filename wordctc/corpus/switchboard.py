@@ -32,7 +32,7 @@ MAX_COPIES = 300
 
 
 @dataclass(frozen=True)
-class Row:
+class TimedLine:
     """A line of a transcript or of a word file, without its markup. Times are in seconds."""
 
     where: str
@@ -42,7 +42,7 @@ class Row:
     words: tuple[str, ...]
 
 
-class Transcripts:
+class TranscriptFolder:
     """The files of `swb_ms98_transcriptions`, anywhere under a folder."""
 
     def __init__(self, folder: Path, failures: Failures) -> None:
@@ -56,7 +56,7 @@ class Transcripts:
         self.acronyms = read_acronyms(self.files[DICTIONARY])
         self.calls = {f"sw0{name[2:6]}" for name in self.files if name.endswith("-trans.text")}
 
-    def rows(self, call: str, side: str, kind: str) -> Iterator[Row]:
+    def rows(self, call: str, side: str, kind: str) -> Iterator[TimedLine]:
         """Yield the spoken rows of one side's `trans` or `word` file."""
         name = f"sw{call[3:]}{side}-ms98-a-{kind}.text"
         if name.lower() not in self.files:
@@ -66,7 +66,7 @@ class Transcripts:
                 if len(fields := line.split()) < 3:
                     raise InputError(f"{where}: expected `id start end text`")
                 if words := tuple(filter(None, map(unmarked, fields[3:]))):
-                    yield Row(where, fields[0], *span(where, fields[1], fields[2]), words)
+                    yield TimedLine(where, fields[0], *span(where, fields[1], fields[2]), words)
 
 
 def prepare_switchboard(
@@ -81,7 +81,7 @@ def prepare_switchboard(
     calls = sorted(filter(CALL.fullmatch, audio.paths))
     if not calls:
         raise InputError(f"{source}: no recordings named like sw02001.sph")
-    texts = Transcripts(transcripts or source, failures)
+    texts = TranscriptFolder(transcripts or source, failures)
     for call in sorted(texts.calls - set(calls)):
         message = f"{source}: no audio for {call}"
         if len(calls) in RELEASES:
@@ -126,7 +126,7 @@ def thinned(utterances: Sequence[Utterance], copies: int = MAX_COPIES) -> list[U
 
 
 def _read_calls(
-    calls: Sequence[str], audio: AudioFiles, texts: Transcripts, failures: Failures
+    calls: Sequence[str], audio: AudioFiles, texts: TranscriptFolder, failures: Failures
 ) -> list[Utterance]:
     """Every utterance of both sides, by id."""
     utterances = {}
@@ -142,7 +142,7 @@ def _read_calls(
 
 
 def _utterance(
-    call: str, side: str, recording: Recording, row: Row, acronyms: Mapping[str, str]
+    call: str, side: str, recording: Recording, row: TimedLine, acronyms: Mapping[str, str]
 ) -> Utterance:
     recording.check_start(row.where, row.start)
     start, end = (int(100 * time + 0.5) / 100 for time in (row.start, row.end))
@@ -159,8 +159,8 @@ def _utterance(
     )
 
 
-def _write_word_times(path: Path, utterances: Sequence[Utterance], texts: Transcripts) -> None:
-    """Write side by side, since the corpus has three million words."""
+def _write_word_times(path: Path, utterances: Sequence[Utterance], texts: TranscriptFolder) -> None:
+    """Write the CTM one side of a call at a time, since the corpus has three million words."""
     sides = sorted({(str(each.recording), str(each.channel_name)) for each in utterances})
     with replacing(path) as scratch, open(scratch, "w", encoding="utf-8") as file:
         for call, side in track(sides, "Writing word times"):
@@ -168,7 +168,7 @@ def _write_word_times(path: Path, utterances: Sequence[Utterance], texts: Transc
                 file.writelines(word.line() + "\n" for word in _word_times(call, side, texts))
 
 
-def _word_times(call: str, side: str, texts: Transcripts) -> Iterator[CtmWord]:
+def _word_times(call: str, side: str, texts: TranscriptFolder) -> Iterator[CtmWord]:
     for _, rows in groupby(texts.rows(call, side, "word"), key=lambda row: row.utterance):
         timed = [(row, word) for row in rows for word in row.words]
         words = written([word for _, word in timed], texts.acronyms)

@@ -1,10 +1,10 @@
 """The commands in Kaldi's `wav.scp`, parsed for the audio that they would print. None is run.
 
-Understood are `flac` and `cat`; `sph2pipe` with `-c` and `-t`; `sox` with `remix`, a mix to one
-channel and `trim` in seconds; and `ffmpeg` with `-i` and `-ac 1`. Times count from the start of the
-file, even after a trim.
+The parser understands `flac` and `cat`; `sph2pipe` with `-c` and `-t`; `sox` with `remix`, a mix to
+one channel and `trim` in seconds; and `ffmpeg` with `-i` and `-ac 1`. Times count from the start of
+the file, even after a trim.
 
-Changes of rate, encoding and volume are passed over, since every recording is resampled anyway.
+Changes of rate, encoding and volume are ignored, since every recording is resampled anyway.
 """
 
 import getopt
@@ -41,7 +41,7 @@ class Excerpt:
     mono: bool = False  # one channel was picked, or all were mixed
 
     def picked(self, where: str, channel: int) -> "Excerpt":
-        """One of its own channels, from 0."""
+        """The excerpt of one `channel`, counted from 0 among this excerpt's channels."""
         if self.mono and channel:
             raise InputError(
                 f"{where}: the command leaves one channel, so there is no other to choose; "
@@ -50,7 +50,7 @@ class Excerpt:
         return self if self.mono else replace(self, channel=channel, mono=True)
 
     def trimmed(self, where: str, start: float, duration: float | None) -> "Excerpt":
-        """A stretch of it, from its own start."""
+        """The part of this excerpt that begins `start` seconds into it and lasts for `duration`."""
         if self.duration is not None:
             if (left := round(self.duration - start, 6)) < 0:
                 raise InputError(f"{where}: starts at {start:g} s, after what the command keeps")
@@ -104,7 +104,7 @@ def _stages(line: str) -> list[list[str]]:
 
 
 def _reading(files: Sequence[str], piped: Excerpt) -> Excerpt:
-    """The one file that starts a pipeline, or else what the stage before has printed."""
+    """The input of a stage: its one file, or else the output of the stage before it."""
     if list(files) in ([], [PIPE], ["/dev/stdin"]):
         return piped
     if len(files) > 1 or piped.file != PIPE:

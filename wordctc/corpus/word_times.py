@@ -24,7 +24,7 @@ NAMES = ("recording", "word")
 
 @dataclass(frozen=True)
 class TimedWord:
-    """Times are seconds from the start of the recording."""
+    """A word and its times, in seconds from the start of the recording."""
 
     where: str
     recording: str

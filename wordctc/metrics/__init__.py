@@ -1,1 +1,1 @@
-"""Measures of how right a result is."""
+"""Metrics for transcripts, word embeddings and search results."""

@@ -1,4 +1,4 @@
-"""Word discrimination: how well distances tell the pairs that are one word from all the others."""
+"""Word discrimination: how well distances separate pairs of the same word from other pairs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Pairs:
     columns: Sequence[str] | None = None
 
     def curve(self, wanted: Flags | None = None) -> Curve | None:
-        """Over the pairs with a `wanted` (rows,) member; None if none of them is one word."""
+        """The curve for pairs with a `wanted` (rows,) member, or None if no such pair matches."""
         near = np.concatenate([distances[same] for distances, same in self._blocks(wanted)])
         if not len(near):
             return None
@@ -60,7 +60,7 @@ class Pairs:
         return spearman(ours, theirs) if varies else None
 
     def _blocks(self, wanted: Flags | None) -> Iterator[tuple[Scores, Flags]]:
-        """The distances of some pairs at a time, and which of those are one word."""
+        """Yield the distances of a block of pairs at a time, and which pairs are the same word."""
         count, width = self.distances.shape
         _, labels = np.unique([*self.rows, *(self.columns or self.rows)], return_inverse=True)
         wanted = np.ones(count, bool) if wanted is None else wanted

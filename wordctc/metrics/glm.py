@@ -87,7 +87,7 @@ class Glm:
 
 
 class Filter:
-    """Our stand-in for the script, with the rules for one input."""
+    """A Python version of `csrfilt.sh`, with the rules that apply to one input."""
 
     def __init__(self, glm: Glm, *names: str) -> None:
         self.glm = glm
@@ -106,7 +106,7 @@ class Filter:
         return " ".join(text.split())
 
     def _rewritten(self, text: str) -> Iterator[str]:
-        """At each place the first rule that fits wins, and what it writes is not read again."""
+        """At each position the first matching rule applies, and its output is not matched again."""
         at = 0
         while at < len(text):
             for left, ahead, rule in self.rules[text[at]]:

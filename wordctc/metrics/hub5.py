@@ -14,7 +14,7 @@ from wordctc.metrics.glm import Glm
 from wordctc.metrics.pairing import TimedSide
 from wordctc.metrics.wer import WordAlignment, fold
 
-# References make these optional, so a hypothesis gains nothing by them and may lose.
+# These words are optional in references, so a hypothesis can only lose by including them.
 UNSCORED = re.compile(
     r"\[(noise|laughter|vocalized-noise)\]|<unk>|.*-|uh|um|eh|mm|hm|ah|huh|ha|er|oof|hee|ach|eee|ew"
 )
@@ -74,7 +74,7 @@ def _ctm(sides: Sequence[TimedSide], glm: Glm) -> Iterator[str]:
 
 
 def _rows(word: CtmWord, text: str) -> Iterator[str]:
-    """Yield `start duration word` for what a word has become: any words, or alternatives."""
+    """Yield `start duration word` rows for the `text` that the GLM made of `word`."""
     choices = re.sub("[{}]", " ", text).split("/") if "{" in text else [text]
     for number, choice in enumerate(choices):
         if len(choices) > 1:
@@ -86,7 +86,7 @@ def _rows(word: CtmWord, text: str) -> Iterator[str]:
 
 
 def _shared(word: CtmWord, parts: Sequence[str]) -> Iterator[CtmWord]:
-    """Yield the parts in equal shares of the word's time."""
+    """Yield a word for each of `parts`, dividing the time of `word` equally among them."""
     for place, part in enumerate(parts):
         share = word.duration / len(parts)
         yield replace(word, start=word.start + place * share, duration=share, word=part)

@@ -1,4 +1,4 @@
-"""Taking from a reference and its hypothesis the differences that are only in the writing."""
+"""Normalising a reference and a hypothesis, so that differences in writing style are no errors."""
 
 import re
 import unicodedata
@@ -24,7 +24,7 @@ _CHOICE_SYNTAX = re.compile(r"(\([^()]*\)|[{}]|(?<!\S)[/@](?!\S))")
 
 
 def is_written(word: str) -> bool:
-    """Whether it has a digit or a mark, which nobody says as such."""
+    """Whether `word` has a digit or a symbol, and so is a written form and not a spoken one."""
     return not word.replace("'", "").isalpha()
 
 
@@ -38,7 +38,7 @@ def normalised(pair: Pair) -> Pair:
 
 
 def normalised_words(words: Iterable[str]) -> frozenset[str]:
-    """The words with what they become, so that `2` is as common as `two`."""
+    """`words` together with their normalised forms, so that `2` is as common as `two`."""
     return frozenset(form for word in words for form in (word, *_english(word[:200]).split()))
 
 
@@ -60,12 +60,12 @@ def _normaliser() -> Callable[[str], str]:
 
 
 def _english(text: str) -> str:
-    """Folded first, since the rules for contractions know only the straight apostrophe."""
+    """Normalise `text`. It is folded first, as the rules know only the straight apostrophe."""
     return _normaliser()(fold(text)).strip()
 
 
 def _around_choices(text: str) -> str:
-    """NIST's `{ a / b }` and `(optional)` words stay, which the normaliser would flatten."""
+    """Normalise `text`, but keep NIST's `{ a / b }` and `(optional)` marks."""
     parts = _CHOICE_SYNTAX.split(text)
     parts[::2] = map(_english, parts[::2])
     text = _OPTIONAL.sub(lambda inside: f"({_english(inside[1])})", " ".join(parts))

@@ -71,7 +71,7 @@ def _table(scores: Mapping[str, Score]) -> Iterator[str]:
 
 
 def _side_by_side(steps: Sequence[Step]) -> Iterator[str]:
-    """As sclite shows them: errors in capitals, and stars for a gap."""
+    """Yield the lines of an alignment as sclite shows it: errors in capitals, stars for a gap."""
     above = below = ""
     for ref, hyp in steps:
         if ref != hyp:

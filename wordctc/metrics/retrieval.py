@@ -1,4 +1,4 @@
-"""How well a ranking puts the relevant first. Figures run from 0 to 1."""
+"""Retrieval metrics, which measure how well a ranking puts the relevant items first."""
 
 from typing import NamedTuple
 
@@ -15,13 +15,15 @@ class Detection(NamedTuple):
     """The measures of spoken term detection, for one query."""
 
     p_at_10: float
-    p_at_n: float  # among as many results as there are right ones
+    p_at_n: float  # the precision at N, where N is the number of true occurrences
     fom: float  # the mean recall at 1 to 10 false alarms an hour
     otwv: float  # the term-weighted value at the query's best threshold
 
     @staticmethod
     def of(right: Flags, count: int, seconds: float) -> "Detection":
-        """`right` marks the results, best first. `count` are to be found in `seconds` of speech."""
+        """Score one query. `right` marks which results are correct, best first, and the query
+        really occurs `count` times in `seconds` of speech.
+        """
         recall, alarms = np.r_[0, right.cumsum()] / count, np.r_[0, (~right).cumsum()]
         fom = np.mean([recall[alarms <= rate * seconds / 3600].max() for rate in range(1, 11)])
         otwv = np.max(recall - FALSE_ALARM_COST * alarms / max(1.0, seconds - count))
@@ -29,7 +31,7 @@ class Detection(NamedTuple):
 
 
 def probabilities_in_top(scores: Scores, k: int) -> Scores:
-    """That each item is among the best `k`, if ties are broken by lot and not by their order."""
+    """The probability that each item is among the best `k`, if ties are broken at random."""
     last = np.sort(scores)[-min(k, len(scores))]
     above, tied = scores > last, scores == last
     return above + tied * min(1.0, (k - above.sum()) / tied.sum())
@@ -47,7 +49,7 @@ def average_precision(scores: Scores, relevant: Flags) -> float:
 
 
 def equal_error_rate(scores: Scores, relevant: Flags) -> float:
-    """Where the ROC curve has as many false alarms as misses, as shares of each kind."""
+    """The error rate at the threshold where the false alarm rate equals the miss rate."""
     hits, alarms = (counts / counts[-1] for counts in _counts(scores, relevant))
     return float(np.interp(1.0, hits + alarms, alarms))
 
@@ -60,13 +62,13 @@ def spearman(first: Scores, second: Scores) -> float:
 
 
 def _ranks(values: Scores) -> Scores:
-    """Equal values share their mean rank."""
+    """The rank of each of `values`. Equal values share their mean rank."""
     _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
     return (sizes.cumsum() - (sizes - 1) / 2)[groups]
 
 
 def _counts(scores: Scores, relevant: Flags) -> tuple[Scores, Scores]:
-    """How many of the relevant and of the rest pass each threshold, from none to all."""
+    """The numbers of relevant and of other items above each threshold, from highest to lowest."""
     _, groups = np.unique(-scores, return_inverse=True)
     hits, others = (np.r_[0, np.bincount(groups, kind).cumsum()] for kind in (relevant, ~relevant))
     return hits, others

@@ -17,7 +17,7 @@ from wordctc.metrics.wer import WordAlignment, align_texts, count, fold
 log = logging.getLogger(__name__)
 
 UNTIMED = ("jsonl", "json", "trn", "csv", "tsv", "srt", "vtt")
-NOTICED_SHARE = 0.1  # of the errors, for a notice that normalising would remove them
+NOTICED_SHARE = 0.1  # the user is told if normalising would remove this share of the errors
 
 
 def align_files(
@@ -98,7 +98,7 @@ def _check_timed(reference: Path, hypothesis: Path) -> None:
 
 
 def _note_written_forms(pairs: Sequence[Pair], alignments: Sequence[WordAlignment]) -> None:
-    """Say so if many errors go when the utterances that err on digits or marks are normalised."""
+    """Log a notice if normalising would remove many errors, as when digits are written out."""
     errors = [count(alignment.steps).total for alignment in alignments]
     written = [
         number
@@ -111,7 +111,7 @@ def _note_written_forms(pairs: Sequence[Pair], alignments: Sequence[WordAlignmen
     try:
         again = align_pairs([normalised(pairs[number]) for number in written])
     except InputError:
-        return  # the score that was asked for stands without this advice
+        return  # the score is still valid without this notice
     if (saved := before - sum(count(alignment.steps).total for alignment in again)) >= least:
         log.warning(
             "digits, punctuation and other written forms account for %d of the %d errors; "

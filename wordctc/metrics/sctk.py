@@ -1,4 +1,4 @@
-"""Calling NIST's SCTK. It sees only files of our naming, in a folder of their own."""
+"""Running NIST's SCTK in a temporary folder, so that it never sees a user's file names."""
 
 import os
 import re
@@ -18,7 +18,7 @@ SGML_STEP = re.compile(r'([CSDI]),(?:"(\S*?)")?,(?:"(\S*?)")?(?:,[^:]*)?(?::(?=[
 
 
 def find(program: str) -> Path | None:
-    """One of SCTK's programs. Debian keeps them off the PATH, behind a command that says where."""
+    """The path of an SCTK `program`. Debian keeps them off the PATH, so its wrapper is asked."""
     found = shutil.which(program)
     if not found and (front := shutil.which("sctk")):
         folder = subprocess.run([front, "path"], capture_output=True, text=True).stdout.strip()
@@ -89,7 +89,7 @@ def _align(sclite: Path, arguments: list[str], files: dict[str, str]) -> dict[in
 
 
 def _step(verdict: str, ref: str, hyp: str) -> Step:
-    """sclite's verdict stands: a fragment's match and a skipped (word) are correct."""
+    """Convert sclite's `verdict`, by which a matched fragment and a skipped (word) are correct."""
     if verdict == "C":
         word = (ref or hyp).strip("()") or ref or hyp
         return word, word

@@ -38,20 +38,20 @@ class Errors:
 
     @property
     def wer(self) -> float:
-        """In percent. An empty reference counts as one word, as in jiwer."""
+        """The word error rate in percent. An empty reference counts as one word, as in jiwer."""
         return 100 * self.total / max(self.words, 1)
 
 
 @dataclass(frozen=True)
 class WordAlignment:
-    """An utterance's words, step by step."""
+    """The alignment of one utterance's reference with its hypothesis."""
 
     id: str
     steps: Sequence[Step]
 
 
 def fold(text: str) -> str:
-    """The text without the differences that are no error: case, Unicode form, apostrophe shape."""
+    """`text` with its case, Unicode form and apostrophes normalised, as those are no errors."""
     return unicodedata.normalize("NFC", text.lower()).translate(APOSTROPHES)
 
 
@@ -130,13 +130,13 @@ def _costs(reference: Sequence[str], hypothesis: Sequence[str]) -> NDArray[np.in
     for i, word in enumerate(reference):
         row = costs[i] + GAP
         row[1:] = np.minimum(row[1:], costs[i, :-1] + SUBSTITUTION * (hyp != numbers.get(word, -1)))
-        # Any run of insertions may follow: a running minimum, once their cost is taken out.
+        # Insertions are handled by a running minimum along the row, with their cost taken out.
         costs[i + 1] = np.minimum.accumulate(row - inserted) + inserted
     return costs
 
 
 def _split_point(reference: Sequence[str], hypothesis: Sequence[str]) -> tuple[int, int]:
-    """Where to part hours of words: inside the longest run of matches away from their ends."""
+    """Where to split a very long alignment: in the longest run of matches away from its ends."""
     runs = [
         (run.size, run.a + run.size // 2, run.b + run.size // 2)
         for run in Levenshtein.opcodes(reference, hypothesis).as_matching_blocks()

@@ -1,4 +1,4 @@
-"""A manifest's lines on a Ray cluster, which does the scheduling and the retries."""
+"""Processing a manifest's lines on a Ray cluster, which does the scheduling and the retries."""
 
 import logging
 import os
@@ -29,17 +29,18 @@ from wordctc.text.wordlist import Entry
 log = logging.getLogger(__name__)
 
 LOCAL = "local"
-MOST_LINES, FEWEST_BATCHES = 32, 256  # in a batch, unless that would leave workers idle
+# A batch has at most `MOST_LINES` lines, and fewer if there would be too few batches to share.
+MOST_LINES, FEWEST_BATCHES = 32, 256
 WORKER_BYTES = 1_500_000_000  # so that Ray starts no more workers than a machine can hold
-MOST_LOSSES = 3  # of workers, on one line or while they start
-MOST_NOTICES = 1000  # for one line
+MOST_LOSSES = 3  # how many workers may die on one line, or in a row while they start
+MOST_NOTICES = 1000  # the most log messages that are kept for one line
 WAITING_LOGGER = "ray.data._internal.execution.resource_manager"  # warns if no worker can start
 
 _LINES, _OUTCOMES = TypeAdapter(dict[str, Line]), TypeAdapter(dict[str, Outcome])
 
 
 class Work(Protocol):
-    """What is done with each line. Its `repr` says all that it does."""
+    """The operation to run on each line. Its `repr` must show every setting, as it keys results."""
 
     def __call__(self, model: Recognizer, lines: Iterable[Line]) -> Iterator[Outcome]: ...
 
@@ -47,7 +48,7 @@ class Work(Protocol):
 
 
 class Job(NamedTuple):
-    """All that a worker needs."""
+    """The operation, the model, the device and the word list that each worker needs."""
 
     work: Work
     model: str | None
@@ -58,13 +59,14 @@ class Job(NamedTuple):
 def run(
     address: str, job: Job, model: Recognizer, lines: Sequence[Line], output: Path
 ) -> Iterator[Outcome]:
-    """Yield each line's outcome in order, once all are done. `model` is the job's, with its list.
+    """Run `job` on the cluster at `address`, then yield the outcome of each of `lines` in order.
 
-    Those that succeed are kept in the `progress_path`, and a later run does only the others.
+    `model` is the job's model with its words added. Lines that succeed are stored in a progress
+    file beside `output`, so that a later run does only the others.
     """
     devices = "cpu or cuda, since each worker sees only the GPU that Ray gives it"
     require(job.device in ("cpu", "cuda", "cuda:0"), f"with --ray, the device is {devices}")
-    check_device(job.device if address == LOCAL else "cpu")  # another cluster has its own GPUs
+    check_device(job.device if address == LOCAL else "cpu")  # a remote cluster has its own GPUs
     list(job.work(model, []))  # a wrong option is refused before any worker starts
     if job.model and Path(job.model).exists():
         job = job._replace(model=os.path.abspath(job.model))
@@ -101,13 +103,15 @@ def connected(address: str) -> Iterator[Any]:
         # Otherwise Ray's core reports an error about Ray Data's own actors when nothing is wrong.
         os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
         if address == LOCAL:
-            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # loopback alone, on any system
+            # Listen only on loopback, on any OS.
+            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
             os.environ["RAY_AUTH_MODE"] = "token"
             os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex())
         import ray
 
-        # With no dashboard and no statistics, Ray still starts this server, whose one act is then
-        # to ask the clouds' metadata addresses where it is. No option turns it off.
+        # Even with no dashboard and no statistics, Ray starts an API server, and all that it does
+        # is
+        # to query the cloud providers' metadata addresses. No option turns it off.
         stack.enter_context(mock.patch("ray._private.services.start_api_server", _no_server))
         stack.callback(ray.shutdown)
         own: dict[str, Any] = {"include_dashboard": False} if address == LOCAL else {}
@@ -153,13 +157,13 @@ def _outcomes(job: Job, lines: dict[str, Line]) -> Iterator[dict[str, Outcome]]:
 
 
 class _Losses:
-    """Ray retries for ever, so a file that kills every worker would hold up the whole job."""
+    """Counts attempts at each line, since Ray would retry for ever a file that kills its worker."""
 
     def __init__(self) -> None:
         self._begun = Counter[str]()
 
     def begin(self, key: str) -> int:
-        """How often the line was begun before, and not ended."""
+        """Record an attempt at the line `key`, and return how many earlier ones never finished."""
         self._begun[key] += 1
         return self._begun[key] - 1
 
@@ -193,7 +197,7 @@ class _Worker:
         self._said.flush()
         try:
             (outcome,) = self._work(self._model, [line])
-        except Exception as error:  # as when this machine cannot get the encoder
+        except Exception as error:  # for example, this machine cannot download the encoder
             return self._work.failed(line, in_one_line(line.utterance.id, error))
         said = [record.getMessage() for record in self._said.buffer]
         return outcome._replace(notices=[*said, *outcome.notices])
@@ -205,5 +209,5 @@ def _key(settings: str, line: Line) -> str:
 
 
 def _absolute(line: Line) -> Line:
-    """A worker has a working folder of its own."""
+    """The line with an absolute audio path, since a worker has a different working directory."""
     return line._replace(utterance=replace(line.utterance, path=line.utterance.path.absolute()))

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class Line(NamedTuple):
-    """An utterance, and its transcript as it is written: a manifest's line, or a whole file."""
+    """An utterance and the bytes of its transcript: either a manifest's line or a whole file."""
 
     utterance: Utterance
     where: str = ""
@@ -35,7 +35,7 @@ class Line(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What is to be written for a line, and what is to be said about it."""
+    """The output for one line, with the notices and the error messages to show the user."""
 
     content: bytes
     notices: Sequence[str] = ()
@@ -49,7 +49,7 @@ class Outcome(NamedTuple):
 
 
 def read_lines(path: Path) -> list[Line]:
-    """A manifest's lines. Together they hold every byte of the file, even its empty lines."""
+    """Read the manifest at `path`. The lines keep every byte of the file, even its empty lines."""
     utterances, numbers = read_manifest(path), [number for number, _ in numbered_lines(path)]
     if not utterances:
         raise InputError(f"{path}: no lines in this manifest")
@@ -63,7 +63,7 @@ def read_lines(path: Path) -> list[Line]:
 
 @dataclass(frozen=True)
 class Mending:
-    """Gives each line mended, in a `format` of `wordctc mend`. One that fails stays as it was."""
+    """Mends each line, in a `format` of `wordctc mend`. A line that fails is left unchanged."""
 
     boost: float | None = None
     format: str = "same"
@@ -105,9 +105,9 @@ class Mending:
 
 @dataclass(frozen=True)
 class Transcribing:
-    """Gives each line's transcript in a `format`."""
+    """Transcribes each line, and renders the result in `format`."""
 
-    options: Options  # with no n-gram model, which each process reads from `lm` and `tuning`
+    options: Options  # has no n-gram model, since each process loads it from `lm` and `tuning`
     lm: Path | None
     tuning: tuple[tuple[str, float], ...]
     track: int | None

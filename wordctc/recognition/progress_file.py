@@ -1,4 +1,4 @@
-"""The finished lines of a job, kept beside its output so that a stopped job can go on."""
+"""The finished lines of a job, stored beside its output so that a stopped job can resume."""
 
 import json
 import sqlite3
@@ -13,7 +13,7 @@ VERSION = 1
 
 
 class ProgressFile:
-    """Outcomes by a key that stands for all that went into them. It is an SQLite database."""
+    """An SQLite database of outcomes, each keyed by a fingerprint of its input and settings."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database

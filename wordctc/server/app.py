@@ -1,4 +1,4 @@
-"""The routes, and what stands before them: the host, the origin, the key and a watch on stalls."""
+"""The routes, and the checks that come before them: the host, the origin, the key and stalls."""
 
 import asyncio
 import re
@@ -24,17 +24,18 @@ from wordctc.server.transcriptions import Transcriptions
 from wordctc.server.vosk import converse
 
 TRANSCRIPTIONS, HEALTH = "/v1/audio/transcriptions", "/health"
-CLIENT_LEFT = 499  # nginx's status for it
-# An address, or a name that no one can register.
+CLIENT_LEFT = 499  # the status that nginx logs when a client closes the connection
+# This matches an IP address or a localhost name, neither of which anyone can register as a domain.
 OWN_HOST = re.compile(r"([\d.]+|\[[\da-f:.]+]|([\w-]+\.)*localhost\.?)?")
 
 
 def build_app(
     service: Service, api_key: str | None, origins: Sequence[str] = (), loopback: str | None = None
 ) -> ASGIApp:
-    """With a key, every route but the health check asks for it. Pages of `origins` may call.
+    """Build the application that serves `service`. Web pages from `origins` may call it.
 
-    `loopback` is the host that it listens on, if only this machine can reach that.
+    With an `api_key`, every route but the health check requires it. `loopback` is the host that the
+    server listens on, if only this machine can reach that host.
     """
     model = {
         "id": service.name,
@@ -47,7 +48,7 @@ def build_app(
         return JSONResponse({"object": "list", "data": [model]})
 
     async def one_model(_: Request) -> Response:
-        return JSONResponse(model)  # under any name, as in a transcription
+        return JSONResponse(model)  # any name is accepted, as in a transcription request
 
     async def health(_: Request) -> Response:
         status, code = ("draining", 503) if service.draining else ("ok", 200)
@@ -67,7 +68,8 @@ def build_app(
     handlers = dict.fromkeys([HTTPException, InputError, Exception], refuse)
     gate = Middleware(Gate, service, api_key, origins, loopback)
     app = Starlette(routes=routes, middleware=[gate], exception_handlers=handlers)
-    # Outermost, since a browser's preflight has no key, and a page must be able to read a 500.
+    # CORS is outermost, since a preflight request has no key, and a page must be able to read a
+    # 500.
     return CORSMiddleware(
         app,
         origins,
@@ -79,7 +81,7 @@ def build_app(
 
 
 class Gate:
-    """Checks who calls, gives up on a client that reads nothing, and counts the answers."""
+    """Checks the caller, drops a client that stops reading, and counts the responses by status."""
 
     def __init__(
         self,
@@ -127,7 +129,7 @@ class Gate:
         return None
 
     def _accepts_host(self, connection: HTTPConnection) -> bool:
-        """A page can point its own domain at this machine, and so pass for the server's origin."""
+        """Check the Host header, since DNS rebinding lets a page pass for the server's origin."""
         if self._key or not self._loopback or "*" in self._origins:
             return True
         name = _host_name(connection.headers.get("host", ""))
@@ -135,12 +137,12 @@ class Gate:
         return bool(OWN_HOST.fullmatch(name)) or name in named
 
     def _accepts_origin(self, connection: HTTPConnection) -> bool:
-        """CORS only hides answers: a browser lets any page open a WebSocket or post a form."""
+        """Check the Origin header, since CORS lets any page open a WebSocket or post a form."""
         origin = connection.headers.get("origin")
         if origin is None or connection.scope.get("method") in ("GET", "HEAD"):
             return True
         host = connection.headers.get("host", "").lower()
-        # websocket-client sends such an origin, though it is no page.
+        # The websocket-client library sends the server's own origin, though it is not a browser.
         own = f"http://{host}", f"https://{host}"
         return "*" in self._origins or origin.lower() in (*self._origins, *own)
 
@@ -149,11 +151,11 @@ class Gate:
         if self._key is None or (connection.scope["path"] == HEALTH and not is_stream):
             return True
         scheme, _, given = connection.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":  # a browser can give a WebSocket no headers
+        if scheme.lower() != "bearer":  # a browser cannot set headers on a WebSocket
             given = connection.query_params.get("api_key", "") if is_stream else ""
         return secrets.compare_digest(given.strip().encode(), self._key.encode())
 
 
 def _host_name(place: str) -> str:
-    """Without a scheme or a port."""
+    """The host name in `place`, without a scheme or a port."""
     return re.sub(r"^\w+://|:\d*$", "", place).lower()

@@ -1,4 +1,4 @@
-"""Clients' word lists, compiled once and found again by their content alone."""
+"""A cache of clients' compiled word lists, keyed by their content."""
 
 import logging
 import threading
@@ -22,7 +22,7 @@ from wordctc.text.wordlist import Entry, read_word_list
 from wordctc.vocabulary.compiled import CompiledWords
 
 FULL_LISTS_KEPT = 5
-EMPTY_LIST_ROWS = 10  # about what a list takes up besides its rows
+EMPTY_LIST_ROWS = 10  # a list's fixed overhead in memory, counted in rows
 MOST_NOTICES = 20
 
 
@@ -40,13 +40,13 @@ class ClientList(NamedTuple):
 
 
 class ListCache:
-    """A compiled list never changes, so the requests that share one cannot affect each other."""
+    """Compiles each list once. A compiled list is immutable, so requests can safely share it."""
 
     def __init__(self, recognizer: Recognizer, limits: Limits, metrics: Metrics) -> None:
         self._recognizer, self._limits, self._metrics = recognizer, limits, metrics
         self._none = replace(recognizer.compile_words([]), private=True)
         kept = LRUCache[str, ClientList](FULL_LISTS_KEPT * limits.words, _rows)
-        # With the condition, those who send one list at the same time wait for the first.
+        # The condition makes clients that send one list at the same time wait for one compilation.
         self._cached = cached(kept, lambda key, _: key, condition=threading.Condition())(
             self._compile
         )
@@ -83,7 +83,7 @@ class ListCache:
         return self._cached(fingerprint(type(content).__name__, content), read)
 
     def _compile(self, _key: str, read: Callable[[], Sequence[str | Entry]]) -> ClientList:
-        # The readers of lists log their notices. Those of other threads are for other clients.
+        # The list parsers log their notices. Those logged by other threads are for other clients.
         thread, said = threading.get_ident(), BufferingHandler(self._limits.list_bytes)
         said.addFilter(lambda record: record.thread == thread)
         (readers := logging.getLogger("wordctc.text")).addHandler(said)

@@ -6,7 +6,7 @@ SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 
 class Metrics:
-    """One server's own. A `kind` is `request` or `stream`."""
+    """The metrics of one server. The label `kind` is `request` or `stream`."""
 
     def __init__(self) -> None:
         self.registry = own = CollectorRegistry()

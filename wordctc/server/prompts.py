@@ -8,7 +8,7 @@ from itertools import groupby
 
 from wordctc.errors import InputError
 from wordctc.text.english import is_ordinary
-from wordctc.text.list_syntax import is_foreign
+from wordctc.text.list_syntax import has_other_syntax
 from wordctc.text.spelling import normalise
 from wordctc.text.table import heading_key
 from wordctc.text.word_table import WORDS
@@ -17,7 +17,7 @@ from wordctc.vocabulary.lexicon import Lexicon
 
 MOST_WORDS = 4  # in a term
 FUNCTION_ZIPF = 6.0  # "the", "is" and "about" are commoner
-COMMON_ZIPF = 4.5  # as "hello" is
+COMMON_ZIPF = 4.5  # a word as common as "hello"
 RARE_ZIPF = 3.3  # twice in a million words
 
 # Neither 1,000 nor Node.js nor Dr. Okafor is split.
@@ -34,7 +34,7 @@ def terms_in(prompt: str, lexicon: Lexicon) -> list[Entry]:
     """The terms of a `prompt`: each item of a list, and a sentence's names and rare words."""
     entries: dict[Entry, None] = {}
     for piece in _BREAKS.split(_without_keys(prompt)):
-        if is_foreign(piece):
+        if has_other_syntax(piece):
             with suppress(InputError):
                 entries |= dict.fromkeys(parse_line(piece.strip(". ")))
             continue
@@ -47,16 +47,16 @@ def terms_in(prompt: str, lexicon: Lexicon) -> list[Entry]:
         words = [word for word in piece.strip(_EDGES).split() if any(map(str.isalnum, word))]
         words = words[1:] if words[:1] in (["and"], ["or"]) else words
         for term in [" ".join(words)] if _is_term(words, lexicon) else _notable(words, lexicon):
-            with suppress(InputError):  # a prompt is free text, so nothing in it is a mistake
+            with suppress(InputError):  # a prompt is free text, so a bad term is just skipped
                 if any(map(str.isalpha, term)):
                     entries[parse_entry(term.strip(_EDGES))] = None
     return list(entries)
 
 
 def hotwords_in(text: str, lexicon: Lexicon) -> list[Entry]:
-    """The terms of `hotwords`. Clients may part them by spaces, so each rare word is one too."""
+    """The terms of `hotwords`. Clients may separate them by spaces, so each rare word is a term."""
     entries = terms_in(text := _WEIGHT.sub("\\1\n", text), lexicon)
-    if _BREAKS.search(text := text.strip()) or _SYNTAX.search(text) or is_foreign(text):
+    if _BREAKS.search(text := text.strip()) or _SYNTAX.search(text) or has_other_syntax(text):
         return entries
     rare = "\n".join(word for word in text.split() if not is_ordinary(normalise(word)))
     return list(dict.fromkeys([*entries, *terms_in(rare, lexicon)]))
@@ -64,7 +64,7 @@ def hotwords_in(text: str, lexicon: Lexicon) -> list[Entry]:
 
 def keyword_entries(keyword: str) -> list[Entry]:
     """The entry in one `keywords[]` field, or none if it is empty."""
-    if is_foreign(keyword):
+    if has_other_syntax(keyword):
         return parse_line(keyword)
     return [parse_entry(_WEIGHT.sub(r"\1", keyword))] if keyword.strip() else []
 

@@ -18,7 +18,7 @@ HEADERS = {
 
 
 class Refusal(HTTPException):
-    """`code` is for programs, and `param` names the field that was at fault."""
+    """An error response. `code` is for programs, and `param` names the field that was at fault."""
 
     def __init__(self, status: int, code: str | None, message: str, param: str | None = None):
         super().__init__(status, message, HEADERS.get(status))
@@ -26,7 +26,7 @@ class Refusal(HTTPException):
 
     @staticmethod
     def of(error: Exception) -> "Refusal":
-        """What a client may be told of any failure."""
+        """The refusal to send for `error`. The details of an internal failure are withheld."""
         match error:
             case Refusal():
                 return error
@@ -48,7 +48,7 @@ class Refusal(HTTPException):
 
 @contextmanager
 def own_work() -> Iterator[None]:
-    """Once audio has been read, any bad input is a file of the model's, and not the client's."""
+    """Report bad input as a server error. Once the audio is read, only a model file can be bad."""
     try:
         yield
     except UsageError:  # an option that this model lacks

@@ -13,7 +13,7 @@ from wordctc.server.uploads import Form
 from wordctc.text.transcript import Transcript, Word
 from wordctc.writing.subtitles import cues, to_srt, to_vtt
 
-LEAST_CONFIDENCE = 1e-6  # JSON has no infinity for its logarithm
+LEAST_CONFIDENCE = 1e-6  # a floor, since JSON cannot hold the logarithm of zero
 
 
 def whole_response(

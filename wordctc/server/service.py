@@ -1,4 +1,4 @@
-"""What the routes share: the model, the threads that run it, and the count of those let in."""
+"""What the routes share: the model, the threads that run it, and the count of active clients."""
 
 import asyncio
 from collections import Counter
@@ -17,7 +17,7 @@ T = TypeVar("T")
 Kind = Literal["request", "stream"]
 
 SHIPPED_MODEL = "wordctc"  # its name in the API
-CHUNK_WORKERS = 2  # the encoder spreads a chunk over all cores, and a second fills its gaps
+CHUNK_WORKERS = 2  # the encoder uses all cores on a chunk, and a second worker fills idle time
 STREAM_GRACE_SECONDS = 3.0  # at shutdown, for a stream's audio that is already on its way
 
 
@@ -28,11 +28,11 @@ class Service:
         self, recognizer: Recognizer, name: str | None, limits: Limits, sample_rate: int
     ) -> None:
         self.recognizer, self.name, self.limits = recognizer, name or SHIPPED_MODEL, limits
-        self.language = "unknown" if name else "english"  # where the model does not tell
+        self.language = "unknown" if name else "english"  # reported if the model names none
         self.sample_rate = sample_rate  # Hz, of a stream that states none
         self.metrics = Metrics()
         self.lists = ListCache(recognizer, limits, self.metrics)
-        # Recordings take turns, a chunk each, so a short one never waits for all of a long one.
+        # Recordings take turns by the chunk, so a short one never waits for all of a long one.
         self.chunk_pool = ThreadPoolExecutor(CHUNK_WORKERS, "chunks")
         # Compiling a list, reading audio and serving a stream do not wait in that queue.
         self.side_pool = ThreadPoolExecutor(2 * limits.requests, "side")
@@ -44,12 +44,12 @@ class Service:
 
     @property
     def is_busy(self) -> bool:
-        """Whether more work would hold up some that has been asked for."""
+        """Whether the workers are all taken, so that optional work would delay a client."""
         return self._jobs >= CHUNK_WORKERS
 
     @contextmanager
     def admitted(self, kind: Kind) -> Iterator[None]:
-        """Hold one of the places for a request or a stream, or refuse."""
+        """Hold one of the slots for a request or a stream, or refuse if there is none."""
         limit = self.limits.requests if kind == "request" else self.limits.streams
         if self.draining:
             raise Refusal(503, "shutting_down", "the server is shutting down")
@@ -63,7 +63,7 @@ class Service:
             self.active[kind] -= 1
 
     async def run(self, pool: Executor, job: Callable[[], T]) -> T:
-        """Run `job` on `pool`. One that is cancelled before its turn never runs."""
+        """Run `job` on `pool`. A job that is cancelled while it is queued never runs."""
         self._jobs += 1
         try:
             return await asyncio.wrap_future(pool.submit(job))
@@ -71,7 +71,7 @@ class Service:
             self._jobs -= 1
 
     def drain(self) -> None:
-        """Let no one else in, and soon end the streams, which might go on for ever."""
+        """Refuse new clients, and end the streams after a grace period, as they may never end."""
         self.draining = True
         asyncio.get_running_loop().call_later(STREAM_GRACE_SECONDS, self.streams_over.set)
 

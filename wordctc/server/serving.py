@@ -28,7 +28,7 @@ ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
 
 
 class DrainingServer(uvicorn.Server):
-    """Uvicorn alone would cut streams off before their last words."""
+    """A server that lets accepted work finish, since Uvicorn would close streams at once."""
 
     def __init__(self, config: uvicorn.Config, service: Service) -> None:
         super().__init__(config)
@@ -87,19 +87,19 @@ def _config(app: ASGIApp, limits: Limits) -> uvicorn.Config:
 
 
 def _take_over_process(server: uvicorn.Server) -> None:
-    # Notices on clients' audio and lists are for the clients. In the log they would leak words.
+    # Notices about clients' audio and lists are kept out of the log, where they would leak words.
     for reader in ("wordctc.audio", "wordctc.text", "wordctc.vocabulary", "python_multipart"):
         logger = logging.getLogger(reader)
         logger.handlers, logger.propagate = [logging.NullHandler()], False
     for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises them again at its end
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-    # The model's objects live for ever. With them set aside, collecting often costs little.
+    # The model's objects are never freed. Freezing them makes frequent garbage collection cheap.
     gc.freeze()
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
 
 
 def _warm_up(recognizer: Recognizer) -> None:
-    """So that the first request is as quick as the rest, and a model that cannot run fails now."""
+    """Run the model once, so that the first request is not slow and a broken model fails now."""
     preload(recognizer.encoder)
     recognizer.encoder.encode(np.random.default_rng(0).normal(0, 0.1, SAMPLE_RATE).astype("f"))
     recognizer.chunk_decoder(Options())

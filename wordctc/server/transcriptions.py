@@ -33,7 +33,7 @@ UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}  # the sec
 
 
 class Transcriptions:
-    """An ASGI app, since a request keeps its place until a streamed response has ended."""
+    """The endpoint. It is an ASGI app, so that a request holds its slot until streaming ends."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -42,7 +42,7 @@ class Transcriptions:
         with self._service.admitted("request"):
             form = await read_form(scope, receive, self._service.limits)
             language = self._language(form.language)
-            # The list is compiled meanwhile, since it is not needed until a chunk is recognised.
+            # The list is compiled in the background, as it is not needed until a chunk is decoded.
             fields = form.words, form.prompt, form.hotwords, form.keywords
             listed = self._service.side_pool.submit(self._service.lists.for_request, *fields)
             try:
@@ -80,7 +80,7 @@ class Transcriptions:
         history: History,
         listed: Future[ClientList],
     ) -> AsyncIterator[Transcript]:
-        """Each chunk's words. It is queued only when asked for, so an abandoned request stops."""
+        """Yield each chunk's transcript. Each is queued on demand, so a dropped request stops."""
         service, recognizer, began = self._service, self._service.recognizer, perf_counter()
         chunks = speech_chunks(blocks, cutting_for(recognizer.encoder))
 
@@ -89,7 +89,7 @@ class Transcriptions:
                 heard, history = recognize_chunk(
                     recognizer.decoder(Options()).backend, chunk, history
                 )
-            words = listed.result().words  # outside `own_work`, since a bad list is the client's
+            words = listed.result().words  # not in `own_work`: a bad list is the client's fault
             with own_work():
                 return recognizer.decoder(Options(), words).vocabulary.apply(*heard), history
 
@@ -108,7 +108,7 @@ async def _events(parts: AsyncIterator[Transcript], remarks: dict[str, Any]) -> 
                 delta = f" {part.text}" if text else part.text
                 text += delta
                 yield event({"type": "transcript.text.delta", "delta": delta})
-    except Exception as error:  # too late for a status
+    except Exception as error:  # the HTTP status has already been sent
         log.exception("a streamed transcription failed")
         yield event(Refusal.of(error).body())
     else:

@@ -20,8 +20,8 @@ from wordctc.server.refusals import Refusal
 from wordctc.server.service import Service
 
 FORMATS = ("json", "text", "srt", "verbose_json", "vtt")
-MOST_FIELDS = 2_000  # each keyword is one
-SLOWEST_UPLOAD = 1_000  # bytes a second, or a trickle could hold a place for ever
+MOST_FIELDS = 2_000  # each keyword takes one field
+SLOWEST_UPLOAD = 1_000  # bytes a second; without a minimum, an upload could hold a slot for ever
 BLOCKS_AT_ONCE = 60  # of a second each
 
 MultiPartParser.spool_max_size = 0  # no limit, or it would move a large upload to the disk
@@ -29,7 +29,7 @@ MultiPartParser.spool_max_size = 0  # no limit, or it would move a large upload 
 
 @dataclass(frozen=True)
 class Form:
-    """The fields that have an effect. Any others, `model` among them, are taken and not used."""
+    """The request's fields that have an effect. Others, including `model`, are ignored."""
 
     file: InMemory
     words: bytes
@@ -73,7 +73,7 @@ async def read_form(scope: Scope, receive: Receive, limits: Limits) -> Form:
 
 
 async def checked_audio(file: InMemory, service: Service) -> tuple[Iterable[audio.Samples], float]:
-    """A recording's blocks, and its seconds. All of it is decoded before any is transcribed."""
+    """A recording's blocks and duration. All is decoded first, so that a bad file fails early."""
     blocks, seconds, longest = audio.stream(file), 0.0, 60 * service.limits.audio_minutes
 
     def more() -> list[audio.Samples]:

@@ -28,8 +28,8 @@ from wordctc.text.transcript import Transcript, Word
 log = logging.getLogger(__name__)
 
 MOST_ALTERNATIVES = 100
-UNKNOWN = "[unk]"  # in Vosk's lists it lets other words through, as wordctc always does
-REASON_BYTES = 123  # all that a close frame holds
+UNKNOWN = "[unk]"  # Vosk's entry for words outside the list, which wordctc always allows
+REASON_BYTES = 123  # the longest reason that a WebSocket close frame can hold
 CLOSE_CODES = {
     413: status.WS_1009_MESSAGE_TOO_BIG,
     500: status.WS_1011_INTERNAL_ERROR,
@@ -55,7 +55,7 @@ class Command(BaseModel):
 
 
 class Conversation:
-    """One client's messages and the replies to them, apart from how they travel."""
+    """One client's messages and the replies to them, independent of the transport."""
 
     def __init__(self, service: Service) -> None:
         self._service, self._config = service, Config(sample_rate=service.sample_rate)
@@ -65,7 +65,7 @@ class Conversation:
         self._notes: dict[str, Any] = {}  # for the next reply
 
     def configure(self, given: Config) -> None:
-        """Take the keys that were given. A `phrase_list` replaces the one before it."""
+        """Apply the settings that are in `given`. A `phrase_list` replaces the previous one."""
         config = self._config.model_copy(update=given.model_dump(exclude_unset=True))
         for key in ("sample_rate", "max_alternatives"):
             same = getattr(config, key) == getattr(self._config, key)
@@ -141,7 +141,7 @@ async def _exchange(service: Service, socket: WebSocket) -> None:
     while True:
         try:
             message = await _next_message(service, socket)
-        except Refusal:  # what was said up to here is not lost
+        except Refusal:  # send the words recognised so far before closing
             await reply(await service.run(pool, conversation.finish))
             raise
         if isinstance(message, bytes):

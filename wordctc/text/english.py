@@ -1,4 +1,4 @@
-"""What added words need to know of English: its ordinary words, its endings and its sounds."""
+"""Facts about English for added words: its ordinary words, its endings and its pronunciation."""
 
 import gzip
 import re
@@ -6,11 +6,12 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 ENDINGS = ("'s", "s", "es", "s'", "es'", "'")
-PREFIXES = ("anti", "multi", "non", "pre", "pro", "semi", "sub")  # which a name may take too
+# Prefixes that a name may take too.
+PREFIXES = ("anti", "multi", "non", "pre", "pro", "semi", "sub")
 
 _HISSES = re.compile(r"(s|z|x|ch|sh)$")
 _ENDS_LIKE_A_PLURAL = re.compile(r"((?<!ou|.s)[szx]'?|[scz]e)$")
-# Spellings of one sound, in the order in which they are replaced. Capitals stand for sounds.
+# Each pattern spells one phoneme, and they are replaced in order. Capitals stand for ch, sh and th.
 _SOUNDS = [
     (re.compile(spelling), sound)
     for spelling, sound in {
@@ -44,22 +45,22 @@ _SOUNDS = [
 
 
 def is_ordinary(word: str) -> bool:
-    """Whether it is often written in lower case, as "grant" is and "peter" is not."""
+    """Whether `word` is often written in lower case, as "grant" is and "peter" is not."""
     return word in _ordinary_words()
 
 
 def is_short_name(word: str) -> bool:
-    """Whether it is a name that could pass for an acronym, as "sam" is and "nasa" is not."""
+    """Whether `word` is a name that could pass for an acronym, as "sam" is and "nasa" is not."""
     return word.capitalize() in _ordinary_words()
 
 
 def is_mixed_case(text: str) -> bool:
-    """Whether it has capitals that are no matter of style, as "iPhone" and "YouTube" have."""
+    """Whether `text` has capitals that belong to its spelling, as "iPhone" and "YouTube" have."""
     return text not in (text.lower(), text.upper(), text.capitalize(), text.title())
 
 
 def takes_ending(stem: str, ending: str) -> bool:
-    """Whether one of `ENDINGS` makes a plural or a possessive of this stem."""
+    """Whether `ending`, one of `ENDINGS`, makes a plural or a possessive of `stem`."""
     if ending == "'":
         return stem.endswith("s")
     if ending.startswith("es"):
@@ -68,7 +69,7 @@ def takes_ending(stem: str, ending: str) -> bool:
 
 
 def inflections(word: str) -> list[str]:
-    """A noun's plural and possessive. Given either of those, it gives both."""
+    """The plural and the possessive of the noun `word`, which may itself be in either form."""
     stem = re.sub("'s$|(?<![isu])s$", "", word)
     if len(stem) <= 3 or not stem.isalpha():
         return []
@@ -76,7 +77,7 @@ def inflections(word: str) -> list[str]:
 
 
 def likely_endings(stem: str, heard: str) -> list[str]:
-    """The endings that the stem might have, if `heard` is it misspelt and seems to have one."""
+    """The endings that `stem` may have, judging by `heard`, which is how it was recognised."""
     if heard.endswith("'s") and not stem.endswith("'s"):
         return ["'s"]
     if _HISSES.search(stem):
@@ -95,6 +96,6 @@ def sounds_of(text: str) -> str:
 
 @cache
 def _ordinary_words() -> frozenset[str]:
-    """Written by `lexicons/ordinary_words.py`."""
+    """The set of ordinary words, from the file that `lexicons/ordinary_words.py` writes."""
     packed = Path(__file__).with_name("ordinary.txt.gz").read_bytes()
     return frozenset(gzip.decompress(packed).decode().split())

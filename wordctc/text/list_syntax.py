@@ -75,7 +75,7 @@ class Terms(NamedTuple):
 
 
 def terms_of(line: str) -> Terms:
-    """The line without its bullet, number, comment, quotes and empty cells, cut into entries."""
+    """Split `line` into entries, without its bullet, number, comment, quotes and empty cells."""
     if len(line) > MAX_LINE_CHARACTERS:
         raise InputError(
             f"over {MAX_LINE_CHARACTERS:,} characters; put one word or phrase on each line"
@@ -99,16 +99,16 @@ def terms_of(line: str) -> Terms:
             return Terms((), COMMENT if _is_one_tag(line) else None)
         line = _without_empty_cells(line[: comment.start()])
     line = _EMPHASIS.sub(r"\2", line)
-    return _converted(line) if is_foreign(line) else _bare_terms(line)
+    return _converted(line) if has_other_syntax(line) else _bare_terms(line)
 
 
-def is_foreign(line: str) -> bool:
+def has_other_syntax(line: str) -> bool:
     """Whether `line` is in another tool's syntax: a replacement with an arrow, or tokens."""
     return _TOKEN_MARK in line or bool(_ARROW.search(line))
 
 
 def protected(term: str) -> str:
-    """A line that is read as exactly `term` with no notice, for which it may need quotes."""
+    """A line that is read back as exactly `term`, with no notice. It is quoted if it has to be."""
     double = '"' + term.replace('"', '""') + '"'
     for line in (term, double):
         try:
@@ -120,7 +120,7 @@ def protected(term: str) -> str:
 
 
 def _quoted_terms(line: str) -> Terms | None:
-    """The entry of a line that starts with it in quotes, inside which nothing is list syntax."""
+    """The entry of a line that starts with quotes. Nothing inside them is list syntax."""
     if not (quoted := _QUOTED.match(line)):
         if line.startswith('"') and not line.startswith('"#'):
             raise InputError(f"{line[:40]!r} opens a quote and does not close it on the same line")
@@ -143,7 +143,7 @@ def _quoted_terms(line: str) -> Terms | None:
 
 
 def _converted(line: str) -> Terms:
-    """The entry that a foreign line stands for."""
+    """Convert a line in another tool's syntax to the entry that it stands for."""
     if line.startswith(_TOKEN_MARK):
         words = "".join(_TOKEN_SETTINGS.sub("", line).split()).replace(_TOKEN_MARK, " ")
         return Terms((words.strip(),), TOKENS)
@@ -231,7 +231,7 @@ def _parts(line: str) -> tuple[str, ...]:
 
 
 def _is_name(text: str, term: str) -> bool:
-    """Whether its commas are those of `Smith, John`, of a firm, or of a title with a boost."""
+    """Whether the commas in `text` belong to a name, as in `Smith, John`, a firm or a title."""
     parts = _COMMA.split(text)
     proper = all(part != part.lower() or part.isdecimal() for part in parts)
     unweighted = all(_without_weight(part) == part for part in parts)
@@ -266,7 +266,7 @@ def _without_empty_cells(row: str) -> str:
 
 
 def _matched(pattern: re.Pattern[str], text: str) -> int:
-    """How many characters the pattern takes from the start."""
+    """The number of characters that `pattern` matches at the start of `text`."""
     return found.end() if (found := pattern.match(text)) else 0
 
 

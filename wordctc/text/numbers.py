@@ -89,7 +89,7 @@ def value_of(words: Sequence[str]) -> int | None:
             total, count = total + count * value, 0
         else:
             count = count * value if value == 100 else count + value
-    # Any words have a sum, so the test is whether that sum is said in these words.
+    # Any number words add up to something, so check that the sum is really said in these words.
     hundreds, rest = divmod(total := total + count, 100)
     in_hundreds = f"{cardinal(hundreds)} hundred {cardinal(rest)}".removesuffix(" zero")
     return (

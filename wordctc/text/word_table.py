@@ -53,7 +53,7 @@ class WordTable:
             if len(words) != 1 or sum(map(bool, cells)) < 2 or line.startswith(("# ", '"# ')):
                 continue
             forms, boosts = _columns(_FORMS, names), _columns(_BOOST, names)
-            # "Word, Excel, Boost" is a line of entries, so a heading needs more signs.
+            # "Word, Excel, Boost" could be a line of entries, so a heading needs more evidence.
             exported = separator == "|" or f"{separator} " not in line
             displays, ipa = _columns(_DISPLAY, names), _columns(_IPA, names)
             plain, others = [*forms, *boosts, *displays, *ipa], _columns(_OTHER, names)
@@ -66,7 +66,7 @@ class WordTable:
         return None
 
     def terms(self, path: Path, lines: Iterable[NumberedLine]) -> Iterator[tuple[str, str]]:
-        """Yield each row under the heading as `text = form, form :boost`, after its place."""
+        """Yield the `file:line` of each row under the heading, and its `text = form :boost`."""
         lines, unnamed = iter(lines), 0
         for number, whole in lines:
             line = whole.strip()
@@ -115,7 +115,7 @@ class WordTable:
         if joined := ", ".join(dict.fromkeys(filter(None, forms))):
             term += " = " + re.sub(r"[;|\n]", ",", joined)
         if self.boost is not None and (boost := cells[self.boost]):
-            # Half of Europe's spreadsheets write 2,5. Nobody writes a thousand with two zeros.
+            # Many European spreadsheets write 2,5. A thousands comma would have three digits.
             term += " :" + re.sub(r",(?=\d\d?$)", ".", boost.replace("−", "-"))
         return term
 

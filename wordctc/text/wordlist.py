@@ -24,10 +24,10 @@ log = logging.getLogger(__name__)
 MAX_ENTRIES = 5_000_000
 MAX_CHARACTERS = 200  # of an entry's text, and of each sounds-like form
 MAX_FORMS = 8
-MAX_BOOST = 1000.0  # nats, either way: far past certainty, and far short of overflow
+MAX_BOOST = 1000.0  # nats, of either sign: more than enough to force a word, yet safe from overflow
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-_EQUALS = re.compile(r"(?:^| )=|=(?: |$)")  # spares E=mc2
+_EQUALS = re.compile(r"(?:^| )=|=(?: |$)")  # does not match in E=mc2
 _LIST_FILE = re.compile(r"(?i).*\.(txt|text|csv|tsv|lst|list|md|json|xlsx?|docx?|pdf)")
 _BARE_WEIGHT = re.compile(r" \d{1,3}(\.\d+)?$")
 
@@ -39,7 +39,7 @@ class Sound:
     It is stored as a difference so that it stays valid if the character RNN is trained further.
     """
 
-    heard: str  # what the model wrote for it
+    heard: str  # the text that the model recognised in the recording
     offset: tuple[float, ...] = field(hash=False, repr=False)  # (dim,)
 
 
@@ -54,7 +54,7 @@ class Entry:
 
     @property
     def is_boosted(self) -> bool:
-        """Whether its author asks for it even in place of an ordinary word, as by ":0"."""
+        """Whether it has a boost of 0 or more, which lets it replace an ordinary word."""
         return self.boost is not None and self.boost >= 0
 
     @staticmethod
@@ -65,11 +65,11 @@ class Entry:
         return Entry(record["text"], tuple(record["sounds_like"]), record["boost"], sound)
 
     def record(self) -> dict[str, Any]:
-        """The entry as a model folder has it."""
+        """The entry as a record for a model folder."""
         return {key: value for key, value in asdict(self).items() if value or key != "sound"}
 
     def line(self) -> str:
-        """The entry as a word list has it. A taught sound becomes a sounds-like form."""
+        """The entry as a line of a word list. A taught pronunciation becomes a sounds-like form."""
         forms = dict.fromkeys([*self.sounds_like, *([self.sound.heard] if self.sound else [])])
         term = self.text + (f" = {', '.join(forms)}" if forms else "")
         term += "" if self.boost is None else f" :{self.boost}".removesuffix(".0")
@@ -116,7 +116,7 @@ def parse_line(line: str) -> list[Entry]:
 
 
 def parse_entry(line: str) -> Entry:
-    """Read `text = form, form :boost`, of which only the text is needed."""
+    """Parse `text = form, form :boost`, in which the forms and the boost are optional."""
     if _is_plain(line):
         return Entry(line)
     line = " ".join(unicodedata.normalize("NFC", INVISIBLE.sub("", line)).split())
@@ -149,7 +149,7 @@ def parse_entry(line: str) -> Entry:
 
 
 def read_word_list(path: Path, content: bytes | None = None) -> list[Entry]:
-    """The entries of a text file or a table, in order. With `content`, `path` only names it."""
+    """The entries of a text file or a table, in order. If given, `content` replaces the file's."""
     rest = whole_lines(path, content)
     top = list(islice(rest, FIRST_ROWS))
     table = WordTable.find(first := [(number, line.strip()) for number, line in top])
@@ -207,7 +207,7 @@ def _is_plain(line: str) -> bool:
 
 
 def _note_title(path: Path, text: str, first: Sequence[NumberedLine]) -> None:
-    """Say so if the first entry is a usual heading, or stands apart from the next two."""
+    """Warn if the first entry is a common heading, or a blank line parts it from the next two."""
     rows = [number for number, line in first if terms_of(line).terms]
     apart = len(rows) >= 3 and rows[1] - rows[0] > 1 and rows[2] - rows[1] == 1
     if rows and (apart or WORDS.fullmatch(heading_key(text))):

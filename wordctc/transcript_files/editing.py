@@ -12,11 +12,11 @@ from wordctc.transcript_files.passage import TOKEN, Character, Passage, Patch
 
 @dataclass(frozen=True, slots=True)
 class WrittenWord:
-    """What stands between spaces, with its punctuation and without markup."""
+    """A word as it is written between spaces, with its punctuation and without markup."""
 
     text: str
     cue: int  # its cue, segment, paragraph or line of a manifest, from 0
-    turn: int  # grows at a speaker's label, and at a note such as [laughs]
+    turn: int  # increases at a speaker's label, and at a note such as [laughs]
     start: float | None = None  # seconds: its own if the file has them, or else its cue's
     end: float | None = None
 
@@ -134,7 +134,7 @@ class TranscriptFile:
 
 
 def _smallest(old: Sequence[str], new: Sequence[str]) -> list[Replacement]:
-    """Changes within `old` that leave as many words as can be with their own times and markup."""
+    """The smallest changes that turn `old` into `new`, so that most words keep times and markup."""
     if len(old) == len(new):
         changed = [Replacement(i, i + 1, word) for i, word in enumerate(new) if word != old[i]]
         if all(TOKEN.search(old[each.first]) for each in changed):

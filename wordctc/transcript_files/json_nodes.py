@@ -1,4 +1,4 @@
-"""JSON values that remember where they are written, which the standard parser does not tell."""
+"""JSON values with their positions in the file, which the standard parser does not give."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _GAP = re.compile(r"[\s\ufeff]*")
 
 
 class Node(NamedTuple):
-    """`value` is a scalar, a list of nodes or a dict of nodes."""
+    """A JSON value and its position. `value` is a scalar, a list of nodes or a dict of nodes."""
 
     value: Any
     start: int

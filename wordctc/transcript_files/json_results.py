@@ -29,11 +29,11 @@ Held = tuple[Node, Node]  # an object, and a string in it
 _SEGMENTS = ("segments", "utterances", "transcription", "sentences", "paragraphs")
 _LISTS = {*_SEGMENTS, "words", "word_segments", "chunks", "result", "sentiment_analysis_results"}
 _TEXT_KEYS = ("text", "word")
-_MOST_WORD_SECONDS = 40  # if whole numbers give a word longer on average, they are milliseconds
+_MOST_WORD_SECONDS = 40  # integer times with a longer mean word than this are milliseconds
 
 
 class _ObjectList(Passage):
-    """A copy that has an object for each word or phrase."""
+    """A copy of the transcript that has a JSON object for each word or phrase."""
 
     def __init__(self, content: str, escape: Callable[[str], str], held: Sequence[Held]) -> None:
         super().__init__(content, escape)
@@ -162,7 +162,7 @@ def _escaped(is_ascii: bool, text: str) -> str:
 
 
 def _is_utterance(segment: Node) -> bool:
-    """Whether it is a manifest's line, and so has nothing to do with the one before."""
+    """Whether `segment` is a manifest's line, and so is independent of the one before it."""
     return bool(segment.get("audio_filepath") or segment.get("audio_filename"))
 
 

@@ -26,7 +26,7 @@ _UNFINISHED = re.compile(r"(?:\b[a-z]+|,)$")
 
 
 class FileLine(NamedTuple):
-    """`start` and `end` are positions in the file's text, and leave out the line end."""
+    """A line of a file. `start` and `end` are positions in its text, without the line end."""
 
     number: int  # from 1
     text: str

@@ -1,4 +1,4 @@
-"""Text as it is read, which remembers where in its file each character is written."""
+"""Decoded text that keeps the position in its file of each character."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -36,7 +36,7 @@ def characters(
 
 
 class Passage:
-    """One copy of what was said. A file may hold several, as JSON has its text and its words."""
+    """One copy of a transcript in a file. JSON may have several, such as its text and its words."""
 
     def __init__(self, content: str, escape: Callable[[str], str]) -> None:
         self.content, self.escape = content, escape

@@ -20,7 +20,7 @@ class _Prose(Passage):
     def patches(self, start: int, end: int, text: str) -> list[Patch] | None:
         first, last = self.characters[start].start, self.characters[end - 1].end
         if self.content[first:last].split() != self.text(start, end).split():
-            return None  # Markdown would show a mark that was left with no word to hold on to
+            return None  # Markdown would display a mark that has no word left to format
         # The marks of an entry such as `A*` were read as markup, and must not be written twice.
         lead, trail = text[: -len(text.lstrip("*_"))], text[len(text.rstrip("*_")) :]
         text = text.removeprefix(lead) if self.content.endswith(lead, 0, first) else text

@@ -13,8 +13,8 @@ from wordctc.text.english import is_ordinary
 from wordctc.text.spelling import UNKNOWN, normalise
 
 EVERYDAY_WORDS = 2_000
-UNKNOWN_ZIPF = 7.0  # all the words without a row, together
-# Reading a run of such lines at a time takes little over half as long as reading each.
+UNKNOWN_ZIPF = 7.0  # the Zipf frequency of all the words that have no row, taken together
+# Lines of equal frequency are parsed together, which nearly halves the time to read a lexicon.
 _EQUALLY_FREQUENT = re.compile(
     r"""
     ^ [^\t]* (?P<ending> \t .* \n )  # a word, and the rest of its line: the frequency
@@ -90,6 +90,6 @@ class Lexicon:
 
     @cached_property
     def is_english(self) -> bool:
-        """Whether what wordctc knows of English applies to it."""
+        """Whether the lexicon is English, so that the rules for English words apply to it."""
         commonest = self.words[:100]
         return sum(map(is_ordinary, commonest)) > 0.8 * len(commonest)

@@ -1,4 +1,4 @@
-"""The rows nearest to a vector, without a score for every row."""
+"""A nearest-neighbour index of word embeddings (rows), so that a search need not score them all."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 from wordctc.nn.forward import Floats, Ints, normalize, top_k
 
 EXACT_UP_TO = 20_000
-ALWAYS_READ = 12_000  # every query reads so many first rows, which are the most frequent words
+ALWAYS_READ = 12_000  # every query is compared with the first rows, which are the commonest words
 PROBES = 16
 ROUNDS = 6
 SAMPLE_PER_CELL = 48
@@ -25,7 +25,7 @@ class RowIndex:
     rows: Floats  # (n, dim), cell after cell
     ids: Ints  # (n,) each row's place in the list that was given
     centres: Floats  # (cells, dim)
-    edges: Ints  # (cells + 2,) where each cell begins in `rows`; the last is read by every query
+    edges: Ints  # (cells + 2,) where each cell begins in `rows`; every query reads the last cell
 
     @staticmethod
     def build(rows: Floats) -> "RowIndex":

@@ -1,4 +1,4 @@
-"""`RowTables`: the rows of a lexicon and of added words, each computed once and then indexed."""
+"""`RowTables`: the indexed embeddings (rows) of a lexicon's words and of added words."""
 
 import heapq
 import threading
@@ -25,9 +25,9 @@ from wordctc.vocabulary.row_index import EXACT_UP_TO, PROBES, RowIndex
 
 VERSION = 3  # raise it whenever `RowIndex` changes
 CACHE_BYTES = 2_000_000_000  # a million rows take a quarter of this
-SPARE_HITS = 5  # in case the nearest rows of a block are those of entries that were since removed
+SPARE_HITS = 5  # extra neighbours to fetch, since the nearest may belong to removed entries
 BEST_ROWS, BEST_FREQUENT, FREQUENT_WORDS = 8, 3, 3_000
-SURE_COSINE = 0.93  # a query that finds no row so near is tried again with more probes
+SURE_COSINE = 0.93  # if no row has this cosine with a query, it is searched again with more probes
 WIDE_PROBES = 96
 BATCH_WORDS = 16_384  # the RNN needs several times the memory of the rows that it returns
 
@@ -40,7 +40,7 @@ class RowTable(NamedTuple):
 
 
 class RowTables:
-    """What a search needs to know of a model's words. It holds for one set of weights.
+    """The embeddings and indexes in which a model's words are searched, for one set of weights.
 
     The search chooses among `words`, by default those that the rows were trained for. `on_disk`
     keeps large tables in the disk cache. It suits a saved model, but not weights that still change.
@@ -55,17 +55,17 @@ class RowTables:
         on_disk: bool = False,
     ) -> None:
         self.lexicon, self.rows, self.on_disk = lexicon, rows, on_disk
-        self.scale = scale  # nats for a unit of cosine
+        self.scale = scale  # multiplies a cosine to give a score in nats
         self.alphabet, self.can_spell = rows.alphabet, rows.alphabet.can_spell
         self.table = Lazy(partial(self._table, words or rows.words))
-        # The larger list in which frozen rows look up `<unk>`.
+        # When a model with frozen rows decodes `<unk>`, the word is looked up in this larger list.
         spare = partial(self._table, lexicon.words[len(rows.words) - 1 :] if rows.stored else ())
         self.spare = Lazy(spare) if rows.mode == "frozen" and not words else None
         self._added: WeakKeyDictionary[Block, Lazy[RowTable]] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def prepare(self) -> None:
-        """Do now what the first search would have to wait for."""
+        """Build the lexicon's tables now, so that the first search does not wait for them."""
         self.table()
         self.lexicon.zipf_of("")
 
@@ -94,7 +94,7 @@ class RowTables:
         ]
 
     def added_table(self, block: Block) -> RowTable:
-        """The rows of a block's readings, which are kept for as long as the block is."""
+        """The table of the readings in `block`. It is cached for as long as the block exists."""
         with self._lock:
             if block not in self._added:
                 self._added[block] = Lazy(partial(self._list_table, block.readings, block.private))
@@ -151,7 +151,7 @@ class RowTables:
         return table._replace(words=list(by_key))
 
     def _recalled(self, words: Sequence[str]) -> Floats:
-        """Like `embed`, but copy the rows that the lexicon's table has: often half of a list's."""
+        """Like `embed`, but copy the rows that the lexicon's table has, often half of a list's."""
         known, index = self.table()
         ids = (self.lexicon.ids.get(word, len(known)) for word in words)
         found = {n: i for n, i in enumerate(ids) if i < len(known) and known[i] == words[n]}
