@@ -1,6 +1,7 @@
 """Mending other recognisers' text: `python -m benchmarks.mending CORPORA RUNS [PART...]`.
 
-The parts are `names`, `jargon`, `time` and `extract`. `faster_whisper_texts.py` fills RUNS.
+The parts are `names`, `contacts`, `jargon`, `unsaid`, `time` and `extract`.
+`faster_whisper_texts.py` fills RUNS.
 """
 
 import json
@@ -10,12 +11,12 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from benchmarks.neighbours import with_unsaid_words
+from benchmarks.remembering import remembering
 from benchmarks.systems import Compiler, Request
 from wordctc import load
-from wordctc.alignment.greedy import greedy_chunk
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.frame_cache import cached_chunks
 from wordctc.errors import InputError
 from wordctc.files import write_text
 from wordctc.glossary.documents import read_document
@@ -26,7 +27,6 @@ from wordctc.recognition.mending import Speech, mend_file
 from wordctc.recognition.recognizer import Options
 from wordctc.text.spelling import plain_words
 from wordctc.text.wordlist import read_word_list
-from wordctc.transcript_files.plain import read_plain
 from wordctc.transcript_files.reading import read_transcript
 
 TDT = "nvidia/parakeet-tdt-0.6b-v3"
@@ -37,25 +37,24 @@ Texts = dict[str, str]  # by the utterance's id
 
 class Bench:
     def __init__(self, corpora: Path, runs: Path) -> None:
-        self.corpora, self.runs, self.model = corpora, runs, load()
+        self.corpora, self.runs, self.model = corpora, runs, remembering(load())
         self.compiled = Compiler(self.model)
         manifests = [corpora / name for name in MANIFESTS.values()]
         self.utterances = {u.id: u for path in manifests for u in read_manifest(path)}
         self.records = {each["id"]: each for path in manifests for each in _records(path)}
-        self.seconds = self.heard = self.refused = 0
+        self.refused = 0
 
     def names(self) -> Iterator[str]:
         """Common Voice, with its names and with a list that is beside the point."""
         lists = {"its names": "common-voice/dev.names.txt", "contacts alone": "words/contacts.txt"}
-        yield "| Text | List | Names missed | WER | Sound heard, % | Lines refused |"
+        yield "| Text | List | Names missed | WER | Lines refused |"
         for system, texts in self._systems("voices"):
-            yield f"| {system} | none | {self._errors(texts)} | | |"
+            yield f"| {system} | none | {self._errors(texts)} | |"
             for title, path in lists.items():
-                self.seconds = self.heard = self.refused = 0
+                self.refused = 0
                 shared = tuple(read_word_list(self.corpora / path))
                 mended = {id: self._mended(id, text, shared=shared) for id, text in texts.items()}
-                cost = f"{100 * self.heard / self.seconds:.0f} | {self.refused}"
-                yield f"| {system}, mended | {title} | {self._errors(mended)} | {cost} |"
+                yield f"| {system}, mended | {title} | {self._errors(mended)} | {self.refused} |"
         prompted, plain = self._texts("voices-hotwords"), self._texts("voices")
         for system, texts in {
             "": {id: plain[id] for id in prompted},
@@ -65,7 +64,7 @@ class Bench:
             },
         }.items():
             title = f"{len(prompted)} clips, {'each with its own names' if system else 'none'}"
-            yield f"| faster-whisper{system} | {title} | {self._errors(texts)} | | |"
+            yield f"| faster-whisper{system} | {title} | {self._errors(texts)} | |"
 
     def jargon(self) -> Iterator[str]:
         """Synthetic speech. The list is a word's neighbour, or for a rescue the word itself."""
@@ -82,9 +81,32 @@ class Bench:
                         outcomes[outcome].append(_has(self._mended(id, text, [entry]), entry))
             yield f"| {system}, mended | {' | '.join(map(_count, outcomes.values()))} |"
 
+    def unsaid(self) -> Iterator[str]:
+        """The jargon's right text, with a word that nobody said beside each term."""
+        outcomes = with_unsaid_words(self.model, self.corpora)
+        yield "| Lines | Lost a word | Spoiled by the neighbour | Refused |"
+        counts = outcomes.total(), outcomes["lost"], outcomes["spoiled"], outcomes["refused"]
+        yield f"| {' | '.join(map(str, counts))} |"
+
+    def contacts(self) -> Iterator[str]:
+        """Right transcripts, which a list that is beside the point can only harm."""
+        shared = tuple(read_word_list(self.corpora / "words/contacts.txt"))
+        judged = {u.speaker for u in read_manifest(Path("data/train-judge-voices.jsonl"))}
+        train = read_manifest(self.corpora / "common-voice/train.jsonl")
+        sets = {
+            "dev": read_manifest(self.corpora / MANIFESTS["voices"]),
+            "train, speakers new to the judge": [u for u in train if u.speaker not in judged],
+        }
+        yield "| Common Voice's own text | WER with the contacts | Lines refused |"
+        for name, utterances in sets.items():
+            self.utterances.update((u.id, u) for u in utterances)
+            self.refused = 0
+            pairs = [(u.text, self._mended(u.id, u.text, shared=shared)) for u in utterances]
+            yield f"| {name} | {_wer(pairs):.2f} | {self.refused} |"
+
     def time(self) -> Iterator[str]:
         """The processor's time for the dictation, with the model open and no frames cached."""
-        folder, model = self.corpora / "dictation", self.model
+        folder, model = self.corpora / "dictation", load()
         whole = Utterance("dictation", folder / "dictation.opus")
         words = model.compile_words(read_word_list(folder / "glossary.txt"))
         model.transcribe("examples/sample.flac", add_words=words)
@@ -117,14 +139,9 @@ class Bench:
     def _systems(self, name: str) -> Iterator[tuple[str, Texts]]:
         yield "faster-whisper", self._texts(name)
         if not (path := self.runs / f"{name}-tdt.jsonl").exists():
-            decoder = (tdt := load(TDT)).decoder(Options())
-            lines = (
-                {
-                    "id": u.id,
-                    "text": " ".join(decoder(c).text for c in cached_chunks(tdt.encoder, u)),
-                }
-                for u in read_manifest(self.corpora / MANIFESTS[name])[:: TDT_EVERY[name]]
-            )
+            utterances = read_manifest(self.corpora / MANIFESTS[name])[:: TDT_EVERY[name]]
+            results = remembering(load(TDT)).transcribe_all(utterances)
+            lines = ({"id": result.id, "text": result.transcript.text} for result in results)
             write_text(path, "".join(json.dumps(line) + "\n" for line in lines))
         yield "TDT", self._texts(f"{name}-tdt")
 
@@ -132,27 +149,12 @@ class Bench:
         return {each["id"]: each["text"] for each in _records(self.runs / f"{name}.jsonl")}
 
     def _mended(self, id: str, text: str, own: Sequence[str] = (), shared: tuple = ()) -> str:
-        """As a manifest's line is, but that a whole clip's frames come from the cache."""
-        encoder, utterance = self.model.encoder, self.utterances[id]
-        speech = Speech.of(encoder, utterance)
-        self.seconds += speech.seconds
-
-        def encode(start: float, end: float) -> Iterator[tuple]:
-            self.heard += end - start
-            if (start, end) != (0, speech.seconds):
-                yield from speech.encode(start, end)
-                return
-            for f in filter(len, cached_chunks(encoder, utterance)):
-                yield f, greedy_chunk(encoder.subwords, f.log_probs, f.times, encoder.frame_seconds)
-
-        decoder = self.model.decoder(Options(), self.compiled(Request(None, own, shared)))
+        words = self.compiled(Request(None, own, shared))
         try:
-            file, speech_at_hand = read_plain(text), speech._replace(encode=encode)
-            mended = mend_file(decoder, speech_at_hand, file, id, check=False)
+            return self.model.mend(self.utterances[id].path, text, add_words=words).text
         except InputError:
             self.refused += 1
             return text
-        return file.rewritten(mended.replacements).decode()
 
     def _errors(self, texts: Texts) -> str:
         missed = [not _has(texts[id], name) for id in texts for name in self.records[id]["names"]]
@@ -182,7 +184,7 @@ def _count(outcomes: Sequence[bool]) -> str:
 
 if __name__ == "__main__":
     bench = Bench(Path(sys.argv[1]), Path(sys.argv[2]))
-    for part in sys.argv[3:] or ("names", "jargon", "time", "extract"):
+    for part in sys.argv[3:] or ("names", "contacts", "jargon", "unsaid", "time", "extract"):
         heading = next(rows := getattr(bench, part)())
         print(f"\n{heading}\n{re.sub('[^|]+', '---', heading)}")
         for row in rows:

@@ -7,11 +7,12 @@ import csv
 import json
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.chapters import chapter_rows
 from benchmarks.lists import Lists, Sample, read_samples
 from benchmarks.neighbours import Pair, jargon_pairs, on_one_list, outcomes, rare_pairs
 from benchmarks.remembering import remembering
@@ -29,11 +30,12 @@ HARD = Path("data/dev-hard.jsonl")
 TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-base"
 # A number is that of the distractors on dev-quarter. The peers would take hours with long lists.
 PARTS = {
-    "wordctc": "jargon glossary rare traps 0 100 2000 10000 contacts names calibration",
-    "no-rescore": "jargon glossary rare traps 0 100 2000 10000 contacts names calibration",
+    "wordctc": "jargon glossary namesakes rare chapters traps 0 100 2000 10000 contacts names "
+    "calibration",
+    "no-rescore": "jargon namesakes rare chapters traps 0 100 2000 10000 contacts",
     "boosted": "jargon",
-    "pyctcdecode": "jargon rare 0 100",
-    "tdt": "jargon glossary rare",
+    "pyctcdecode": "jargon namesakes rare chapters 0 100",
+    "tdt": "jargon glossary namesakes rare",
     "nemo-1": "jargon",
     "nemo-2": "jargon",
     "whisper": "rare",
@@ -56,8 +58,14 @@ class Measures:
         )
         self.samples = {sample.utterance.id: sample for sample in self.quarter + self.voices}
         self.added: list[tuple[float, bool]] = []  # each replacement's confidence, and if right
-        heard = self._run([Request(sample) for sample in self.samples.values()])
-        self.unlisted = dict(zip(self.samples, map(plain_words, heard), strict=True))
+        self._unlisted: dict[str, list[str]] = {}
+
+    def unlisted(self, samples: Sequence[Sample]) -> list[list[str]]:
+        """Each one's words with no list."""
+        new = {s.utterance.id: Request(s) for s in samples if s.utterance.id not in self._unlisted}
+        texts = self._run(list(new.values())) if new else []
+        self._unlisted.update(zip(new, map(plain_words, texts), strict=True))
+        return [self._unlisted[sample.utterance.id] for sample in samples]
 
     def traps(self) -> Iterator[tuple[str, str]]:
         """A trap counts if its word is right with no list, and spoils if it changes the text."""
@@ -67,7 +75,7 @@ class Measures:
         texts = self._run([Request(self.samples[t["id"]], [t["entry"]]) for t in traps])
         spoilt = defaultdict(list)
         for trap, text in zip(traps, texts, strict=True):
-            spoilt[trap["kind"]].append(plain_words(text) != self.unlisted[trap["id"]])
+            spoilt[trap["kind"]].append(plain_words(text) != self._unlisted[trap["id"]])
         yield f"Traps, % spoilt: {' / '.join(KINDS)}", " / ".join(_share(spoilt[k]) for k in KINDS)
 
     def contacts(self) -> Iterator[tuple[str, str]]:
@@ -133,10 +141,10 @@ class Measures:
         return [transcript.text for transcript in transcripts]
 
     def _steps(self, sample: Sample) -> list[tuple[str | None, str | None]]:
-        return align(sample.words, self.unlisted[sample.utterance.id])
+        return align(sample.words, *self.unlisted([sample]))
 
     def _unlisted_texts(self, samples: Sequence[Sample]) -> list[str]:
-        return [" ".join(self.unlisted[sample.utterance.id]) for sample in samples]
+        return list(map(" ".join, self.unlisted(samples)))
 
     def _wer_beside_no_list(self, samples: Sequence[Sample], texts: Sequence[str]) -> str:
         said = [" ".join(sample.words) for sample in samples]
@@ -169,6 +177,23 @@ def neighbour_rows(name: str, system: System, pairs: Sequence[Pair]) -> Iterator
     yield f"{name}, % spoiled / misled / rescued", " / ".join(map(_share, outcomes(system, pairs)))
 
 
+def namesake_rows(corpora: Path, encoder: Encoder, system: System) -> Iterator[tuple[str, str]]:
+    """With all thirty names listed. One counts as written only if it is just as it was typed."""
+    manifest = corpora / "namesakes/pairs.jsonl"
+    records = list(map(json.loads, manifest.read_text(encoding="utf-8").splitlines()))
+    entries = tuple(dict.fromkeys(record["entry"] for record in records))
+    transcripts = system([Request(s, (), entries) for s in read_samples(encoder, manifest)])
+    written = Counter(
+        record["meant"]
+        for record, transcript in zip(records, transcripts, strict=True)
+        if re.search(rf"(?<![\w-]){re.escape(record['entry'])}(?![\w-])", transcript.text)
+    )
+    yield (
+        f"Namesakes of {len(entries)}, written where meant / where not",
+        f"{written[True]} / {written[False]}",
+    )
+
+
 def system_of(name: str) -> tuple[Encoder, System]:
     if name == "wav2vec2":  # the cache has its delimiter folded in, as `Hotwords` would do
         encoder = EncoderConfig("facebook/wav2vec2-base-960h").pinned().open()
@@ -195,6 +220,10 @@ def rows(name: str, parts: Sequence[str], corpora: Path) -> Iterator[tuple[str, 
             spoiled, found = map(_share, on_one_list(system, jargon))
             yield "Jargon among all its neighbours, % spoiled", spoiled
             yield "Jargon among all its words and neighbours, % right", found
+        elif part == "namesakes":
+            yield from namesake_rows(corpora, encoder, system)
+        elif part == "chapters":
+            yield from chapter_rows(system, Lists(corpora), read_samples(encoder, HARD))
         elif part == "rare":
             manifests = HARD, corpora / "common-voice/dev.jsonl"
             samples = [s for path in manifests for s in read_samples(encoder, path)]

@@ -1,7 +1,6 @@
 """Matches to train the judge on, each with its evidence and the truth about it."""
 
 import random
-import re
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from itertools import chain
@@ -12,15 +11,23 @@ from rapidfuzz.distance import Levenshtein
 from recipes.traps import Kind, ListMaker
 from wordctc import CompiledWords, WordCTC
 from wordctc.corpus.utterance import Utterance
+from wordctc.text.english import is_ordinary
 from wordctc.text.spelling import plain_words
 from wordctc.text.wordlist import Entry
-from wordctc.vocabulary.evidence import Evidence, Scorer
+from wordctc.vocabulary.boundaries import (
+    entry_seems_too_long,
+    run_seems_too_long,
+    spans_an_unsaid_word,
+)
+from wordctc.vocabulary.evidence import Evidence, cheap_evidence, full_evidence
 from wordctc.vocabulary.hypothesis import Hypothesis
 from wordctc.vocabulary.rules import broken_rule
+from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Match, spot
 
 POOLS = {Kind.RANDOM: 4000, Kind.NAME: 2000}  # distractors of each kind
 POOLS_EVERY, NEW_POOLS_EVERY = 3, 150  # utterances
+FAR_EVERY = 8  # of the matches in which everyday words share little with the entry, as most do
 
 
 class Effect(IntEnum):
@@ -39,13 +46,14 @@ class Case(NamedTuple):
     utterance: int
     entry: str
     heard: str
+    weight: float  # how many matches it stands for
 
 
 def collect(
     head: WordCTC,
     maker: ListMaker,
     utterances: Sequence[Utterance],
-    hear: Callable[[Utterance], Hypothesis],
+    hear: Callable[[Utterance], Hypothesis | None],
 ) -> Iterator[Case]:
     """Every open match of lists that are made for these utterances."""
     rng, vocabulary = random.Random(0), head.vocabulary()
@@ -59,35 +67,46 @@ def collect(
                 Kind.RANDOM: compiled(maker.random_words(POOLS[Kind.RANDOM], rng)),
                 Kind.NAME: compiled([name.title() for name in maker.names(POOLS[Kind.NAME], rng)]),
             }
-        said, scorer = plain_words(utterance.text), vocabulary.scorer(hear(utterance))
+        if not ((hypothesis := hear(utterance)) and hypothesis.kept.words):
+            continue
+        said, scorer = plain_words(utterance.text), vocabulary.scorer(hypothesis)
         made = maker.entries(said, rng).items()
-        kinds = {_typed(entry, kind, utterance.text, rng): kind for entry, kind in made}
+        kinds = {_typed(entry, rng): kind for entry, kind in made}
         lists = {None: compiled(list(kinds))} | ({} if number % POOLS_EVERY else pools)
         found = {
             match: pool or kinds[match.reading.entry.text]
             for pool, words in lists.items()
             if words
             for match in spot(scorer.text, scorer.hypothesis.embed, [words], vocabulary.rows)
-            if not (match.is_exact or broken_rule(match, scorer))
-            if not scorer.at_a_glance(match).is_far
+            if not match.is_exact
         }
-        weighed = scorer.weigh(list(found))
-        for match, effect in zip(weighed, _effects(scorer, list(weighed), said), strict=True):
+        cheap = {match: cheap_evidence(match, scorer) for match in found}
+        weights = {m: FAR_EVERY if _is_far(cheap[m], found[m]) else 1 for m in found}
+        cheap = {
+            match: evidence
+            for match, evidence in cheap.items()
+            if rng.random() < 1 / weights[match]
+            if not (broken_rule(match, scorer) or spans_an_unsaid_word(match, scorer))
+            # Nearly all of these are the right entry in the wrong place, which teaches nothing.
+            if not (run_seems_too_long(match, scorer) or entry_seems_too_long(match))
+        }
+        full = full_evidence(cheap, scorer)
+        for match, effect in zip(full, _effects(scorer, list(full), said), strict=True):
             # A distractor that was said is none.
             if (kind := found[match]) == Kind.SAID or effect in (Effect.SPOILS, Effect.MISLEADS):
-                yield Case(weighed[match], kind, effect, number, match.text, match.run.spoken)
+                texts = match.text, match.run.spoken
+                yield Case(full[match], kind, effect, number, *texts, weights[match])
 
 
-def _typed(entry: str, kind: Kind, reference: str, rng: random.Random) -> str:
-    """What was said has the reference's capitals, and half of the traps have some."""
-    names = [name.lower() for name in re.findall(r"(?<!^)\b[A-Z][a-z']+", reference)]
-    is_name = kind != Kind.SAID and rng.random() < 0.5
-    return " ".join(
-        word.capitalize()
-        if is_name or (kind == Kind.SAID and any(name.startswith(word) for name in names))
-        else word
-        for word in entry.split()
-    )
+def _is_far(evidence: Evidence, kind: Kind) -> bool:
+    is_unlike = evidence.distance > 0.5 and evidence.heard_frequency >= 4.5
+    return kind != Kind.SAID and is_unlike and not evidence.head_gain > -0.05
+
+
+def _typed(entry: str, rng: random.Random) -> str:
+    """With capitals or without, at random. Names have them more often, whether said or not."""
+    is_name = not all(map(is_ordinary, entry.split()))
+    return entry.title().replace("'S", "'s") if rng.random() < (0.6 if is_name else 0.25) else entry
 
 
 def _effects(scorer: Scorer, matches: Sequence[Match], said: list[str]) -> Iterator[Effect]:

@@ -1,6 +1,7 @@
 """Word lists to train the judge on: entries that were said, near misses, and distractors."""
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
@@ -9,9 +10,10 @@ from itertools import pairwise
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 from rapidfuzz.process import cdist
 
-from wordctc.text.dictionary import homophones
-from wordctc.text.english import ENDINGS, is_ordinary, takes_ending
+from wordctc.text.dictionary import homophones, pronunciations
+from wordctc.text.english import ENDINGS, is_ordinary, sounds_of, takes_ending
 from wordctc.vocabulary.lexicon import Lexicon
+from wordctc.vocabulary.tables import RowTables
 
 REAL_WORDS = 80_000  # of a lexicon's most frequent: further down, most are typing mistakes
 NAME_WORDS = 30_000
@@ -19,8 +21,39 @@ SHORTEST_TRAP, SHORTEST_PART = 4, 4  # letters
 NEAR_EDITS, LONGEST_PREFIX = 2, 5
 ALIKE_EDITS, ALIKE_SHARE = 4, 0.4  # of the word's letters
 MADE_UP_SHARE = 0.35  # of distractors, since a lexicon lacks many of the words that people add
+VOWELS, CONSONANTS = "aeiou", "bdfglmnprstv"
+RARE_ZIPF, GARBLED_SHARE = 4.0, 0.3
 PHRASES = 1  # of each sort, for an utterance
 EVERYDAY_SHARE = 0.25  # of everyday words, which are given a trap
+# What people type into a transcript that nobody said: doses, notes and tidied grammar.
+UNSAID = ("5 mg", "20 mg", "100 mcg", "2", "daily", "twice", "(sic)", "unclear", "approx", "Dr")
+UNSAID += ("the", "a", "of", "to", "and", "that", "is", "was", "has", "then", "also", "very")
+
+
+def garbled(texts: Sequence[str], rows: RowTables, rng: random.Random) -> list[str]:
+    """With some rare words written as a weak recogniser might: as one or two that sound alike."""
+
+    def misheard(text: str) -> str:
+        found = re.search(r"[A-Za-z]{5,}", text)
+        word = found[0].lower() if found else ""
+        if not found or rows.lexicon.zipf_of(word) > RARE_ZIPF or rng.random() > GARBLED_SHARE:
+            return text
+        cut = rng.randrange(2, len(word) - 1)
+        pieces = rng.choice([[word], [word[:cut], word[cut:]], [word[:cut], word[cut:]]])
+        near = (sorted(each, key=each.get)[-4:] for each in rows.candidates(rows.embed(pieces)))
+        written = " ".join(rng.choice([w for w in words if w != word]) for words in near)
+        return text.replace(found[0], written if found[0].islower() else written.title())
+
+    return " ".join(map(misheard, texts)).split()
+
+
+def with_unsaid_words(texts: Sequence[str], rng: random.Random) -> list[str]:
+    """With up to two insertions, most of them beside a long word."""
+    edited = list(texts)
+    for _ in range(rng.randrange(3) if texts else 0):
+        (place,) = rng.choices(range(len(edited)), [len(text) ** 2 for text in edited])
+        edited.insert(place + rng.randrange(2), rng.choice(UNSAID))
+    return " ".join(edited).split()
 
 
 class Kind(IntEnum):
@@ -43,9 +76,10 @@ class ListMaker:
     ) -> None:
         """`terms` are further real words. No entry is one of `held_out`."""
         self.lexicon, self.held_out = lexicon, held_out
+        rarer = filter(pronunciations, lexicon.words[REAL_WORDS:])
         real = [
             word
-            for word in dict.fromkeys([*lexicon.words[:REAL_WORDS], *terms])
+            for word in dict.fromkeys([*lexicon.words[:REAL_WORDS], *rarer, *terms])
             if word.isalpha() and len(word) >= SHORTEST_TRAP and word not in held_out
         ]
         self._longer = defaultdict(list)  # the words that a prefix makes of each
@@ -121,6 +155,13 @@ class ListMaker:
             yield from (
                 (o, Kind.ALIKE) for o in rng.choices(alike, weights) if self._differ(word, o)
             )
+        if len(word) > SHORTEST_TRAP and rng.random() < MADE_UP_SHARE:
+            # Or the judge would learn that an entry which no lexicon has is always right.
+            place = rng.randrange(len(word))
+            letters = VOWELS if word[place] in VOWELS else CONSONANTS
+            other = word[:place] + rng.choice(letters) + word[place + rng.randrange(2) :]
+            if self._differ(word, other) and sounds_of(other) != sounds_of(word):
+                yield other, Kind.NEAR
         cuts = range(1, len(word) - SHORTEST_PART + 1)
         parts = [p for n in cuts for p in (word[n:], word[:-n]) if p in self._real]
         parts += self._longer.get(word, ())

@@ -11,6 +11,7 @@ from hypothesis import settings
 from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, write_audio
 
 import wordctc
+from benchmarks.remembering import remembering
 from wordctc.cli.main import main
 from wordctc.runtime.cache import cache_folder
 
@@ -87,6 +88,14 @@ def english():
     except EncoderUnavailableError as error:
         pytest.skip(str(error))
     return model
+
+
+@pytest.fixture(scope="session")
+def models():
+    """The default model and TDT, by their names. Each encodes the same audio only once."""
+    from test_published import TDT, published
+
+    return {name: remembering(published(name)) for name in (None, TDT)}
 
 
 @pytest.fixture(scope="session")

@@ -84,13 +84,13 @@ def test_lines_are_read_as_a_word_list_has_them():
     head = wordctc.WordCTC(4, wordctc.WordCTC.load().lexicon)
     assert head.add_words(["# a comment", "Nguyễn = win :2"]).added == ["Nguyễn"]
     assert head.remove_words(["Nguyễn = win :2"]) == ["Nguyễn"]
-    head.add_words(["Will :2"])
-    assert "everyday" in head.add_words(["Will"]).reasons["Will"]
-    assert "Will" not in head.labels
+    head.add_words(["will :2"])
+    assert "everyday" in head.add_words(["will"]).reasons["will"]
+    assert not head.added
 
 
 @given(
-    st.lists(LINES | st.sampled_from(["Will", "Will :2", "北京", "北京 = bay jing"]), max_size=8)
+    st.lists(LINES | st.sampled_from(["will", "will :2", "北京", "北京 = bay jing"]), max_size=8)
 )
 def test_the_report_tells_of_each_entrys_last_line(lines):
     last = {entry.text: entry for entry in map(parse_entry, lines)}

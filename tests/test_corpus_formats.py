@@ -10,10 +10,10 @@ from wordctc.corpus.ctm import CtmWord, read_ctm
 from wordctc.corpus.fields import read_table
 from wordctc.corpus.manifest import read_manifest, write_manifest
 from wordctc.corpus.stm import Segment, first_choice, read_stm
-from wordctc.corpus.transcripts import ScoredFile
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
 from wordctc.metrics.glm import Glm
+from wordctc.transcript_files.scored import ScoredFile
 
 characters = st.characters(codec="utf-8", exclude_characters="\ufffd")
 names = st.text("abcÉ_-7", min_size=1, max_size=6)

@@ -110,7 +110,7 @@ def test_long_audio_with_silences_loses_nothing(english, speech):
 
 @pytest.mark.parametrize("rescore", [True, False])
 def test_entries_come_out_as_typed_however_they_were_heard(english, rescore):
-    entries = ["ApiXaban", "Last-Week", "Dr. = doctor :1", "Her", "Zojirushi"]
+    entries = ["ApiXaban", "Last-Week :0", "Dr. = doctor :1", "Her", "Zojirushi"]
     text = english.transcribe(SAMPLE, add_words=entries, rescore=rescore).text
     assert text.startswith("the Dr. switched her from ")
     assert text.endswith(" to ApiXaban Last-Week")

@@ -92,13 +92,13 @@ def test_wrong_input_says_what_was_expected(head, shape, lengths, text, message)
 
 def test_each_entry_is_reported():
     head = wordctc.WordCTC(4, Lexicon.from_counts({"will": 100, "warfarin": 1}))
-    report = head.add_words(["Traefik", "Warfarin", "Will", "北京", "x :much", "Traefik"])
-    assert (report.added, report.known) == (["Traefik"], ["Warfarin", "Will"])
+    report = head.add_words(["Traefik", "Warfarin", "will", "Will", "北京", "x :much", "Traefik"])
+    assert (report.added, report.known) == (["Traefik"], ["Warfarin", "will", "Will"])
     assert report.refused == ["北京", "x :much"]
-    assert (report.active, report.ignored) == (["Traefik", "Warfarin"], ["Will"])
-    assert "everyday" in report.reasons["Will"]
+    assert (report.active, report.ignored) == (["Traefik", "Warfarin", "Will"], ["will"])
+    assert "everyday" in report.reasons["will"] and "sentence" in report.reasons["Will"]
     assert "not a number" in report.reasons["x :much"]
-    assert head.remove_words(["will", "WARFARIN"]) == ["Warfarin"]
+    assert head.remove_words(["will", "WARFARIN"]) == ["Warfarin", "Will"]
     head.add_words(["Will :2"])
     assert "Will" in head.labels
 

@@ -1,34 +1,31 @@
 """The judge on evidence of every kind, most of which is unlike any that it learned from."""
 
 import numpy as np
-import pytest
 
-from wordctc.vocabulary.evidence import Evidence
+from wordctc.vocabulary.evidence import ABSENT, Evidence
 from wordctc.vocabulary.judge import RANGES, shipped_judge
+
+NO_DECODER = {"decoder_gain": ABSENT, "decoder_fit": ABSENT}
 
 
 def drawn(**fixed):
     rng = np.random.default_rng(0)
     rows = ({name: rng.uniform(*ends) for name, ends in RANGES.items()} for _ in range(2000))
-    return [Evidence(**row | fixed) for row in rows]
+    return [Evidence(**row | NO_DECODER | fixed) for row in rows]
 
 
-def accepted(evidence, entries):
-    """The probabilities of those that would be written."""
-    return [p for p, margin in shipped_judge().decide(evidence, entries) if margin > 0]
+def share_accepted(evidence, entries=1):
+    return np.mean(np.array(shipped_judge().log_odds(evidence, entries)) > 0)
 
 
-def test_known_words_stay_when_every_source_is_clearly_for_them():
-    assert accepted(drawn(heard_frequency=3), 1)
-    against = {f"{source}_gain": -15 for source in ("subword", "decoder", "phone")}
-    assert not accepted(drawn(heard_frequency=3, **against), 1)
-
-
-@pytest.mark.parametrize("entries", [1, 1000, 100_000])
-def test_ordinary_words_give_way_only_to_a_likely_entry(entries):
-    assert min(accepted(drawn(heard_ordinary=1), entries)) > 0.5
+def test_a_known_word_gives_way_only_if_the_audio_is_for_the_entry():
+    neighbour = {"heard_frequency": 3.5, "heard_words": 1, "entry_words": 1, "shared_letters": 0}
+    neighbour |= {"distance": 0.2, "extra_letters": 0, "sound_edits": 1}
+    neighbour |= {"subword_fit": -4, "phone_fit": -6, "head_fit": 0.95}
+    assert share_accepted(drawn(**neighbour, subword_gain=3, phone_gain=5, head_gain=0)) > 0.8
+    assert share_accepted(drawn(**neighbour, subword_gain=-30, phone_gain=-15, head_gain=-0.2)) == 0
 
 
 def test_a_longer_list_needs_more_evidence():
-    one, few, many = (len(accepted(drawn(), entries)) for entries in (1, 30, 10_000))
+    one, few, many = (share_accepted(drawn(), entries) for entries in (1, 30, 10_000))
     assert one == few > many

@@ -15,9 +15,7 @@ from test_encoders import SMALL
 
 import wordctc
 from wordctc import audio
-from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.encoding import encode_speech
-from wordctc.encoders.frame_cache import cached_chunks
 from wordctc.recognition.recognizer import Options
 from wordctc.runtime.hub import EncoderUnavailableError, locate
 
@@ -27,7 +25,7 @@ CLINIC, GLOSSARY = SAMPLE.with_name("clinic.flac"), SAMPLE.with_name("glossary.t
 
 def published(name):
     try:
-        locate(name, None)
+        locate(name or "nvidia/parakeet-ctc-0.6b", None)
     except EncoderUnavailableError as error:
         pytest.skip(str(error))
     return wordctc.load(name)
@@ -108,14 +106,6 @@ def test_a_faint_sound_before_the_speech_gives_no_words_and_a_lone_word_stays(mo
     assert heard.text.startswith("The doctor")
     last = round(16_000 * (model.transcribe(CLINIC).words[-1].start - 0.05))
     assert "diabetes" in model.transcribe(speech[last:], 16_000).text.lower()
-
-
-def test_a_benchmark_decodes_the_chunks_that_transcribing_does(model, tmp_path):
-    speech = np.pad(audio.read(CLINIC), 3200)
-    write_audio(path := tmp_path / "turns.wav", np.concatenate([speech, speech / 30]))
-    chunks, decoder = cached_chunks(model.encoder, Utterance("", path)), model.decoder(Options())
-    assert len(chunks) == 2
-    assert " ".join(decoder(c).text for c in chunks) == model.transcribe(path).text
 
 
 def test_threads_share_a_chunk_decoder(model):

@@ -143,6 +143,9 @@ def test_punctuation_counts_unless_ignored(score):
         ("r h", "a\nb\nc\n", "a\nc\n", ["--no-ids"], 1, "has 3 lines"),
         ("r.srt h", "hello", "hello", [], 1, "r.srt:1: no cue times"),
         ("r.srt h", "1\n00:00:01,000 -> 00:00:02,000\nhi", "hi", [], 1, "r.srt:2: expected times"),
+        ("r h.ass", "u1 a", "[Script Info]\n[Events]", [], 1, "h.ass: this is SubStation Alpha"),
+        ("r h", "u1 a", "0:00:00.599,0:00:04.160\na", [], 1, "h: this is SubViewer"),
+        ("r h.json", "u1 a", '{"results": [1]}', [], 1, "convert other JSON"),
         ("r.srt h.ctm", "", CTM, [], 2, "must be an STM"),
         ("r.stm h.ctm", STM, CTM, ["--no-ids"], 2, "by time"),
         ("r.stm h.ctm", STM, CTM, ["--glm", "g", "--normalise"], 2, "cannot go with"),
@@ -312,14 +315,29 @@ Q&amp;A in room
         ("h.txt", SRT),
         ("h.vtt", VTT),
         ("h.vtt", ROLLING),
+        ("h.txt", "[music] Q&A in room\n42 now"),
+        (
+            "h.json",
+            json.dumps({"segments": [{"text": " Q&A in room 42 now"}]}, indent=1),
+        ),
+        ("h.txt", json.dumps([{"text": "Q&A in"}, {"text": "room 42 now"}], indent=1)),
+        ("h.json", '{"result": [], "text": "Q&A in"}\n{"text": "room 42 now"}'),
         ("h.txt", "u1 Q&A in\nu2 room 42 now"),
         ("h.jsonl", '{"id": "talk.wav", "text": "q&a in room 42 now"}'),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_subtitles_are_one_text_however_they_are_cut(score, name, text):
     outcome = score(SRT, text, "--json", names=("r.srt", name))
     assert counts(outcome) == {"words": 5, "substitutions": 0, "deletions": 0, "insertions": 0}
+
+
+@pytest.mark.parametrize("name", ["rolling.srt", "chunks.json", "vosk.json"])
+def test_a_text_that_a_file_holds_several_times_counts_once(score, data, name):
+    text = (data / "faults/edits" / name).read_text()
+    said = "the doctor prescribed tirzepatide for her diabetes"
+    outcome = score(said, text, "--json", "--ignore-punctuation", names=("r.txt", name))
+    assert counts(outcome) == {"words": 7, "substitutions": 1, "deletions": 0, "insertions": 0}
 
 
 def test_subtitles_score_the_bare_text_that_transcribe_prints(score):

@@ -8,7 +8,7 @@ import re
 import numpy as np
 import pytest
 from sounds import SAMPLE
-from test_published import TDT, published
+from test_published import TDT
 
 from benchmarks.lists import read_samples
 from benchmarks.neighbours import jargon_pairs, outcomes, rare_pairs
@@ -17,8 +17,6 @@ from wordctc import audio
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.librispeech import read_librispeech
 from wordctc.corpus.manifest import read_manifest
-from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.frame_cache import cached_chunks, cached_frames
 from wordctc.metrics.wer import align, split_errors
 from wordctc.recognition.recognizer import Options
 from wordctc.text.spelling import plain_words
@@ -26,15 +24,20 @@ from wordctc.text.spelling import plain_words
 BOTH_MODES = pytest.mark.parametrize("rescore", [True, False])
 
 
-def part_of_dev_clean(english, data, every):
-    """Some utterances by their ids, each with its words and frames."""
+def part_of_dev_clean(data, every):
+    """Some utterances by their ids, each with its words and its file."""
     utterances = read_librispeech(data / "LibriSpeech/dev-clean", Failures())[::every]
-    return {u.id: (u.text.lower().split(), cached_frames(english.encoder, u)) for u in utterances}
+    return {u.id: (u.text.lower().split(), u.path) for u in utterances}
 
 
 @pytest.fixture(scope="module")
-def speech(english, data):
-    return part_of_dev_clean(english, data, 32)
+def english(models):
+    return models[None]
+
+
+@pytest.fixture(scope="module")
+def speech(data):
+    return part_of_dev_clean(data, 32)
 
 
 @pytest.fixture(scope="module")
@@ -42,13 +45,8 @@ def common(data):
     return set((data / "words/common_words_5k.txt").read_text().split())
 
 
-def words(model, frames, rescore, entries=()):
-    return model.decoder(Options(rescore), entries)(frames).text.lower().split()
-
-
-@pytest.fixture(scope="module")
-def models(english):
-    return {None: english, TDT: published(TDT)}
+def words(model, path, rescore, entries=()):
+    return model.transcribe(path, add_words=entries, rescore=rescore).text.lower().split()
 
 
 @pytest.mark.parametrize("kind", ["words", "spoils"])
@@ -68,7 +66,7 @@ def test_jargon_is_seldom_spoiled_and_mostly_rescued(models, data, name):
     samples = read_samples(models[name].encoder, data / "jargon/pairs.jsonl")
     found = outcomes(ours(models[name], Options()), jargon_pairs(data, samples))
     assert len(found.spoiled) > 50 and len(found.rescued) > 50
-    assert np.mean(found.spoiled) <= 0.05
+    assert np.mean(found.spoiled) <= 0.03
     assert np.mean(found.rescued) >= 0.7
 
 
@@ -76,11 +74,10 @@ def test_a_real_glossary_changes_no_right_word(english, data):
     folder = data / "dictation"
     said = plain_words((folder / "dictation.txt").read_text())
     glossary = english.compile_words((folder / "glossary.txt").read_text().splitlines())
-    chunks = cached_chunks(english.encoder, Utterance("", folder / "dictation.opus"))
-    before, after = (
-        align(said, plain_words(" ".join(decoder(chunk).text for chunk in chunks)))
-        for decoder in (english.decoder(Options()), english.decoder(Options(), glossary))
+    texts = (
+        english.transcribe(folder / "dictation.opus", add_words=w).text for w in ((), glossary)
     )
+    before, after = (align(said, plain_words(text)) for text in texts)
     rights = ([ours == theirs for ours, theirs in steps if ours] for steps in (before, after))
     changes = [(word, now) for word, was, now in zip(said, *rights, strict=True) if was != now]
     assert changes and [word for word, is_right in changes if not is_right] == []
@@ -95,24 +92,24 @@ def test_real_rare_words_are_seldom_spoiled(english, data):
 
 @pytest.mark.parametrize(("rescore", "most"), [(True, 0.03), (False, 0.06)])
 def test_traps_seldom_spoil(english, data, speech, rescore, most):
-    speech = speech | part_of_dev_clean(english, data, 80)
+    speech = speech | part_of_dev_clean(data, 80)
     with open(data / "words/traps.tsv") as file:
         traps = [trap for trap in csv.DictReader(file, delimiter="\t") if trap["id"] in speech]
     spoilt = []
     for trap in traps:
-        said, frames = speech[trap["id"]]
-        heard = words(english, frames, rescore)
+        said, path = speech[trap["id"]]
+        heard = words(english, path, rescore)
         if (trap["said"],) * 2 in align(said, heard):
-            spoilt.append(words(english, frames, rescore, [trap["entry"]]) != heard)
+            spoilt.append(words(english, path, rescore, [trap["entry"]]) != heard)
     assert len(spoilt) > 150
     assert np.mean(spoilt) <= most
 
 
 def test_a_rare_word_that_was_missed_is_rescued(english, speech, common):
     rescued = [
-        word in words(english, frames, True, [word])
-        for said, frames in speech.values()
-        for word in set(said) - common - set(words(english, frames, True))
+        word in words(english, path, True, [word])
+        for said, path in speech.values()
+        for word in set(said) - common - set(words(english, path, True))
     ]
     assert len(rescued) > 10
     assert np.mean(rescued) >= 0.8
@@ -127,8 +124,8 @@ def test_a_list_halves_the_errors_on_rare_words_and_spares_the_rest(
     (usual_before, rare_before), (usual_after, rare_after) = (
         split_errors(
             [
-                (" ".join(said), " ".join(words(english, frames, rescore, listed(said))))
-                for said, frames in speech.values()
+                (" ".join(said), " ".join(words(english, path, rescore, listed(said))))
+                for said, path in speech.values()
             ],
             common,
         )
@@ -138,19 +135,18 @@ def test_a_list_halves_the_errors_on_rare_words_and_spares_the_rest(
     assert usual_after.wer <= usual_before.wer + 0.1
 
 
-def test_a_boost_works_both_ways_and_leaves_the_confidence(english):
-    def verdict(entry, boost=None):
-        result = english.transcribe(SAMPLE, add_words=[entry], boost=boost)
-        (word,) = (word for word in (*result.words, *result.refused) if word.added)
-        return word in result.words, word.heard, word.confidence
+def test_a_boost_works_both_ways_and_adds_to_the_log_odds(english):
+    def log_odds(entry, boost=None):
+        (edit,) = english.transcribe(SAMPLE, add_words=[entry], boost=boost).edits
+        assert edit.is_made == (edit.probability > 0.5)
+        return np.log(edit.probability / (1 - edit.probability))
 
-    refused, heard, confidence = verdict("stitched")
-    assert (refused, heard) == (False, "switched")
-    assert verdict("stitched :15") == verdict("stitched", 15) == (True, heard, confidence)
-    taken, _, confidence = verdict("Apixaban")
-    assert taken and confidence > 0.9
-    assert not verdict("Apixaban :-15")[0]
-    assert not verdict("Apixaban", -15)[0]
+    assert "stitched" not in english.transcribe(SAMPLE, add_words=["stitched"]).text
+    assert 0 < log_odds("stitched :10") == log_odds("stitched", 10)
+    assert log_odds("stitched :12") == pytest.approx(log_odds("stitched :10") + 2, abs=0.01)
+    assert log_odds("Apixaban") > 2
+    for entry, boost in ("Apixaban :-15", None), ("Apixaban", -15):
+        assert "Apixaban" not in english.transcribe(SAMPLE, add_words=[entry], boost=boost).text
 
 
 def test_no_boost_writes_a_word_that_was_not_said_or_takes_a_neighbour(english):
@@ -176,7 +172,9 @@ def test_hum_and_tones_give_no_entry(english, hertz):
 
 
 def test_explain_gives_each_replacement_and_near_miss(english, cli, tmp_path):
-    (tmp_path / "words.txt").write_text("Apixaban\nstitched\nZojirushi\n")
+    (edit,) = english.transcribe(SAMPLE, add_words=["stitched :10"]).edits
+    boost = 9.3 - np.log(edit.probability / (1 - edit.probability))  # which leaves it just short
+    (tmp_path / "words.txt").write_text(f"Apixaban\nstitched :{boost:.2f}\nZojirushi\naspirin\n")
     options = "--words", tmp_path / "words.txt", "--explain", "--format", "jsonl"
     outcome = cli("transcribe", SAMPLE, *options)
     lines = re.findall(r's: (\w+) "(.*)" for "(.*)", probability ([\d.]+)', outcome.err)
@@ -189,11 +187,11 @@ def test_explain_gives_each_replacement_and_near_miss(english, cli, tmp_path):
 
 
 def test_check_names_only_what_needs_a_change(cli, tmp_path):
-    listed = "Will\nGrant\nhypotension\nJon\nJohn\nNite\nZojirushi\n北京\n"
+    listed = "will\nGrant\nhypotension\nJon\nJohn\nNite\nZojirushi\n北京\n"
     (tmp_path / "words.txt").write_text(listed)
     outcome = cli("vocab", "check", tmp_path / "words.txt")
     rows = {tuple(line.split("\t")[:2]): line for line in outcome.out.splitlines()}
-    assert {("ignored", "Will"), ("ordinary", "Grant"), ("refused", "北京")} <= rows.keys()
+    assert {("ignored", "will"), ("ordinary", "Grant"), ("refused", "北京")} <= rows.keys()
     assert "John" in rows["same", "Jon"] and "night" in rows["same", "Nite"]
     assert "Zojirushi" not in outcome.out and "hypotension" not in outcome.out
     assert "6 in use, 1 ignored, 1 refused" in outcome.err
@@ -204,9 +202,8 @@ def test_check_names_only_what_needs_a_change(cli, tmp_path):
 def test_english_names_spoil_no_other_language(models, data, language):
     model = models[TDT]
     names = model.compile_words((data / "words/contacts.txt").read_text().split())
-    decoder = model.decoder(Options(), names)
     utterances = read_manifest(data / f"common-voice/{language}.jsonl")[::3]
     assert len(utterances) > 30
     for utterance in utterances:
-        for word in decoder(cached_frames(model.encoder, utterance)).words:
+        for word in model.transcribe(utterance.path, add_words=names).words:
             assert not word.added or word.heard == word.text or word.heard not in utterance.text

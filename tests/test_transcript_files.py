@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wordctc.corpus.transcripts import ScoredFile
 from wordctc.errors import InputError
 from wordctc.transcript_files.editing import Replacement
 from wordctc.transcript_files.reading import parse_text, parse_transcript, read_transcript
+from wordctc.transcript_files.scored import ScoredFile
 
 SAID = ["We run cooper netties, and café neurelic.", "Ask shove on about speech-to-text."]
 WORDS = " ".join(SAID).split()

@@ -1,5 +1,6 @@
 """Added words in punctuated text, with a stand-in for the recogniser's decoder."""
 
+import math
 import string
 
 import pytest
@@ -10,6 +11,7 @@ from wordctc import Transcript, Word, WordCTC
 from wordctc.recognizers.autoregressive import hypothesis_of
 from wordctc.recognizers.timing import in_seconds
 from wordctc.recognizers.tokens import Token
+from wordctc.vocabulary.pronouncing import sound_the_same
 
 LETTERS = "▁" + string.printable[:94] + "éíóôçñá«»’Москва"
 TOKENIZER = Tokenizer(models.BPE({letter: i for i, letter in enumerate(LETTERS)}, []))
@@ -74,7 +76,8 @@ def test_a_misheard_entry_is_put_right_and_the_rest_stays(decode, heard, entries
     ("word", "entry"), [("panting", "painting"), ("inhuman", "inhumane"), ("relieving", "reliving")]
 )
 def test_words_that_differ_in_a_vowel_are_no_homophones(decode, word, entry):
-    assert decode(f"It was {word} then.", [entry]).text == f"It was {word} then."
+    assert not sound_the_same(entry, word)
+    assert decode(f"It was {word} then.", [entry], SURE).text == f"It was {word} then."
 
 
 @pytest.mark.parametrize(
@@ -126,8 +129,11 @@ def test_a_word_says_what_stood_there_and_a_near_miss_is_kept(decode):
     _, added, *_ = decode(said, ["apixaban"]).words
     assert (added.text, added.added, added.heard) == ("apixaban,", True, "a pixaban,")
     assert (added.start, added.end, added.confidence > 0.5) == (6, 15, True)
-    (refused,) = decode(said, ["hypotension"], SURE).refused
-    assert (refused.text, refused.heard) == ("hypotension", "hypertension.")
+    taken = added.confidence
+    boost = round(-0.7 - math.log(taken / (1 - taken)), 2)  # which leaves it just short
+    (refused,) = decode(said, [f"apixaban :{boost}"]).refused
+    assert (refused.text, refused.heard) == ("apixaban", "a pixaban,")
+    assert refused.confidence == pytest.approx(1 / (1 + math.exp(0.7)), abs=0.01)
     assert decode("Please ask Grant.", ["Grant"]).refused == ()
 
 

@@ -26,3 +26,5 @@ from .vocabulary.compiled import CompiledWords as CompiledWords
 from .writing.subtitles import to_srt as to_srt
 from .writing.subtitles import to_vtt as to_vtt
 from .writing.writers import Result as Result
+
+__version__: str

@@ -23,10 +23,6 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      # PyPI's PyTorch for Linux brings gigabytes of CUDA libraries. Those for macOS and Windows do not.
-      - name: Install PyTorch for the CPU
-        if: runner.os == 'Linux'
-        run: python -m pip install torch torchaudio --index-url https://download.pytorch.org/whl/cpu
       - name: Install wordctc
         run: python -m pip install -e ".[test]"
       # The faiss and torch wheels each bring an OpenMP library: see docs/development.md.

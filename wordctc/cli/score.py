@@ -17,7 +17,7 @@ def score(
         Path, Argument(metavar="REF", help="A manifest, `id text` lines, subtitles, TRN or STM.")
     ],
     hypothesis: Annotated[
-        Path, Argument(metavar="HYP", help="JSON results or any of those; a CTM for an STM.")
+        Path, Argument(metavar="HYP", help="A recogniser's JSON or any of those; a CTM for an STM.")
     ],
     common_words: Annotated[
         Path | None, Option(metavar="FILE", help="Add U-WER for these words, B-WER for the rest.")

@@ -13,7 +13,7 @@ from wordctc.cli.options import Model
 from wordctc.errors import InputError
 from wordctc.settings import require
 from wordctc.text.spelling import normalise
-from wordctc.text.wordlist import Entry, read_word_list
+from wordctc.text.wordlist import Entry, parse_entry, read_word_list
 
 if TYPE_CHECKING:
     from wordctc.recognition.recognizer import Recognizer
@@ -114,6 +114,26 @@ def check(words: Words, model: Model = None) -> None:
         raise Exit(1)
 
 
+@app.command()
+def why(
+    entry: Annotated[str, Argument(metavar="ENTRY", help="A word, or a whole line of a list.")],
+    recording: Annotated[Path, Argument(metavar="RECORDING")],
+    words: Annotated[Path | None, Option(metavar="FILE", help="The list that is in use.")] = None,
+    at: Annotated[float | None, Option(metavar="S", help="When it is said, if you know.")] = None,
+    model: Model = None,
+) -> None:
+    """Show where an entry fits a recording best, and the list line that writes it there."""
+    line, listed = parse_entry(entry), read_word_list(words) if words else []
+    from wordctc.corpus.utterance import Utterance
+    from wordctc.glossary.why import explain_entry
+    from wordctc.recognition.loading import load
+
+    (recognizer := load(model)).add_words(listed)
+    with recognizer.sparing_cores():
+        explanation = explain_entry(recognizer, line, Utterance(str(recording), recording), at)
+    print(*explanation.lines(), sep="\n")
+
+
 @app.command("list")
 def list_(
     model: Model = None,
@@ -164,7 +184,9 @@ def summarise(path: Path, report: "AddReport") -> None:
         "%s: %d in use%s, %d ignored%s, %d refused%s",
         path,
         len(report.active),
-        f" ({ordinary} of them ordinary words, which keep their lower case)" if ordinary else "",
+        f" ({ordinary} of them ordinary words too, on which the sentence decides)"
+        if ordinary
+        else "",
         len(report.ignored),
         " as everyday words" if report.ignored else "",
         len(report.refused),

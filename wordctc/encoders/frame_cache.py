@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from safetensors.numpy import load, save_file
 
 from wordctc.audio import Samples
-from wordctc.audio.chunks import Chunk, sound_chunks, speech_chunks, with_context
+from wordctc.audio.chunks import sound_chunks
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.encoding import cutting_for, encode_chunk, encode_speech
+from wordctc.encoders.encoding import cutting_for, encode_speech
 from wordctc.encoders.protocol import Deep, Encoder, Frames, Stacked
 from wordctc.errors import AudioError
 from wordctc.files import fingerprint
@@ -48,21 +48,6 @@ def _in_precision(frames: Frames, dtype: type[Any]) -> Frames:
     stored = partial(np.ascontiguousarray, dtype=dtype)
     times = np.ascontiguousarray(frames.times)
     return Frames(stored(frames.hidden), stored(frames.log_probs), times, stored(frames.low))
-
-
-def cached_chunks(encoder: Encoder, utterance: Utterance) -> list[Frames]:
-    """The frames of each chunk of transcribing, encoded after any context that it is given."""
-    whole, cutting = cached_frames(encoder, utterance), cutting_for(encoder)
-
-    def frames_of(before: Chunk | None, chunk: Chunk) -> Frames:
-        frames = whole
-        if (longer := with_context(chunk, before, cutting)) is not chunk:
-            name = cache_name(encoder.name, utterance, f"in context until {chunk.end}")
-            frames = _cached(name, partial(encode_chunk, encoder, longer))
-        return frames[(frames.times >= chunk.times[0]) & (frames.times <= chunk.times[-1])]
-
-    chunks = list(speech_chunks(utterance.stream(), cutting))
-    return list(map(frames_of, [None, *chunks], chunks))
 
 
 def cached_low_states(

@@ -3,17 +3,15 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
-from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
 from wordctc.errors import InputError
-from wordctc.model.folder import DEFAULT_MODEL, LEXICON
 from wordctc.text.english import PREFIXES, is_ordinary
 from wordctc.text.readings import readings
 from wordctc.text.spelling import ENGLISH_LETTERS, normalise
 from wordctc.text.wordlist import Entry
-from wordctc.vocabulary.lexicon import Lexicon
+from wordctc.writing.forms import shipped_lexicon
 
 RARE_ZIPF = 2.8  # where the ordinary words end
 FAMILY_ZIPF = 2.0  # of the forms that show a rare word to be English, as "logarithms" does
@@ -68,7 +66,7 @@ def extract_terms(paragraphs: Iterable[str]) -> list[Entry]:
 
 def is_term(word: str) -> bool:
     """Whether the spelling of `word` alone shows it to be a term, wherever it stands."""
-    zipf = _lexicon().zipf_of(plain := normalise(word))
+    zipf = shipped_lexicon().zipf_of(plain := normalise(word))
     if not 1 < len(word) <= LONGEST_WORD or _NO_TERM.fullmatch(word):
         return False
     if _CODED.match(word):
@@ -84,12 +82,12 @@ def is_term(word: str) -> bool:
 
 def is_everyday(word: str) -> bool:
     """Whether a list would ignore `word`, or it is a number, part of a date or a title."""
-    return _lexicon().is_everyday(normalise(word)) or bool(_NO_TERM.fullmatch(word))
+    return shipped_lexicon().is_everyday(normalise(word)) or bool(_NO_TERM.fullmatch(word))
 
 
 def is_known(word: str) -> bool:
     """Whether `word` is common enough in English to be no accident of spelling."""
-    return _lexicon().zipf_of(normalise(word)) >= FAMILY_ZIPF
+    return shipped_lexicon().zipf_of(normalise(word)) >= FAMILY_ZIPF
 
 
 def is_readable(text: str) -> bool:
@@ -146,7 +144,7 @@ def _parts(word: str, in_title: bool) -> list[str]:
         return [word[:-1]]
     first, *rest = parts = word.split("-")
     if len(rest) == 1 and first.lower() in PREFIXES and rest[0][0].isupper():
-        return [word] if _lexicon().zipf_of(rest[0].lower()) < FAMILIAR_ZIPF else [rest[0]]
+        return [word] if shipped_lexicon().zipf_of(rest[0].lower()) < FAMILIAR_ZIPF else [rest[0]]
     plain = (part.islower() or (part.istitle() and is_ordinary(part.lower())) for part in parts)
     if not any(plain) or (not in_title and all(map(str.istitle, parts))):
         return [word]
@@ -185,11 +183,6 @@ def _has_family(word: str) -> bool:
         if any(len(each) > 2 and is_ordinary(each) for each in stems):
             return True
         forms = {stem.removesuffix("e") + ending for ending in _ENDINGS} - {whole}
-        if len(stem) > 4 and any(_lexicon().zipf_of(form) >= FAMILY_ZIPF for form in forms):
+        if len(stem) > 4 and any(shipped_lexicon().zipf_of(form) >= FAMILY_ZIPF for form in forms):
             return True
     return False
-
-
-@cache
-def _lexicon() -> Lexicon:
-    return Lexicon.from_bytes((DEFAULT_MODEL / LEXICON).read_bytes())

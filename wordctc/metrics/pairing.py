@@ -11,8 +11,8 @@ import numpy as np
 from wordctc.corpus.ctm import CtmWord, Side, name_key, read_ctm
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.stm import Segment, by_side, has_choices, read_stm
-from wordctc.corpus.transcripts import ScoredFile
 from wordctc.errors import InputError
+from wordctc.transcript_files.scored import ScoredFile
 
 log = logging.getLogger(__name__)
 
@@ -54,11 +54,13 @@ class TimedSide:
 def pair_texts(
     reference: Path, hypothesis: Path, failures: Failures, no_ids: bool = False
 ) -> list[Pair]:
-    """Pair by id, or with `no_ids` by line. Subtitles are one text, however they were cut."""
+    """Pair by id, or with `no_ids` by line. Subtitles and recognisers' JSON are one text."""
     files = ScoredFile(reference), ScoredFile(hypothesis, predicted=True)
-    if any(file.format == "subtitles" for file in files):
-        wholes = [_whole(file, files, no_ids) for file in files]
-        return [Pair(reference.name, wholes[0], wholes[1])]
+    if any(file.format == "whole" for file in files):
+        # A file that is refused is read first, so that no notice about the other comes before.
+        order = sorted(files, key=lambda file: file.format != "whole")
+        texts = {file: _whole(file, files, no_ids) for file in order}
+        return [Pair(reference.name, texts[files[0]], texts[files[1]])]
     ref, hyp = _by_line(*files) if no_ids else _by_id(*files, failures)
     nist = files[0].format == "trn"
     return [Pair(id, ref[id], hyp.get(id, ""), nist and has_choices(ref[id])) for id in ref]
@@ -128,12 +130,12 @@ def _length(file: ScoredFile, texts: Mapping[int, str]) -> int:
 
 
 def _whole(file: ScoredFile, both: Sequence[ScoredFile], no_ids: bool) -> str:
-    """All of a file's text, for one recording's subtitles to be set against."""
+    """All of a file's text, to compare with the transcript of one recording."""
     stems = {name_key(each.path.stem) for each in both}
     if file.is_plain and file.lines:
         first = file.lines[0][1].split(maxsplit=1)[0]
-        if no_ids or (file.may_lack_ids and name_key(first) not in stems):
-            return " ".join(file.in_order().values())
+        if no_ids or first[0] in "[*" or (file.may_lack_ids and name_key(first) not in stems):
+            return file.as_one_text()
     texts = file.texts()
     if texts and (file.is_plain or len(texts) > 1):
         log.warning(

@@ -1,27 +1,26 @@
-"""Putting listed words right in any recogniser's transcript, by the sound around each of them."""
+"""Putting listed words right in any recogniser's transcript, by the audio around each of them."""
 
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from wordctc import audio
 from wordctc.alignment.greedy import GreedyChunk, encode_greedily
 from wordctc.alignment.language import in_foreign_sentences
-from wordctc.alignment.probing import Prober
+from wordctc.alignment.probing import EDGE_WORDS, Located, Prober
 from wordctc.alignment.timeline import Times, WordTimeline
 from wordctc.audio.sources import reopenable
 from wordctc.corpus.audio_files import Recording
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.files import AnyPath
-from wordctc.recognition.candidates import candidates
 from wordctc.recognition.decoder import Decoder
 from wordctc.recognition.inputs import sound_of
 from wordctc.recognizers.given_text import GivenText
@@ -29,15 +28,17 @@ from wordctc.settings import require
 from wordctc.text.languages import UNKNOWN
 from wordctc.text.transcript import Edit, Transcript, Word, text_of
 from wordctc.transcript_files.editing import Replacement, TranscriptFile
-from wordctc.transcript_files.plain import read_plain
+from wordctc.transcript_files.reading import parse_text
+from wordctc.vocabulary.hypothesis import Hypothesis
 
 log = logging.getLogger(__name__)
 
+WINDOW_WORDS, OVERLAP_WORDS = 100, 6  # the text is searched for candidates so much at a time
 STRETCH_WORDS = 10  # words that are left alone count as one stretch if they are this close
 
 
 class Speech(NamedTuple):
-    """A recording, any stretch of which can be heard."""
+    """A recording, any stretch of which can be encoded."""
 
     seconds: float
     encode: Callable[[float, float], Iterable[tuple[Frames, GreedyChunk]]]
@@ -63,15 +64,35 @@ class Speech(NamedTuple):
 
 @dataclass(frozen=True)
 class Mended:
-    """A transcript after mending, and the stretches of it that were left alone, by their cause."""
+    """A transcript after mending, and the places of the words that were left alone, by cause."""
 
     transcript: Transcript
-    replacements: list[Replacement]
-    left_alone: dict[str, int]
+    left_alone: dict[str, set[int]]
+
+    @property
+    def replacements(self) -> list[Replacement]:
+        return [_replacement(edit) for edit in self.transcript.edits if edit.is_made]
 
     def notices(self, name: str) -> list[str]:
-        causes = (f"{count:,} stretch(es) {why}" for why, count in self.left_alone.items() if count)
-        return [f"{name}: left alone: {cause}" for cause in causes]
+        """A line for each cause, with the time at which each of its stretches begins."""
+        lines = []
+        for cause, places in filter(lambda pair: pair[1], self.left_alone.items()):
+            pairs = pairwise([-math.inf, *sorted(places)])
+            firsts = [int(place) for before, place in pairs if place - before > STRETCH_WORDS]
+            times = ", ".join(f"{self.transcript.heard[place].start:.1f} s" for place in firsts)
+            lines.append(f"{name}: left alone: {len(firsts):,} stretch(es) {cause}, at {times}")
+        return lines
+
+
+@dataclass(frozen=True)
+class MendedText(Transcript):
+    """The transcript of a string. Its `text` keeps that string's labels, notes and line breaks."""
+
+    content: str = field(default="", repr=False)
+
+    @property
+    def text(self) -> str:
+        return self.content
 
 
 def mend(
@@ -80,29 +101,32 @@ def mend(
     transcript: str | Transcript | Iterable[Word],
     sample_rate: int | None = None,
 ) -> Transcript:
-    """What `Recognizer.mend` does. Untimed words that were not heard get estimated times."""
+    """What `Recognizer.mend` does. Untimed words that were not found get estimated times."""
     encoder, sound = decoder.backend.encoder, sound_of(source, sample_rate)
     if isinstance(sound, list):
         name, speech = "the samples", Speech.of_samples(encoder, sound[0])
     else:
         name, speech = str(sound), Speech.of(encoder, Utterance("", Path()), sound)
     if isinstance(transcript, str):
-        mended = mend_file(decoder, speech, read_plain(transcript), name)
+        mended = mend_file(decoder, speech, file := parse_text(transcript), name)
+        content = file.rewritten(mended.replacements).decode(errors="surrogatepass")
+        result: Transcript = MendedText(**vars(mended.transcript), content=content)
     else:
         given = list(transcript.words if isinstance(transcript, Transcript) else transcript)
         require(all(isinstance(w, Word) for w in given), "expected a string, or words of type Word")
         words = [replace(word, text=text) for word in given for text in word.text.split()]
         times = [(word.start, word.end) for word in words]
         mended = _Mender(decoder, name, [w.text for w in words], times, words).mend(speech)
+        result = mended.transcript
     for notice in mended.notices(name):
         log.warning("%s", notice)
-    return mended.transcript
+    return result
 
 
 def mend_file(
     decoder: Decoder, speech: Speech, file: TranscriptFile, name: str, check: bool = True
 ) -> Mended:
-    """With `check`, a text that holds no candidate is still compared with some of the sound."""
+    """With `check`, a text that holds no candidate is still compared with some of the audio."""
     texts, times = [w.text for w in file.words], [(w.start, w.end) for w in file.words]
     return _Mender(decoder, name, texts, times, (), file.can_replace).mend(speech, check)
 
@@ -116,53 +140,65 @@ class _Mender:
     given: Sequence[Word] = ()  # the same words, if the caller has them
     can_replace: Callable[[Replacement], bool] = lambda _: True
 
-    def mend(self, speech: Speech, check: bool = True) -> Mended:
-        text, vocabulary = "".join(self.texts), self.decoder.vocabulary
-        encoder = self.decoder.backend.encoder
-        cased = text not in (text.lower(), text.upper())
-        foreign = {i for i, is_foreign in enumerate(in_foreign_sentences(self.texts)) if is_foreign}
-        wanted = candidates(vocabulary, self.texts, cased) - foreign
-        sample = [len(self.texts) // 2] if check and vocabulary and self.texts else []
-        prober = Prober(self.name, self.texts, *speech, self.times)
+    @cached_property
+    def is_cased(self) -> bool:
+        text = "".join(self.texts)
+        return text not in (text.lower(), text.upper())
 
-        edits, replacements = list[Edit](), list[Replacement]()
+    def mend(self, speech: Speech, check: bool = True) -> Mended:
+        foreign = {i for i, is_foreign in enumerate(in_foreign_sentences(self.texts)) if is_foreign}
+        wanted = self._candidates() - foreign
+        sample = [len(self.texts) // 2] if check and self.decoder.vocabulary and self.texts else []
+        prober, edits = Prober(self.name, self.texts, *speech, self.times), list[Edit]()
         judged, taken, unwritable = set[int](), set[int](), set[int]()
         for located in prober.find(wanted or sample) if wanted or sample else ():
-            frames, segment, whole = located
-            words = [self._word(place, prober.timeline) for place in segment.words]
-            backend = replace(self.decoder.backend, backend=GivenText(encoder, words, cased))
-            hypothesis = backend.recognize(
-                frames[segment.frames.start : segment.frames.stop], UNKNOWN
-            )
-            # A word is judged only where it is first heard, or a spoil would get several chances.
-            new = set(whole) - judged
+            # A word is judged only where it is first found, or a spoil would get several chances.
+            new = set(located.whole) - judged
             judged |= new
-            for edit in vocabulary.edits(hypothesis):
-                edit = replace(edit, first=segment.words[edit.first])
-                run = range(edit.first, edit.stop)
-                replacement = Replacement(edit.first, edit.stop, text_of(edit.written))
-                if new.isdisjoint(run) or not (run[0] in whole and run[-1] in whole):
+            for edit in self._edits(located, prober.timeline):
+                if new.isdisjoint(run := range(edit.first, edit.stop)):
                     continue
-                if not edit.changes_text:
-                    continue
-                if not edit.is_made:
+                if not self.can_replace(_replacement(edit)):
+                    unwritable.update(run if edit.is_made else ())
+                elif not edit.is_made or taken.isdisjoint(run):  # two probes may share words
                     edits.append(edit)
-                elif not self.can_replace(replacement):
-                    unwritable.add(run.start)
-                elif taken.isdisjoint(run):  # two probes may each have found a part of it
-                    edits.append(edit)
-                    replacements.append(replacement)
-                    taken.update(run)
-
+                    taken.update(run if edit.is_made else ())
         words = [self._word(place, prober.timeline) for place in range(len(self.texts))]
-        for edit in edits:  # their times were estimated before the later probes
+        for edit in edits:  # later probes may have moved the estimates of their times
             words[edit.first : edit.stop] = edit.heard
         left_alone = {
-            "not matching the sound": _stretches(wanted - judged),
-            "in another language": _stretches(foreign),
-            "where an entry would join two cues or speakers": _stretches(unwritable - taken),
+            "not matching the audio": wanted - judged - taken,
+            "in another language": foreign,
+            "where an entry would join two cues, speakers or styles": unwritable - taken,
         }
-        return Mended(Transcript(tuple(words)).edited(edits), replacements, left_alone)
+        return Mended(Transcript(tuple(words)).edited(edits), left_alone)
+
+    def _candidates(self) -> set[int]:
+        """The places of the words that an entry might replace. Only their audio is encoded."""
+        places, vocabulary = set[int](), self.decoder.vocabulary
+        for first in range(0, len(self.texts) if vocabulary else 0, WINDOW_WORDS):
+            texts = self.texts[first : first + WINDOW_WORDS + OVERLAP_WORDS]
+            untimed = Transcript(tuple(Word(text, 0, 0, 1) for text in texts))
+            hypothesis = Hypothesis(untimed, self.is_cased, is_given=True)
+            places.update(first + place for place in vocabulary.open_words(hypothesis))
+        return places
+
+    def _edits(self, located: Located[Frames], timeline: WordTimeline) -> Iterator[Edit]:
+        """Those among the words that a probe holds whole, at their places in the whole text."""
+        frames, segment, whole = located
+        # The aligner may have left out a piece of a misheard term at an end of the segment.
+        first, stop = max(0, segment.words.start - EDGE_WORDS), segment.words.stop + EDGE_WORDS
+        places = range(first, min(stop, len(self.texts)))
+        first = first if whole.start == segment.words.start else whole.start
+        stop = stop if whole.stop == segment.words.stop else whole.stop
+        words = [self._word(place, timeline) for place in places]
+        given = GivenText(self.decoder.backend.encoder, words, self.is_cased)
+        backend = replace(self.decoder.backend, backend=given)
+        hypothesis = backend.recognize(frames[segment.frames.start : segment.frames.stop], UNKNOWN)
+        for edit in self.decoder.vocabulary.edits(hypothesis):
+            edit = replace(edit, first=places[edit.first])
+            if edit.changes_text and first <= edit.first and edit.stop <= stop:
+                yield edit
 
     def _word(self, place: int, timeline: WordTimeline) -> Word:
         if self.given:
@@ -171,5 +207,5 @@ class _Mender:
         return Word(self.texts[place], start, end, 1.0)
 
 
-def _stretches(places: set[int]) -> int:
-    return int((np.diff(sorted(places), prepend=-math.inf) > STRETCH_WORDS).sum())
+def _replacement(edit: Edit) -> Replacement:
+    return Replacement(edit.first, edit.stop, text_of(edit.written))

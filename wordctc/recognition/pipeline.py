@@ -193,7 +193,7 @@ def _encoded(encoder: Encoder, items: Iterator[Chunk | _Mark]) -> Iterator[_Enco
 
 def _result(job: Input, sides: dict[int | None, list[Transcript]]) -> Result:
     joined = (Transcript.join(parts, job.nbest).on_channel(c) for c, parts in sides.items())
-    finished = [with_speakers(job.style(side), job.speakers) for side in joined]
+    finished = [job.style(with_speakers(side, job.speakers)) for side in joined]
     whole = merged_sides(finished) if job.split_channels else finished[0]
     whole = with_origin(whole, job.decoder, job.source, job.utterance.track)
     return Result(job.utterance, whole, job.source)

@@ -24,4 +24,4 @@ class GivenText:
 
     def recognize(self, frames: Frames, language: Language) -> Hypothesis:
         posteriors = Posteriors(subwords_of(self.encoder), frames.log_probs)
-        return Hypothesis(Transcript(tuple(self.words)), self.cased, posteriors=posteriors)
+        return Hypothesis(Transcript(tuple(self.words)), self.cased, True, posteriors=posteriors)

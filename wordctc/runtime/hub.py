@@ -170,7 +170,7 @@ def _from_hub(source: str, revision: str | None, needed: Sequence[str]) -> Path:
             plans = (hf_hub_download(source, n, revision=folder.name, dry_run=True) for n in names)
             with suppress(RemoteEntryNotFoundError):  # the hub answered; `locate` names the file
                 size = sum(plan.file_size or 0 for plan in plans)
-                log.warning("downloading the encoder %s (%.1f GB), once", source, size / 1e9)
+                log.warning("downloading %s (%.1f GB), once", source, size / 1e9)
                 for name in names:
                     hf_hub_download(source, name, revision=folder.name)
         return folder

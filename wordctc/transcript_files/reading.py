@@ -5,13 +5,12 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from wordctc.corpus.cues import is_subtitles
 from wordctc.errors import InputError
 from wordctc.transcript_files.editing import TranscriptFile
 from wordctc.transcript_files.json_results import read_json
 from wordctc.transcript_files.lines import lines_of
 from wordctc.transcript_files.plain import read_plain
-from wordctc.transcript_files.subtitles import read_subtitles
+from wordctc.transcript_files.subtitles import is_subtitles, read_subtitles
 
 SUFFIXES = (".txt", ".srt", ".vtt", ".json", ".md")  # looked for beside a recording
 MAX_BYTES = 5_000_000  # days of speech as text or subtitles
@@ -88,12 +87,12 @@ def parse_transcript(name: str, written: bytes) -> TranscriptFile:
     return file
 
 
-def refuse_unread(name: str, lines: list[str]) -> None:
+def refuse_unread(name: str, lines: list[str], reads_tables: bool = False) -> None:
     """Raise an `InputError` if a file's first non-empty `lines` show a format that is not read."""
-    for kind, pattern in _UNREAD.items():
-        is_named = kind == _TABLE and name.lower().endswith((".csv", ".tsv"))
-        if is_named or any(re.match(pattern, line.lstrip()) for line in lines):
-            raise InputError(f"{name}: this is {kind}; convert it to SubRip (.srt) or plain text")
+    kinds = [k for k, start in _UNREAD.items() if any(re.match(start, s.lstrip()) for s in lines)]
+    kinds += [_TABLE] * name.lower().endswith((".csv", ".tsv"))
+    if kinds and not (reads_tables and kinds[0] == _TABLE):
+        raise InputError(f"{name}: this is {kinds[0]}; convert it to SubRip (.srt) or plain text")
 
 
 def _decoded(name: str, written: bytes, encoding: str) -> str:

@@ -4,8 +4,10 @@ import html
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
-from wordctc.corpus.cues import Cue, read_cues
+from wordctc.errors import InputError
+from wordctc.files import NumberedLine
 from wordctc.transcript_files.editing import Copy, TranscriptFile, WrittenWord
 from wordctc.transcript_files.lines import (
     FileLine,
@@ -16,6 +18,10 @@ from wordctc.transcript_files.lines import (
 )
 from wordctc.transcript_files.passage import Character, Passage, characters
 
+_TIME = r"(?:(\d{1,6}):)?(\d\d?):(\d\d?)(?:[,.:](\d{1,3}))?"
+_TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?!\S)")
+_BROKEN_TIMING = re.compile(r"(?:[\d\s:,.]*|.*\d:)\d.{0,20}-->|\s*\d+:\d+:\d+[,.]\d+\W+\d+:\d")
+_NO_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?!\S)")
 _LINE_BREAK = re.compile(r"<br ?/?>|\\[Nh]")
 _SPECIAL = re.compile(
     rf"{_LINE_BREAK.pattern}|<rt>[^<]*|</?[a-zA-Z\d][^<>]*>|\{{\\[^{{}}]*\}}|&#?\w{{1,30}};"
@@ -24,12 +30,25 @@ _SPECIAL = re.compile(
 _VOICE = re.compile(r"<v[ .][^<>]*>")
 
 
+class Cue(NamedTuple):
+    """Times are in seconds."""
+
+    start: float
+    end: float
+    lines: list[NumberedLine]
+
+
+def is_subtitles(lines: Sequence[str]) -> bool:
+    """Whether the first `lines` of a file show it to be SubRip or WebVTT."""
+    return any(line.startswith("WEBVTT") or _TIMING.match(line) for line in lines)
+
+
 def read_subtitles(name: str, content: str) -> TranscriptFile:
     """Read the cues of the file `name` in its order. A line that is shown again is read once."""
     lines = {line.number: line for line in lines_of(content) if line.text.strip()}
     vtt = content.lstrip("\ufeff \t\r\n").startswith("WEBVTT")
     escape = _escaped if vtt or name.lower().endswith(".vtt") else _inert
-    cues = read_cues(name, [(number, line.text) for number, line in lines.items()])
+    cues = _read_cues(name, [(number, line.text) for number, line in lines.items()])
     texts = {
         number: " ".join("".join(c.text for c in _read(content, *lines[number][2:])).split())
         for cue in cues
@@ -55,6 +74,36 @@ def read_subtitles(name: str, content: str) -> TranscriptFile:
                 like = WrittenWord("", number, turn, cue.start, cue.end)
                 turn, after = file.add_turns(turns, like, after), None
     return file
+
+
+def _read_cues(name: str, lines: Sequence[NumberedLine]) -> list[Cue]:
+    """The cues in the file's order, given its non-empty lines."""
+    cues, in_note, previous = list[Cue](), False, -1
+    vtt = bool(lines) and lines[0][1].lstrip().startswith("WEBVTT")
+    for (number, line), following in zip(lines, [*lines[1:], (0, "")], strict=False):
+        opens, previous = number > previous + 1, number
+        in_note = vtt and bool(_NO_CUE.match(line)) if opens else in_note
+        if timing := _TIMING.match(line):
+            times = timing.groups("0")
+            cues.append(Cue(_seconds(*times[:4]), _seconds(*times[4:]), []))
+            in_note = False
+        elif _BROKEN_TIMING.match(line[:100]) and not in_note:
+            raise InputError(f"{name}:{number}: expected times as in 00:00:01,500 --> 00:00:03,000")
+        elif cues and not in_note and not _names_cue((number, line), following, opens):
+            cues[-1].lines.append((number, line))
+    if lines and not (cues or vtt):
+        raise InputError(f"{name}:{lines[0][0]}: no cue times in this file, so it is not subtitles")
+    return cues
+
+
+def _names_cue(line: NumberedLine, following: NumberedLine, opens_block: bool) -> bool:
+    """Whether it is the next cue's number or name. A number that is said ends its block."""
+    adjacent, counter = following[0] == line[0] + 1, line[1].lstrip("\ufeff").strip().isdecimal()
+    return bool(_TIMING.match(following[1])) and adjacent + opens_block + counter >= 2
+
+
+def _seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
+    return round(3600 * int(hours) + 60 * int(minutes) + float(f"{seconds}.{fraction}"), 3)
 
 
 def _rolls(cues: Sequence[Cue], texts: Mapping[int, str]) -> bool:

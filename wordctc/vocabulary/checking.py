@@ -25,6 +25,6 @@ def check_words(words: CompiledWords) -> Iterator[Finding]:
     for reading in words.readings():
         if not (reading.insisted or reading.is_part or reading.respells or reading.text in named):
             for word in filter(words.lexicon.is_everyday, homophones(reading.spoken)):
-                detail = f"sounds the same as {word!r}, which will mostly stay; give it a boost"
+                detail = f"sounds the same as {word!r}, so the sentence decides between them"
                 yield Finding("same", reading.text, detail)
                 break

@@ -15,8 +15,8 @@ from wordctc.vocabulary.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
-EVERYDAY = "ignored, as an everyday word; give it a boost, such as ':2', to have it written"
-ORDINARY = "an ordinary word too, which stays as it is; give it a boost to have it written as typed"
+EVERYDAY = "ignored, as an everyday word that is written so anyway; a boost, as ':2', favours it"
+ORDINARY = "an ordinary word too, so it is written only where the sentence calls for the name"
 HOMOPHONE = "sounds the same as %s, so either may be written for the other"
 LISTED = "written as typed; the lexicon had it already"
 REPEATED = "listed again without its boost or a sounds-like form, and only the last line counts"

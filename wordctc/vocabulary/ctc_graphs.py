@@ -1,6 +1,6 @@
 """CTC over the many ways to say a text, and over that text with some of its words replaced."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class Graph(NamedTuple):
         return self._replace(sources=self.last - self.targets, targets=self.last - self.sources)
 
 
-ANYTHING = Graph.path([ANY])
+ANYTHING, NOTHING = Graph.path([ANY]), Graph.path([])
 
 
 def chain(graphs: Sequence[Graph], gap: int = 0) -> Graph:
@@ -75,20 +75,25 @@ class TextScorer:
     """
 
     def __init__(self, probabilities: Doubles, blank: int, words: Sequence[Graph], slack: int):
-        """From (T, units). A replacement may reach `slack` frames beyond the words' own."""
+        """From (T, units). A substitution may reach `slack` frames beyond the words' own."""
         self._probabilities = np.column_stack([probabilities, probabilities.max(axis=1)])
         self._blank, self._words, self._slack = blank, words, slack
 
-    def scores(self, replacements: Sequence[Substitution]) -> Doubles:
-        """The log-probability of the whole text with each replacement, less that without it."""
-        if not replacements:
+    def without(self, places: Collection[int]) -> "TextScorer":
+        """For the text in which those words take no frames. All words keep their indices."""
+        words = [NOTHING if place in places else word for place, word in enumerate(self._words)]
+        return TextScorer(self._probabilities[:, :-1], self._blank, words, self._slack)
+
+    def scores(self, substitutions: Sequence[Substitution]) -> Doubles:
+        """The log-probability of the whole text with each substitution, less that without it."""
+        if not substitutions:
             return np.zeros(0)
         before, after, total = self._edges
-        firsts, stops, graphs = zip(*replacements, strict=True)
+        firsts, stops, graphs = zip(*substitutions, strict=True)
         starts = (before + after).argmax(axis=0)
         opens = np.maximum(0, starts[list(firsts)] - self._slack)
         closes = np.minimum(len(before) - 1, starts[list(stops)] + self._slack)
-        # (steps, replacements): each has its own window of frames, and all advance together.
+        # (steps, substitutions): each has its own window of frames, and all advance together.
         frames = opens + np.arange(max(1, (closes - opens).max() + 1))[:, None]
         inside, frames = frames <= closes, np.minimum(frames, len(before) - 1)
         entering = np.where(inside, before[frames, firsts], -np.inf)
@@ -120,7 +125,8 @@ class TextScorer:
         reached, initials = np.empty_like(entering), finals - sizes + 1
         for step in range(len(frames)):
             nodes = waiting + np.bincount(targets, arcs, last + 1)
-            nodes[initials], reached[step] = entering[step], nodes[finals]
+            nodes[initials] = entering[step]
+            reached[step] = nodes[finals]
             arcs, waiting = (arcs + weights * nodes[sources]) * emitted[step], nodes * blanks[step]
         return reached
 

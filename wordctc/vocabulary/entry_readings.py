@@ -57,7 +57,9 @@ def readings_of(entry: Entry, lexicon: Lexicon, alphabet: str) -> list[Reading]:
         # Sharing the entry's string saves 60 MB on a list of a million lower-case words.
         Reading(entry.text if spoken == entry.text else spoken, entry, entry.text, insisted)
         for spoken in spelt
-        if (insisted := entry.is_boosted or spoken in asked) or not lexicon.is_everyday(spoken)
+        if (insisted := entry.is_boosted or spoken in asked)
+        or spoken == entry.text.lower() != entry.text  # the sentence decides on a name like "Will"
+        or not lexicon.is_everyday(spoken)
     ]
     if " " in entry.text:
         found += _parts_of(entry, lexicon, alphabet)

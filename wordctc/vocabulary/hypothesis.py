@@ -53,6 +53,7 @@ class Hypothesis:
 
     transcript: Transcript
     cased: bool = False  # the recogniser gives names their capitals, and other words none
+    is_given: bool = False  # the words are from a transcript, and some may not have been said
     embed: Embed | None = None
     posteriors: Posteriors | None = None
     force: Force | None = None

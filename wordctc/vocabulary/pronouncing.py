@@ -25,6 +25,7 @@ MOST_INITIALS = 4  # an unknown word this short may be letters
 KEPT_WORDS = 50_000
 
 _graphs: dict[str, Graph] = {}
+_guesses: dict[str, Phones] = {}
 _lock = threading.Lock()
 
 
@@ -33,9 +34,11 @@ def pronounce(texts: Sequence[str]) -> list[Graph]:
     with _lock:
         if len(_graphs) > KEPT_WORDS:
             _graphs.clear()
+            _guesses.clear()
         new = list({word for text in texts for word in text.split() if word not in _graphs})
         unusual = [word for word in new if not (is_ordinary(word) or word.strip(ENGLISH_LETTERS))]
         guesses = dict(zip(unusual, guess(unusual), strict=True))
+        _guesses.update((word, _best(slots)) for word, slots in guesses.items())
         _graphs.update((word, _ways(word, guesses.get(word))) for word in new)
         return [chain([_graphs[word] for word in text.split()] or [ANYTHING]) for text in texts]
 
@@ -60,10 +63,10 @@ def letter_phones(letters: str) -> Phones:
 
 def likeliest(words: Sequence[str]) -> list[list[Phones]]:
     """For each word of English letters, the dictionary's pronunciations or else the best guess."""
-    unknown = [word for word in words if not pronunciations(word)]
-    best = (slots.argmax(axis=1) for slots in guess(unknown))
-    guessed = {w: [PHONES[i - 1] for i in ids if i] for w, ids in zip(unknown, best, strict=True)}
-    return [[*pronunciations(word)] or [guessed[word]] for word in words]
+    guessed = {word: _guesses.get(word) for word in words if not pronunciations(word)}
+    unknown = [word for word, phones in guessed.items() if phones is None]
+    guessed.update(zip(unknown, map(_best, guess(unknown)), strict=True))
+    return [[*pronunciations(word)] or [guessed[word] or []] for word in words]
 
 
 def sound_edits(one: str, other: str) -> int:
@@ -74,14 +77,16 @@ def sound_edits(one: str, other: str) -> int:
 
 
 @lru_cache(maxsize=KEPT_WORDS)
-def sound_the_same(one: str, other: str) -> bool:
-    """Whether two words may be said alike, if "ih" and "uh" count as one."""
-    if (one + other).strip(ENGLISH_LETTERS) or " " in one + other:
+def sound_the_same(entry: str, heard: str) -> bool:
+    """Whether two texts in lower case may be said alike, if "ih" and "uh" count as one."""
+    if (entry + heard).strip(ENGLISH_LETTERS + " "):
         return False
-    if sounds_of(one) == sounds_of(other) and not (is_ordinary(one) or is_ordinary(other)):
+    if sounds_of(entry) == sounds_of(heard) and not (is_ordinary(entry) or is_ordinary(heard)):
         return True  # a dictionary has only some of the ways to say a name
-    both = likeliest([one, other])
-    ours, theirs = ({" ".join(way).replace("IH", "AH") for way in ways} for ways in both)
+    ours, theirs = (
+        {" ".join(p for word in way for p in word).replace("IH", "AH") for way in product(*words)}
+        for words in (likeliest(text.split()) for text in (entry, heard))
+    )
     return not ours.isdisjoint(theirs)
 
 
@@ -101,6 +106,10 @@ def guess(words: Sequence[str]) -> list[Floats]:
 def one_hot(text: str) -> Floats:
     """(characters, letters), with a row of zeros for a space."""
     return (np.array(list(text))[:, None] == np.array(list(ENGLISH_LETTERS))).astype(np.float32)
+
+
+def _best(slots: Floats) -> Phones:
+    return [PHONES[column - 1] for column in slots.argmax(axis=1).tolist() if column]
 
 
 def _ways(word: str, guessed: Floats | None) -> Graph:

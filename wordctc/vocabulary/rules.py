@@ -1,20 +1,33 @@
-"""What an entry may never do, whatever the judge thinks of its sound."""
+"""What an entry may never do, whatever the judge's odds and whatever its boost."""
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
 from wordctc.text.dictionary import homophones
-from wordctc.text.english import is_mixed_case, is_ordinary, is_short_name, sounds_of
+from wordctc.text.english import is_mixed_case, is_ordinary
 from wordctc.text.numbers import ROMAN, continues_number, numbers_in
 from wordctc.text.readings import MAX_INITIALS
-from wordctc.vocabulary.evidence import Scorer
+from wordctc.vocabulary import boundaries
+from wordctc.vocabulary.evidence import alternative, cheap_evidence
+from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Match
 
 FOREIGN_NATS = -3.0  # the most that an entry's capitals or accents may cost in another language
-_DETERMINERS = {"a", "an", "the", "my", "your", "his", "our", "their", "its", "another", "every"}
+COMMON_ZIPF = 4.5
 _INITIALS = re.compile(rf"\b[A-Z]{{1,{MAX_INITIALS}}}(?=s?\b|\d)")
+
+
+class Rule(NamedTuple):
+    """One test that can forbid a match."""
+
+    reason: str  # as `--explain` prints it
+    is_broken: Callable[[Match, Scorer], bool]
+    # The rule trusts the recogniser's own word, so it holds only if the entry could have been that.
+    trusts: bool = False
+    scores_audio: bool = False  # it is slow, and is tried only on a match that the judge favours
 
 
 def changes_a_number(match: Match, scorer: Scorer) -> bool:
@@ -30,7 +43,7 @@ def changes_a_number(match: Match, scorer: Scorer) -> bool:
         return True
     if match.has_same_letters:
         return False
-    ways = [numbers_in(text.split()) for text in scorer.readings(match)]
+    ways = [numbers_in(text.split()) for text in alternative(match, scorer).readings]
     if not any(ways):
         differing = match.differing[1]
         return bool(differing) and all(numbers_in([word]) for word in differing)
@@ -50,86 +63,69 @@ def changes_a_letter(match: Match, scorer: Scorer) -> bool:
 
 
 def takes_an_ordinary_word(match: Match, scorer: Scorer) -> bool:
-    """ "Grant" on a contact list is no reason to think that "grant a refund" is about him."""
+    """A sounds-like form that is an ordinary word stands for that word alone."""
     spoken, forms = match.run.spoken, match.reading.entry.sounds_like
-    if match.text == scorer.text.heard(*match.run[:2]):
+    if not is_ordinary(spoken) or match.text == scorer.text.heard(*match.run[:2]):
         return False
-    if is_ordinary(spoken) and spoken not in forms and any(map(is_ordinary, forms)):
+    if spoken not in forms and any(map(is_ordinary, forms)):
         # The recogniser knows "color" too, and would have written it in place of "collar".
         return not match.has_same_letters or bool(match.ending)
-    if match.reading.insisted:  # on "win", which says nothing of "wins"
-        return bool(match.ending) and is_ordinary(spoken)
-    if match.reading.respells or not match.has_same_letters:
-        return _names_a_homophone(match, scorer)
-    return _gives_capitals(match, scorer) or _overrules_case(match, scorer)
+    # Asking for an entry in place of "win" says nothing about "wins".
+    return match.reading.insisted and bool(match.ending)
 
 
-def takes_a_verb(match: Match, scorer: Scorer) -> bool:
-    """ "To do" and "follow up" have a hyphen only as nouns, which a determiner shows them to be."""
-    words, first = match.run.spoken.split(), match.run.first
-    if match.reading.insisted or len(words) < 2 or not all(map(is_ordinary, words)):
+def overrules_case(match: Match, scorer: Scorer) -> bool:
+    """The entry "london" takes no capital from London, and "Paris" gives none to French bets."""
+    (first, stop, *_), text = match.run, scorer.text
+    if not (scorer.hypothesis.cased and match.has_same_letters) or match.reading.insisted:
         return False
-    is_noun = first > 0 and scorer.text.terms[first - 1].spoken in _DETERMINERS
-    return match.text.lower() == "-".join(words) and match.text[1:].islower() and not is_noun
-
-
-RULES: dict[str, Callable[[Match, Scorer], bool]] = {
-    "a number never changes": changes_a_number,
-    "a spoken letter never changes": changes_a_letter,
-    "an ordinary word stays": takes_an_ordinary_word,
-    "a verb takes no hyphen": takes_a_verb,
-}
-
-
-def broken_rule(match: Match, scorer: Scorer) -> str | None:
-    """The name of the first rule that forbids the match."""
-    spoken = match.reading.spoken.split()
-    if scorer.hypothesis.compete and not all(word in scorer.lexicon.ids for word in spoken):
-        return None  # each rule takes it that the recogniser could have written the entry
-    return next((name for name, breaks in RULES.items() if breaks(match, scorer)), None)
-
-
-def _names_a_homophone(match: Match, scorer: Scorer) -> bool:
-    """No sound tells Knight from "night", or Colonel from "kernel"."""
-    first, stop, spoken, _ = match.run
-    was_a_name = scorer.hypothesis.cased and scorer.text.has_name(first, stop, [spoken])
-    heard, ways = spoken.removesuffix("'s"), (match.spoken, match.reading.spoken)
-    if match.text.islower() or was_a_name or not is_ordinary(heard):
+    if (heard := text.heard(first, stop)) == match.text:
         return False
-    return bool(match.reading.respells) or any(
-        way in homophones(heard) or sounds_of(way) == sounds_of(heard) for way in ways
+    if heard.lower() == match.text:
+        return not any(map(str.isdigit, heard))  # the case of "N8N" is only a guess
+    if not (scorer.is_foreign and text.is_lower_case(first, stop)) or is_mixed_case(match.text):
+        return False
+    return scorer.gain_as_typed(first, stop, match.text) < FOREIGN_NATS
+
+
+def is_unlike_common_words(match: Match, scorer: Scorer) -> bool:
+    """Most matches on a long list are of this kind, and scoring their audio would be wasted."""
+    if match.boost > 0 or match.reading.is_taught or match.has_same_letters:
+        return False
+    known = cheap_evidence(match, scorer)
+    is_near = known.shared_letters or known.head_gain > -0.1 or known.distance <= 0.5
+    return known.heard_frequency >= COMMON_ZIPF and not is_near
+
+
+def takes_punctuation(match: Match, scorer: Scorer) -> bool:
+    return not scorer.text.can_replace(*match.run[:2], match.text)
+
+
+NEIGHBOUR, UNSAID = "a word beside the entry stays", "each word of an entry must be said"
+RULES = (
+    Rule("punctuation stays", takes_punctuation),
+    Rule(NEIGHBOUR, boundaries.holds_entry_and_more),
+    Rule(UNSAID, boundaries.adds_a_word),
+    Rule("common words that are unlike the entry stay", is_unlike_common_words),
+    Rule("a number never changes", changes_a_number, trusts=True),
+    Rule("a spoken letter never changes", changes_a_letter, trusts=True),
+    Rule("a sounds-like form stands for itself alone", takes_an_ordinary_word, trusts=True),
+    Rule("the recogniser's capitals stay", overrules_case),
+    Rule("a word that was not said stays", boundaries.spans_an_unsaid_word, scores_audio=True),
+    Rule(NEIGHBOUR, boundaries.fits_fewer_words, scores_audio=True),
+    Rule("a split term is replaced whole", boundaries.fits_more_words, scores_audio=True),
+    Rule(UNSAID, boundaries.fits_only_in_part, scores_audio=True),
+)
+MEANING_RULES = {rule.reason for rule in RULES if rule.trusts}
+
+
+def broken_rule(match: Match, scorer: Scorer, by_audio: bool = False) -> Rule | None:
+    """The first that forbids the match, among the rules of the text or else those of the audio."""
+    could_write = not scorer.hypothesis.compete or all(
+        word in scorer.lexicon.ids for word in match.reading.spoken.split()
     )
-
-
-def _gives_capitals(match: Match, scorer: Scorer) -> bool:
-    """To one word that has a meaning without them. "SEC" may, if it was said as three letters."""
-    spoken, typed = match.run.spoken, match.reading.text
-    if " " in spoken or not match.text.lower() == spoken != match.text:
-        return False
-    is_plural = is_ordinary(spoken) and not is_mixed_case(typed)  # "lens" is no plural of "Len"
-    is_word = is_plural or is_ordinary(match.reading.spoken)
-    if typed.isupper():
-        return (is_word or is_short_name(spoken)) and not scorer.was_spelt_out(match.run)
-    return is_word
-
-
-def _overrules_case(match: Match, scorer: Scorer) -> bool:
-    """Of a recogniser that gives names capitals. Its "the best buy" is no shop."""
-    first, stop, spoken, _ = match.run
-    heard = scorer.text.heard(first, stop)
-    if not scorer.hypothesis.cased:
-        return False
-    if heard.lower() == match.text:  # "london" on a list takes no capital from London
-        return True
-    if not scorer.text.is_lower_case(first, stop) or any(map(is_mixed_case, match.text.split())):
-        return False
-    if match.reading.text.isupper() and scorer.was_spelt_out(match.run):
-        return False
-    if scorer.is_foreign:
-        return scorer.gain_as_typed(match) < FOREIGN_NATS
-    # "A one-way street" is no "A1".
-    is_coincidence = match.text.lower() == heard.lower() or is_ordinary(match.text.lower())
-    return (is_coincidence or spoken.startswith("a ")) and all(map(is_ordinary, spoken.split()))
+    rules = (r for r in RULES if r.scores_audio == by_audio and (could_write or not r.trusts))
+    return next((rule for rule in rules if rule.is_broken(match, scorer)), None)
 
 
 def _numbers_heard(match: Match) -> list[str]:

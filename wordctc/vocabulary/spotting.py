@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Indel, Levenshtein
 
 from wordctc.nn.forward import Floats
-from wordctc.text.dictionary import homophones
 from wordctc.text.english import ENDINGS, PREFIXES, is_ordinary, likely_endings, takes_ending
 from wordctc.vocabulary.compiled import CompiledWords
 from wordctc.vocabulary.entry_readings import Reading
 from wordctc.vocabulary.hypothesis import Embed
-from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.tables import RowTables
 from wordctc.vocabulary.written import UNREADABLE, WrittenText
 
@@ -97,8 +94,12 @@ def spot(
     lists: Sequence[CompiledWords],
     rows: RowTables,
     boost: float = 0.0,
+    everywhere: bool = False,
 ) -> list[Match]:
-    """Pair every short run with the readings that have its letters, or lie nearest to its sound."""
+    """Pair every short run with the readings that have its letters, or the nearest rows.
+
+    With `everywhere`, the nearest rows are kept however far away they are.
+    """
     if not (runs := _runs(text, max(words.most_words for words in lists) + EXTRA_WORDS)):
         return []
     runs, vectors = _embedded(runs, text, embed, rows)
@@ -110,16 +111,11 @@ def spot(
             matches += [same] if same else []
             for cosine, reading in _worth_trying(nearest):
                 match = Match(reading, run, cosine)
-                if not (same and reading == same.reading) and _is_near(match, boost):
+                if not (same and reading == same.reading) and (
+                    everywhere or _is_near(match, boost)
+                ):
                     matches += _variants(match, rows)
-    return [m for m in matches if text.can_replace(*m.run[:2], m.text) and not _swallows(m)]
-
-
-def _swallows(match: Match) -> bool:
-    """Whether the entry was heard whole, and the run has another word, if only an "s"."""
-    spoken, heard = match.reading.spoken, match.run.spoken
-    ways = spoken, match.reading.text.lower(), *homophones(spoken)
-    return heard not in ways and any(f" {way} " in f" {heard} " for way in ways)
+    return matches
 
 
 def _runs(text: WrittenText, longest: int) -> list[Run]:
@@ -178,19 +174,13 @@ def _is_near(match: Match, boost: float) -> bool:
 
 
 def _variants(match: Match, rows: RowTables) -> Iterator[Match]:
-    """With and without an ending, and with a word split off; unless a whole word is too many."""
+    """With and without an ending, and with a word that was run into it split off."""
     heard = match.run.spoken
     befores = ["", *(() if rows.lexicon.zipf_of(heard) else _run_in(heard, match.spoken))]
     for ending in ("", *likely_endings(match.spoken, heard)):
         for each in (match._replace(ending=ending, before=before) for before in befores):
-            ours, theirs = each.differing
-            if ours and theirs:
-                # "in phase" is not "phase two": one word would be lost, and another invented.
-                is_shifted = ours[0] == theirs[-1] or ours[-1] == theirs[0]
-                has_extra = _has_extra(ours, theirs) or _has_extra(theirs, ours)
-                if not (is_shifted or has_extra or _takes_a_neighbour(ours, theirs, rows.lexicon)):
-                    yield each
-            elif ours == theirs and match.reading.is_taught:  # any other is found by its letters
+            # One that is spelt as the run is has been found by its letters, unless it was taught.
+            if each.spoken != heard or match.reading.is_taught:
                 yield each
 
 
@@ -200,30 +190,3 @@ def _run_in(heard: str, spoken: str) -> list[str]:
     cuts = [n for n in places if heard[:n] in PREFIXES or is_ordinary(heard[:n])]
     whole = Levenshtein.distance(heard, spoken)
     return [f"{heard[:n]} " for n in cuts if Levenshtein.distance(heard[n:], spoken) < whole - 1]
-
-
-def _has_extra(words: Sequence[str], others: Sequence[str]) -> bool:
-    """Whether the first or last word matches nothing. One of a letter or two may be a scrap."""
-    edits = partial(Levenshtein.distance, "".join(others))
-    whole = edits("".join(words))
-    return any(len(edge) > 2 and whole - edits(rest) == len(edge) for edge, rest in _edges(words))
-
-
-def _takes_a_neighbour(spoken: Sequence[str], heard: Sequence[str], lexicon: Lexicon) -> bool:
-    """Whether one word is like the heard words without an ordinary one at an end.
-
-    "algorithms" may stand for "algorithm", but must leave the "for" after it. The rest must be
-    nearer than the whole, or as near and a word: the "a" of "a liquis" belongs to "Eliquis".
-    """
-    edits = partial(Levenshtein.distance, spoken[0])
-    whole = edits("".join(heard))
-    return len(spoken) == 1 and any(
-        edits(rest) < whole or (edits(rest) == whole and lexicon.zipf_of(rest))
-        for edge, rest in _edges(heard)
-        if is_ordinary(edge) and 2 * edits(rest) <= len(spoken[0])
-    )
-
-
-def _edges(words: Sequence[str]) -> list[tuple[str, str]]:
-    """The first and the last of several words, each with the letters of the others."""
-    return [(words[0], "".join(words[1:])), (words[-1], "".join(words[:-1]))] if words[1:] else []

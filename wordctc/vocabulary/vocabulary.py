@@ -1,41 +1,34 @@
-"""`Vocabulary`: spots, judges and chooses entries. Nothing else changes a word that was heard."""
+"""`Vocabulary`: applies the added words to what was recognised. Nothing else changes a word."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import NamedTuple
 
 from wordctc.text.transcript import Edit, Transcript, Word, text_of
+from wordctc.vocabulary import namesakes
 from wordctc.vocabulary.compiled import CompiledWords
-from wordctc.vocabulary.evidence import Evidence, Scorer
+from wordctc.vocabulary.evidence import Evidence, cheap_evidence, full_evidence
 from wordctc.vocabulary.hypothesis import Hypothesis, Rival, heard_in
 from wordctc.vocabulary.judge import shipped_judge
-from wordctc.vocabulary.rules import broken_rule
+from wordctc.vocabulary.rules import MEANING_RULES, broken_rule
+from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Match, spot
 from wordctc.vocabulary.tables import RowTables
+from wordctc.vocabulary.verdicts import (
+    CLOSE_DISTANCE,
+    CLOSE_NATS,
+    Verdict,
+    chosen,
+    close_calls,
+    in_agreement,
+)
 from wordctc.vocabulary.written import Splice, WrittenText, in_place_of
 
-HOPELESS_NATS = -7.0  # at a glance; no hearing of the sound would make up for it
+HOPELESS_NATS = -5.0  # by the cheap evidence; no score of the audio would make up for less
 LEAST_CONFIDENCE = 0.3
-# A refusal is a close call if the entry had this probability, or is long and nearly the heard word.
-CLOSE_PROBABILITY, CLOSE_DISTANCE, CLOSE_LETTERS = 0.2, 0.2, 7
-# Many entries come near some ordinary word, and a reader has nothing to check there.
-CLOSE_ORDINARY_PROBABILITY = 0.7
+BY_THE_SEARCH = "the word head prefers what was heard"
 
-
-class Verdict(NamedTuple):
-    """What became of a match."""
-
-    match: Match
-    evidence: Evidence
-    probability: float  # that the entry was said there, whatever the boost
-    margin: float  # nats above the threshold; infinite if it was heard to the letter
-    rule: str | None = None  # that forbids it
-
-    @property
-    def is_accepted(self) -> bool:
-        return self.margin > 0 and not self.rule
+Matches = dict[Match, Evidence]
 
 
 @dataclass(frozen=True)
@@ -70,132 +63,99 @@ class Vocabulary:
         """The edits to make among its kept words, and the close calls, in the text's order."""
         if not (self and hypothesis.kept.words):
             return []
-        scorer, kept = self.scorer(hypothesis), set(hypothesis.kept.words)
-        text = scorer.text
-        verdicts = [
-            v
-            for v in self.verdicts(scorer)
-            if all(text.words[t.word] in kept for t in text.terms[slice(*v.match.run[:2])])
-        ]
-        chosen = _chosen([verdict for verdict in verdicts if verdict.is_accepted])
-        edits = [_edit(text, group) for group in _by_word(text, chosen)]
-        for verdict in _close_calls(verdicts, chosen, text):
-            reason = verdict.rule or shipped_judge().objection(
-                verdict.evidence, self._effective_length(text)
-            )
-            reason = "another entry fits better" if verdict.is_accepted else reason
-            edits.append(replace(_edit(text, [verdict]), reason=reason))
-        return sorted(edits, key=lambda edit: edit.first)
+        scorer = self.scorer(hypothesis)
+        verdicts, text = self.verdicts(self.hopeful_matches(scorer), scorer), scorer.text
+        winners = chosen(verdicts)
+        edits = [_edit(text, group) for group in _by_word(text, winners)]
+        refusals = (self.refusal(verdict, scorer) for verdict in close_calls(verdicts, winners))
+        return sorted([*edits, *(e for e in refusals if e.changes_text)], key=lambda e: e.first)
+
+    def open_words(self, hypothesis: Hypothesis) -> Iterator[int]:
+        """Yield the indices of the words that the audio might still lead `edits` to change."""
+        scorer = self.scorer(hypothesis)
+        for match in self.hopeful_matches(scorer):
+            splice = scorer.text.splice(*match.run[:2], match.text)
+            if not (scorer.text.is_unchanged_by(splice) or broken_rule(match, scorer)):
+                yield from scorer.text.words_under(splice)
 
     def scorer(self, hypothesis: Hypothesis) -> Scorer:
-        text = WrittenText(hypothesis.transcript.words, self.rows.alphabet)
-        return Scorer(hypothesis, text, self.rows.lexicon)
+        return Scorer(hypothesis, self.rows.alphabet, self.rows.lexicon)
 
-    def verdicts(self, scorer: Scorer) -> list[Verdict]:
-        """One on each entry that resembles some of the words."""
-        judge, verdicts, open_matches = shipped_judge(), list[Verdict](), list[Match]()
-        for match in spot(scorer.text, scorer.hypothesis.embed, self.lists, self.rows, self.boost):
-            is_exact = match.is_exact and match.boost >= 0
-            if (rule := broken_rule(match, scorer)) or is_exact:
-                probability = scorer.text.confidence(*match.run[:2]) if is_exact else 0.0
-                glance = scorer.at_a_glance(match)
-                verdicts.append(Verdict(match, glance, probability, math.inf, rule))
-            else:
-                open_matches.append(match)
+    def matches(self, scorer: Scorer, everywhere: bool = False) -> Matches:
+        """Each entry that resembles some of the kept words. No audio is scored yet."""
+        text, hypothesis, kept = scorer.text, scorer.hypothesis, set(scorer.hypothesis.kept.words)
+        is_kept = [text.words[term.word] in kept for term in text.terms]
+        found = spot(text, hypothesis.embed, self.lists, self.rows, self.boost, everywhere)
+        return {m: cheap_evidence(m, scorer) for m in found if all(is_kept[slice(*m.run[:2])])}
+
+    def hopeful_matches(self, scorer: Scorer) -> Matches:
+        """Those that are worth scoring against the audio. Few are, on a long list."""
+        matches = self.matches(scorer)
         if scorer.hypothesis.compete:
-            verdicts += self._competed(scorer, open_matches)
-            open_matches = []
-        glances = list(map(scorer.at_a_glance, open_matches))
-        first_odds = judge.log_odds(glances, len(self)).tolist()
-        hopeful = map(self._is_hopeful, open_matches, glances, first_odds)
-        weighed = scorer.weigh(list(compress(open_matches, hopeful)))
-        decisions = judge.decide(list(weighed.values()), self._effective_length(scorer.text))
-        for (match, evidence), (probability, margin) in zip(
-            weighed.items(), decisions, strict=True
-        ):
-            verdicts.append(
-                Verdict(match, evidence, probability, margin + self.boost + match.boost)
-            )
-        # An entry that is forbidden in some place may not get there by another reading.
-        forbidden = {(v.match.text, v.match.run): v.rule for v in verdicts if v.rule}
-        return [v._replace(rule=forbidden.get((v.match.text, v.match.run))) for v in verdicts]
+            return matches
+        all_odds = shipped_judge().first_log_odds(list(matches.values()), len(self))
+        return {
+            match: evidence
+            for (match, evidence), odds in zip(matches.items(), all_odds, strict=True)
+            if odds + max(0.0, self.boost + match.boost) > HOPELESS_NATS
+            or evidence.distance <= CLOSE_DISTANCE
+            or namesakes.is_homophone(match, scorer)
+        }
 
-    def _competed(self, scorer: Scorer, matches: Sequence[Match]) -> list[Verdict]:
-        """By a word head's own search, in which an entry is one more row."""
+    def verdicts(self, matches: Matches, scorer: Scorer) -> list[Verdict]:
+        """One on each match. The rules come first, and those that score the audio come last."""
+        verdicts, undecided = list[Verdict](), Matches()
+        for match, evidence in matches.items():
+            if rule := broken_rule(match, scorer):
+                verdicts.append(Verdict(match, evidence, -math.inf, rule.reason, is_forbidden=True))
+            elif namesakes.is_homophone(match, scorer) or (match.is_exact and match.boost >= 0):
+                verdicts.append(Verdict(match, evidence, math.inf))
+            else:
+                undecided[match] = evidence
+        # An entry that is forbidden in some place may not get there by another reading.
+        forbidden = {(v.match.text, v.match.run) for v in verdicts if v.reason in MEANING_RULES}
+        undecided = {m: known for m, known in undecided.items() if (m.text, m.run) not in forbidden}
+        verdicts += self.weighed(undecided, scorer)
+        verdicts = namesakes.by_the_sentence(verdicts, scorer, len(self), self.boost)
+        return [_checked(verdict, scorer) for verdict in in_agreement(verdicts)]
+
+    def weighed(self, matches: Matches, scorer: Scorer) -> Iterator[Verdict]:
+        """The verdicts of the judge or of the word head's own search, with no rule applied."""
+        return (self._competed if scorer.hypothesis.compete else self._judged)(matches, scorer)
+
+    def refusal(self, verdict: Verdict, scorer: Scorer) -> Edit:
+        """The edit that a verdict refuses, with the reason."""
+        reason = verdict.reason or shipped_judge().objection(verdict.evidence, self._length(scorer))
+        return replace(_edit(scorer.text, [verdict]), reason=reason)
+
+    def _judged(self, matches: Matches, scorer: Scorer) -> Iterator[Verdict]:
+        matches = full_evidence(matches, scorer)
+        all_odds = shipped_judge().log_odds(list(matches.values()), self._length(scorer))
+        for (match, evidence), odds in zip(matches.items(), all_odds, strict=True):
+            yield Verdict(match, evidence, odds + self.boost + match.boost)
+
+    def _competed(self, matches: Matches, scorer: Scorer) -> Iterator[Verdict]:
+        """By a word head's own search, in which an entry is one more row. No row has an ending."""
         assert scorer.hypothesis.compete
-        terms, verdicts = scorer.text.terms, []
-        matches = [match for match in matches if match.spoken == match.reading.spoken]
+        terms, plain = scorer.text.terms, [m for m in matches if m.spoken == m.reading.spoken]
         rivals = [
             Rival(terms[m.run.first].word, terms[m.run.stop - 1].word + 1, m.spoken, m.cosine)
-            for m in matches
+            for m in plain
         ]
-        for match, nats in zip(matches, scorer.hypothesis.compete(rivals), strict=True):
-            margin = nats + self.boost + match.boost
-            probability = 0.5 + 0.5 * math.tanh(margin / 2)
-            verdicts.append(Verdict(match, scorer.at_a_glance(match), probability, margin))
-        return verdicts
+        for match, nats in zip(plain, scorer.hypothesis.compete(rivals), strict=True):
+            yield Verdict(match, matches[match], nats + self.boost + match.boost, BY_THE_SEARCH)
 
-    def _effective_length(self, text: WrittenText) -> float:
+    def _length(self, scorer: Scorer) -> float:
         """The list's length, or more where all is unclear: some entry fits any garbled word."""
-        return len(self) / max(text.usual_confidence, LEAST_CONFIDENCE) ** 3
-
-    def _is_hopeful(self, match: Match, glance: Evidence, log_odds: float) -> bool:
-        """Whether a match is worth listening to. Few are, on a long list."""
-        boost = max(0.0, self.boost + match.boost)  # what a boost holds back is still a close call
-        if glance.is_far and not (boost > 0 or match.reading.is_taught):
-            return False
-        return log_odds + boost > HOPELESS_NATS or glance.distance <= CLOSE_DISTANCE
+        return len(self) / max(scorer.text.usual_confidence, LEAST_CONFIDENCE) ** 3
 
 
-def _chosen(accepted: Sequence[Verdict]) -> list[Verdict]:
-    """Of those that overlap, the surest, unless a fuller match takes its place."""
-    chosen: list[Verdict] = []
-    left = [v for v in accepted if not any(_supersedes(other, v) for other in accepted)]
-    for verdict in sorted(left, key=lambda v: (v.margin, len(v.match.run.spoken)), reverse=True):
-        if not any(verdict.match.run.overlaps(other.match.run) for other in chosen):
-            chosen.append(verdict)
-    return chosen
-
-
-def _supersedes(one: Verdict, other: Verdict) -> bool:
-    ours, theirs = one.match, other.match
-    if one is other or not ours.run.overlaps(theirs.run):
-        return False
-    if ours.reading.entry is not theirs.reading.entry:  # "Alex Yoong" says all that "Alex" does
-        return theirs.is_exact and ours.run.contains(theirs.run)
-    if ours.is_exact or theirs.is_exact or ours.reading.is_part != theirs.reading.is_part:
-        whole = theirs.reading.is_part and not ours.reading.is_part
-        return (ours.is_exact or whole) and ours.run.contains(theirs.run)
-    # The sound says whether the "a" of "a pixavan" is a word of its own.
-    fits = ((v.evidence.nats, v.match.has_same_letters, v.match.cosine) for v in (one, other))
-    return next(fits) > next(fits)
-
-
-def _close_calls(
-    verdicts: Iterable[Verdict], chosen: Sequence[Verdict], text: WrittenText
-) -> list[Verdict]:
-    """The entries that came close and were not written, each at its likeliest free place."""
-
-    def rank(verdict: Verdict) -> tuple[bool, float, float]:
-        is_taken = any(verdict.match.run.overlaps(other.match.run) for other in chosen)
-        return is_taken, -verdict.probability, verdict.evidence.distance
-
-    shown = list(chosen)
-    for verdict in sorted(verdicts, key=rank):
-        match, edit = verdict.match, _splice(text, verdict)
-        spoken = match.spoken.replace(" ", "")
-        distance = verdict.evidence.distance * verdict.evidence.entry_letters / len(spoken)
-        is_alike = not distance or (distance <= CLOSE_DISTANCE and len(spoken) >= CLOSE_LETTERS)
-        least = CLOSE_ORDINARY_PROBABILITY if verdict.evidence.heard_ordinary else CLOSE_PROBABILITY
-        if verdict.probability < least and not is_alike:
-            continue
-        beside = [other.match for other in shown if other.match.run.overlaps(match.run)]
-        if not text.is_unchanged_by(edit) and not any(
-            other.reading.entry is match.reading.entry or match.reading.text in other.text
-            for other in beside
-        ):
-            shown.append(verdict)
-    return shown[len(chosen) :]
+def _checked(verdict: Verdict, scorer: Scorer) -> Verdict:
+    """By the rules that score the audio, if the match might be written or be shown to a reader."""
+    if verdict.is_forbidden or verdict.log_odds <= CLOSE_NATS or verdict.match.is_exact:
+        return verdict
+    rule = broken_rule(verdict.match, scorer, by_audio=True)
+    return verdict._replace(reason=rule.reason, is_forbidden=True) if rule else verdict
 
 
 def _splice(text: WrittenText, verdict: Verdict) -> Splice:
@@ -216,16 +176,15 @@ def _by_word(text: WrittenText, verdicts: Iterable[Verdict]) -> list[list[Verdic
 
 
 def _edit(text: WrittenText, verdicts: Sequence[Verdict]) -> Edit:
-    splices = [_splice(text, verdict) for verdict in verdicts]
+    splices, match = [_splice(text, verdict) for verdict in verdicts], verdicts[0].match
     first, stop = text.words_under(splices[0]).start, text.words_under(splices[-1]).stop
     heard, probability = tuple(text.words[first:stop]), min(v.probability for v in verdicts)
     written = in_place_of(heard, text.rewritten(splices), probability)
-    match = verdicts[0].match
     return Edit(match.reading.entry.text, match.text, heard, written, probability, first=first)
 
 
 def _in_other_script(edit: Edit, foreign: Sequence[Word]) -> Edit:
-    """An edit of a Latin reading, moved to the foreign words that were said at the same time."""
+    """An edit of a Latin decoding, moved to the foreign words that were said at the same time."""
     heard = tuple(word for word in foreign if any(map(word.overlaps, edit.heard)))
     written = in_place_of(heard, text_of(edit.written), edit.probability) if heard else ()
     return replace(edit, heard=heard, written=written)

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from statistics import fmean, median
+from statistics import median
 from typing import NamedTuple
 
 from wordctc.errors import InputError
@@ -15,13 +15,8 @@ from wordctc.text.sentences import ends_sentence, is_abbreviation
 from wordctc.text.spelling import UNKNOWN
 from wordctc.text.transcript import Word, text_of
 from wordctc.text.wordlist import MAX_CHARACTERS, Entry
-from wordctc.vocabulary.lexicon import Lexicon
 
 UNREADABLE = "?"
-# The mean frequency of English speech is about the first, and that of other languages' words in
-# English far below the second. One word of the first is assumed, so that a short text passes, and
-# none counts as less than the third, so that a technical term is no sign of another language.
-LIKELY_ZIPF, ENGLISH_ZIPF, LEAST_ZIPF = 6.0, 5.1, 3.5
 
 _LETTER = r"[\w\u0300-\u036f]"  # with the accents that were not composed
 _TERM = re.compile(
@@ -61,14 +56,6 @@ class WrittenText:
             Term(*found.span(), self.word_at(found.start()), _spoken(found[0], alphabet))
             for found in _TERM.finditer(self.text)
         ]
-
-    def is_english(self, lexicon: Lexicon) -> bool:
-        """By how common its words in lower case are in English. One may have been misheard."""
-        lower = (t.spoken for i, t in enumerate(self.terms) if self.is_lower_case(i, i + 1))
-        zipfs = [LIKELY_ZIPF, *map(lexicon.zipf_of, lower)]
-        if 0 in zipfs:
-            zipfs.remove(0)
-        return fmean(max(zipf, LEAST_ZIPF) for zipf in zipfs) >= ENGLISH_ZIPF
 
     def word_at(self, character: int) -> int:
         return bisect_right(self.starts, character) - 1

@@ -8,6 +8,7 @@ The patterns match lower-case text in which each word and punctuation mark is fo
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise
 
 from wordctc.text.numbers import VALUES, ordinal, value_of
@@ -89,7 +90,7 @@ def with_digits(words: Sequence[Word], foreign: Sequence[bool]) -> list[Word]:
             digits = _parts(run[0].text)[0] + digits + _parts(run[-1].text)[2]
             confidence = min(word.confidence for word in run)
             result += words[reached : first - 1]
-            result.append(Word(digits, run[0].start, run[-1].end, confidence, run[0].channel))
+            result.append(replace(run[0], text=digits, end=run[-1].end, confidence=confidence))
             reached = stop
     return [*result, *words[reached:]]
 

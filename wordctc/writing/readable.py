@@ -49,7 +49,7 @@ class Style:
         if self == Style() or transcript.language not in (None, ENGLISH):
             return transcript
         words: list[Word] = []
-        for _, turn in groupby(transcript.words, lambda word: word.channel):
+        for _, turn in groupby(transcript.words, lambda word: (word.channel, word.speaker)):
             said = list(turn)
             # Digits go first, because a filler between two numbers shows that they may be two.
             if self.digits:

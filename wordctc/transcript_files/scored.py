@@ -1,18 +1,21 @@
-"""Texts by id, from manifests, JSON results, NIST's TRN, tables, subtitles and `id text`."""
+"""What `score` reads: texts by id, or one recording's transcript as `mend` reads it."""
 
 import re
 from collections.abc import Container, Iterator
+from itertools import groupby
 from pathlib import Path
 
 from wordctc.corpus import spreadsheet
-from wordctc.corpus.cues import cue_texts, is_subtitles
 from wordctc.corpus.fields import Record, by_id
 from wordctc.corpus.manifest import utterance_id
 from wordctc.corpus.spreadsheet import TextRow
 from wordctc.errors import InputError
 from wordctc.files import numbered_lines
+from wordctc.transcript_files.reading import parse_text, refuse_unread
+from wordctc.transcript_files.subtitles import is_subtitles
 
-JSON = re.compile(r'\{\s*"')
+JSON = re.compile(r'(?:\[\s*)?\{\s*"|\[?\s*\{?$')
+ID_KEYS = {"id", "audio_filepath", "audio_filename"}
 TRN = re.compile(r"(.*)\(([^()]+)\)")
 FILE_NAME = re.compile(r"\.\w{2,4}$")
 WORD = re.compile(r"""["“(]?[^\W\d_]+(['’-][^\W\d_]+)*[,.:;!?"”)]*""")
@@ -45,6 +48,16 @@ class ScoredFile:
             return dict(self.numbered)
         return {place: text for place, (_, _, text) in enumerate(self._entries(known=()), 1)}
 
+    def as_one_text(self) -> str:
+        """The spoken words in order of time, without labels, notes, markup and repeats."""
+        lines = dict(self.numbered)  # the file may be a pipe, which cannot be read again
+        content = "\n".join(lines.get(number, "") for number in range(1, max(lines, default=0) + 1))
+        words = parse_text(content, str(self.path)).words
+        cues = [list(cue) for _, cue in groupby(words, key=lambda word: word.cue)]
+        if all(cue[0].start is not None for cue in cues):
+            cues.sort(key=lambda cue: cue[0].start or 0)
+        return " ".join(word.text for cue in cues for word in cue)
+
     @property
     def is_plain(self) -> bool:
         """Whether nothing but a space would part an id from its text."""
@@ -59,9 +72,10 @@ class ScoredFile:
     def _format(self) -> str:
         suffix, lines = self.path.suffix.lower()[1:], [line for _, line in self.lines]
         if suffix in ("json", "jsonl") or (lines and JSON.match(lines[0])):
-            return "json"
+            return "whole" if lines and not _has_id(lines[0]) else "json"
         if suffix in ("srt", "vtt") or is_subtitles(lines[:2]):
-            return "subtitles"
+            return "whole"
+        refuse_unread(str(self.path), [line[:1000] for line in lines[:12]], reads_tables=True)
         if suffix in ("trn", "csv"):
             return suffix
         return "trn" if lines and not self.tabbed and all(map(TRN.fullmatch, lines)) else "text"
@@ -69,9 +83,8 @@ class ScoredFile:
     def _entries(self, known: Container[str]) -> Iterator[TextRow]:
         if self.format == "json":
             return (self._json_entry(Record.parse(*line)) for line in self.lines)
-        if self.format == "subtitles":
-            text = " ".join(cue_texts(self.path, self.numbered))
-            return iter([(str(self.path), self.path.stem, text)])
+        if self.format == "whole":
+            return iter([(str(self.path), self.path.stem, self.as_one_text())])
         if self.format == "trn":
             return (_trn_entry(*line) for line in self.lines)
         if self.format == "csv":
@@ -90,6 +103,15 @@ class ScoredFile:
     def _json_entry(self, record: Record) -> TextRow:
         key = "pred_text" if self.predicted and "pred_text" in record.fields else "text"
         return record.where, utterance_id(record), record.require(key, str)
+
+
+def _has_id(line: str) -> bool:
+    """Whether it is one utterance of JSON Lines. AssemblyAI's `id` names a job instead."""
+    try:
+        keys = Record.parse("", line).fields.keys()
+    except InputError:
+        return False
+    return bool(keys & ID_KEYS) and not keys & {"audio_url", "segments"}
 
 
 def _trn_entry(where: str, line: str) -> TextRow:

@@ -1,0 +1,58 @@
+"""`wordctc vocab why`, whose proposed line must really write the entry."""
+
+import re
+
+import pytest
+from sounds import SAMPLE
+
+from wordctc.corpus.utterance import Utterance
+from wordctc.glossary.scoring import Mentions
+from wordctc.glossary.why import explain_entry
+from wordctc.text.spelling import plain_words
+from wordctc.text.wordlist import read_word_list
+
+
+@pytest.fixture
+def model(models, monkeypatch):
+    model = models[None]
+    monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_: model)
+    yield model
+    model.remove_words(list(model.head.added))
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"), [("stitched", "probability 0.[0-4]"), ("Last Weak 5", "must be said")]
+)
+def test_it_says_what_held_an_entry_back(cli, model, entry, cause):
+    assert re.search(f"not written.*{cause}", cli("vocab", "why", entry, SAMPLE).out)
+
+
+def test_the_proposed_line_writes_the_entry_and_a_written_one_needs_none(cli, model):
+    first, *_, line, effect = cli("vocab", "why", "stitched", SAMPLE).out.splitlines()
+    assert '"switched", not written' in first and effect == "It changes nothing else here."
+    plain = model.transcribe(SAMPLE).text
+    assert model.transcribe(SAMPLE, add_words=[line]).text == plain.replace("switched", "stitched")
+    lines = cli("vocab", "why", "Apixaban", SAMPLE).out.splitlines()
+    assert ", written" in lines[0] and lines[-1] == "No other place comes close."
+
+
+def test_bad_input_gets_one_line(cli, model, tmp_path):
+    for arguments in (["北京", SAMPLE], ["Apixaban", tmp_path / "gone.wav"], ["", SAMPLE]):
+        done = cli("vocab", "why", *arguments)
+        assert done.status and len(done.err.splitlines()) == 1
+
+
+def test_each_missed_term_of_a_real_glossary_gets_a_working_line(model, data):
+    folder = data / "dictation"
+    model.add_words(entries := read_word_list(folder / "glossary.txt"))
+
+    def count(entry, text):
+        return len(list(Mentions([entry]).find(plain_words(text))))
+
+    said, audio = (folder / "dictation.txt").read_text(), folder / "dictation.opus"
+    text = model.transcribe(audio).text
+    missed = [entry for entry in entries if count(entry, text) < count(entry, said)]
+    assert missed
+    for entry in missed:
+        line = explain_entry(model, entry, Utterance("", audio)).line
+        assert count(entry, model.transcribe(audio, add_words=[line]).text) > count(entry, text)

@@ -1,0 +1,181 @@
+"""`wordctc vocab why`: where an entry fits a recording best, and the list line that writes it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from wordctc.corpus.utterance import Utterance
+from wordctc.errors import InputError
+from wordctc.recognition import pipeline
+from wordctc.recognition.recognizer import Options, Recognizer
+from wordctc.text.transcript import Edit, Transcript, text_of
+from wordctc.text.wordlist import MAX_FORMS, Entry
+from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
+from wordctc.vocabulary.namesakes import is_homophone
+from wordctc.vocabulary.vocabulary import Vocabulary
+
+PLACES = 3  # that are shown, besides any further ones at which the entry is written
+SCORED_MATCHES = 40  # in each chunk: those whose rows are nearest to the entry's
+SPARE_NATS = 0.5  # in a proposed boost, since another CPU rounds the scores differently
+MILD_BOOST = 3  # a higher one does more harm than a sounds-like form that is no word
+FAR_NATS = -6.0  # such a place gets no line if the entry is already written somewhere
+
+Chunks = Sequence[Sequence[Hypothesis]]
+
+
+class Place(NamedTuple):
+    """Some recognised words that the entry resembles."""
+
+    edit: Edit  # with the `reason` why it is not made, unless it is
+    closeness: float  # the log odds by the audio alone, which no rule lowers
+    spoken: str  # those words in lower case, with no punctuation
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`line` writes the entry at `target`. It also makes `side_effects`, which are new changes."""
+
+    places: Sequence[Place]
+    target: Place | None = None
+    line: Entry | None = None
+    side_effects: Sequence[str] = ()
+
+    def lines(self) -> Iterator[str]:
+        """What the command prints."""
+        for edit, *_ in self.places:
+            odds = f", probability {edit.probability:.3f}" * (edit.probability > 0)
+            outcome = "written" if edit.is_made else "not written"
+            why = f": {edit.reason}" if edit.reason else ""
+            place = f'{edit.heard[0].start:.2f} s: heard "{text_of(edit.heard)}"'
+            yield f"{place}, {outcome}{odds}{why}"
+        if not self.target:
+            yield "No other place comes close." if self.places else "No speech comes close."
+        elif not self.line:
+            yield "No line writes it at the best place that is left; try `wordctc vocab teach`."
+        else:
+            yield f"If it is said at {self.target.edit.heard[0].start:.2f} s, this line writes it:"
+            yield f"    {self.line.line()}"
+            yield "It would also change:" if self.side_effects else "It changes nothing else here."
+            yield from (f"    {change}" for change in self.side_effects)
+
+
+@dataclass(frozen=True)
+class _Recorder(Vocabulary):
+    """Keeps each chunk's hypotheses, so that many lists can be tried without decoding again."""
+
+    chunks: list[Sequence[Hypothesis]] = field(default_factory=list)
+
+    def apply(self, *hypotheses: Hypothesis) -> Transcript:
+        self.chunks.append(hypotheses)
+        return heard_in(hypotheses)
+
+
+def explain_entry(
+    model: Recognizer, entry: Entry, utterance: Utterance, at: float | None = None
+) -> Explanation:
+    """For an entry beside the model's added words, or its place nearest to `at` seconds."""
+    decoder = model.decoder(Options())
+    if entry == Entry(entry.text):  # a bare text stands for its line on the list
+        entry = model.head.added.entry(entry.text) or entry
+    alone = model.compile_words([entry])
+    if alone.report.refused:
+        raise InputError(f"{entry.text}: {alone.report.reasons[entry.text]}")
+    alone = alone or model.compile_words([replace(entry, boost=0.0)])  # it is an everyday word
+    recorder = _Recorder(decoder.vocabulary.rows)
+    job = pipeline.Job(utterance, utterance.path, replace(decoder, vocabulary=recorder))
+    list(pipeline.run(model.encoder, [job], _raise))
+
+    def vocabulary(line: Entry) -> Vocabulary:
+        return replace(decoder.vocabulary, lists=[*filter(None, [model.head.added.plus([line])])])
+
+    chunks, listed = recorder.chunks, vocabulary(entry)
+    made = _made(listed, chunks)
+    found = _places(replace(listed, lists=[alone]), listed, chunks, made)
+    if at is not None:
+        found.sort(key=lambda place: _seconds_from(place.edit, at))
+    places = [p for rank, p in enumerate(found) if rank < PLACES or p.edit.is_made]
+    left = [place for place in places[: 1 if at is not None else None] if not place.edit.is_made]
+    if not left or (at is None and len(left) < len(places) and left[0].closeness < FAR_NATS):
+        return Explanation(places)
+    target, trials = left[0], []
+    own = [c for c in chunks if any(target.edit.heard[0] in h.kept.words for h in c)]
+    for line in _lines(entry, target, model):
+        tried = vocabulary(line)
+        if any(_is_at(edit, target) for edit in _made(tried, own)):
+            changes = list(_differences(made, _made(tried, chunks), target))
+            trials.append(Explanation(places, target, line, changes))
+            if not changes:
+                break
+    return min(trials, key=lambda t: len(t.side_effects), default=Explanation(places, target))
+
+
+def _places(
+    alone: Vocabulary, listed: Vocabulary, chunks: Chunks, made: Sequence[Edit]
+) -> list[Place]:
+    """The best first, and none that overlaps a better one."""
+    found = []
+    for hypothesis in (h for chunk in chunks for h in chunk if h.kept.words and not h.stands_for):
+        scorer = alone.scorer(hypothesis)
+        matches = alone.matches(scorer, everywhere=True)
+        nearest = sorted(matches, key=lambda match: match.run.cosine - match.cosine)
+        matches = {match: matches[match] for match in nearest[:SCORED_MATCHES]}
+        closeness = {v.match: v.log_odds for v in listed.weighed(matches, scorer)}
+        for verdict in listed.verdicts(matches, scorer):
+            match, edit = verdict.match, listed.refusal(verdict, scorer)
+            odds = closeness.get(match, -math.inf)
+            odds = math.inf if match.is_exact or is_homophone(match, scorer) else odds
+            rivals = [other for other in made if _overlap(other, edit)]
+            if written := [other for other in rivals if other.entry == edit.entry]:
+                edit = written[0]
+            elif rivals and not verdict.is_forbidden:
+                edit = replace(edit, probability=0.0, reason=f'"{rivals[0].form}" fits better')
+            elif verdict.is_accepted:
+                edit = replace(edit, probability=0.0, reason="other entries were spotted first")
+            found.append(Place(edit, odds, match.run.spoken))
+    places: list[Place] = []
+    for place in sorted(found, key=lambda p: (p.closeness, p.edit.probability), reverse=True):
+        if not any(_overlap(place.edit, other.edit) for other in places):
+            places.append(place)
+    return places
+
+
+def _lines(entry: Entry, target: Place, model: Recognizer) -> Iterator[Entry]:
+    """Yield lines that may write the entry there, the mildest first."""
+    needed = math.ceil(SPARE_NATS - max(target.closeness, -100)) if target.closeness < 0 else 0
+    boosts = [replace(entry, boost=(entry.boost or 0) + needed + more) for more in (0, 2, 5)]
+    form = replace(entry, sounds_like=(*entry.sounds_like[: MAX_FORMS - 1], target.spoken))
+    is_word = all(map(model.head.lexicon.zipf_of, target.spoken.split()))
+    mild = math.inf if is_word and " " not in target.spoken else MILD_BOOST
+    yield from (line for line in boosts if (line.boost or 0) <= mild)
+    yield form
+    yield from (line for line in boosts if (line.boost or 0) > mild)
+
+
+def _made(vocabulary: Vocabulary, chunks: Chunks) -> list[Edit]:
+    return [edit for chunk in chunks for edit in vocabulary.apply(*chunk).edits if edit.is_made]
+
+
+def _differences(before: Sequence[Edit], after: Sequence[Edit], target: Place) -> Iterator[str]:
+    """Yield a line for each place other than the target at which the text is now different."""
+    old, new = ({e.heard: text_of(e.written) for e in edits} for edits in (before, after))
+    for heard in sorted(old.keys() | new.keys(), key=lambda words: words[0].start):
+        was, now = (texts.get(heard, text_of(heard)) for texts in (old, new))
+        if was != now and set(heard).isdisjoint(target.edit.heard):
+            yield f'{heard[0].start:.2f} s: "{was}" to "{now}"'
+
+
+def _is_at(edit: Edit, target: Place) -> bool:
+    return edit.entry == target.edit.entry and edit.heard == target.edit.heard
+
+
+def _overlap(one: Edit, other: Edit) -> bool:
+    return not set(one.heard).isdisjoint(other.heard)
+
+
+def _seconds_from(edit: Edit, time: float) -> float:
+    return max(0.0, edit.heard[0].start - time, time - edit.heard[-1].end)
+
+
+def _raise(_: Utterance, error: Exception) -> None:
+    raise error
