@@ -18,7 +18,6 @@ from wordctc.runtime.devices import cpu_threads
 from wordctc.runtime.hub import locate, read_settings, read_tokenizer
 
 FOLDER = cache_folder() / "peer" / f"exported-{PINNED[PARAKEET][:8]}"
-peer.REQUIREMENTS["onnx_asr"] = ("onnx-asr==0.12.0", "onnxruntime==1.32.0", "soundfile")
 
 
 def command() -> list[str | Path]:

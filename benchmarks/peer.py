@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 REQUIREMENTS = {
     "pyctcdecode": ("pyctcdecode==0.5.0", "numpy==1.26.4"),
+    "onnx_asr": ("onnx-asr==0.12.0", "onnxruntime==1.32.0", "soundfile"),
     "nemo": ("nemo_toolkit[asr]==3.0.0",),
 }
 # It prunes less than by default: else a hotword that was heard badly is gone before its boost.

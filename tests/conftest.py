@@ -8,15 +8,67 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from refusals import REFUSED
 from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, write_audio
 
 import wordctc
 from benchmarks.remembering import remembering
 from wordctc.cli.main import main
+from wordctc.runtime import hub
 from wordctc.runtime.cache import cache_folder
+from wordctc.vocabulary.text_model import REVISION, SOURCE, text_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# A test that uses one of these, itself or through another fixture, is marked `slow`.
+SLOW_FIXTURES = {"downloads", "data", "browser", "training", "spawn", "torchrun"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects among the tests
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skip is a failure, unless the hub refused a model."""
+    report = yield
+    if (
+        report.skipped
+        and os.environ.get("WORDCTC_NO_SKIPS")
+        and REFUSED not in str(report.longrepr)
+    ):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def downloads():
+    """For a test that needs a model from the hub."""
+
+
+@pytest.fixture(scope="session")
+def training():
+    """For a test that trains for more than a moment."""
+
+
+@pytest.fixture(scope="session")
+def language_model(downloads):
+    """The model that decides between a name and an everyday word."""
+    try:
+        hub.locate(SOURCE, REVISION, [hub.CONFIG, hub.TOKENIZER, hub.WEIGHTS])
+    except hub.EncoderUnavailableError as error:
+        pytest.skip(REFUSED + str(error))
+    return text_model()
+
+
+@pytest.fixture(autouse=True)
+def _no_language_model_in_quick_tests(request, monkeypatch):
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr("wordctc.vocabulary.names.text_model", lambda: None)
 
 
 @dataclass
@@ -78,20 +130,18 @@ def _leave_the_users_frames_alone(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def english():
+def english(downloads):
     """The shipped model on its real encoder."""
-    from wordctc.runtime.hub import EncoderUnavailableError
-
     model = wordctc.load()
     try:
         model.transcribe(SAMPLE)
-    except EncoderUnavailableError as error:
-        pytest.skip(str(error))
+    except hub.EncoderUnavailableError as error:
+        pytest.skip(REFUSED + str(error))
     return model
 
 
 @pytest.fixture(scope="session")
-def models():
+def models(language_model):
     """The default model and TDT, by their names. Each encodes the same audio only once."""
     from test_published import TDT, published
 

@@ -7,7 +7,14 @@ import pytest
 import torch
 from torch.nn.functional import ctc_loss
 
-from wordctc.vocabulary.ctc_graphs import ANYTHING, Graph, Substitution, TextScorer, chain, either
+from wordctc.vocabulary.ctc_graphs import (
+    ANYTHING,
+    Substitution,
+    TextScorer,
+    UnitGraph,
+    chain,
+    either,
+)
 
 FRAMES, UNITS = 7, 4
 
@@ -28,13 +35,16 @@ def exhaustive(chances, texts):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_gain_is_the_ratio_of_the_sums_over_every_path(seed):
-    chances, words = probabilities(seed), [Graph.path([1]), Graph.path([2]), Graph.path([3])]
-    other = either([(Graph.path([3, 2]), 0.25), (Graph.path([2, 1]), 0.75)])
+    chances, words = (
+        probabilities(seed),
+        [UnitGraph.path([1]), UnitGraph.path([2]), UnitGraph.path([3])],
+    )
+    other = either([(UnitGraph.path([3, 2]), 0.25), (UnitGraph.path([2, 1]), 0.75)])
     wanted = [
         (Substitution(1, 2, other), {(1, 3, 2, 3): 0.25, (1, 2, 1, 3): 0.75}),
-        (Substitution(0, 2, Graph.path([2])), {(2, 3): 1}),
+        (Substitution(0, 2, UnitGraph.path([2])), {(2, 3): 1}),
         (
-            Substitution(2, 3, chain([Graph.path([1]), other])),
+            Substitution(2, 3, chain([UnitGraph.path([1]), other])),
             {(1, 2, 1, 3, 2): 0.25, (1, 2, 1, 2, 1): 0.75},
         ),
         (Substitution(0, 3, chain(words)), {(1, 2, 3): 1}),
@@ -55,14 +65,14 @@ def test_a_window_of_a_long_text_gives_the_gain_of_pytorchs_ctc_over_all_of_it()
         sizes = (len(chances),), (len(text),)
         return -float(ctc_loss(log_probs, torch.tensor(text), *sizes, reduction="sum"))
 
-    alignment = TextScorer(chances, 0, [Graph.path([unit]) for unit in units], 12)
+    alignment = TextScorer(chances, 0, [UnitGraph.path([unit]) for unit in units], 12)
     changed, anything = alignment.scores(
-        [Substitution(301, 302, Graph.path([3, 2])), Substitution(301, 302, ANYTHING)]
+        [Substitution(301, 302, UnitGraph.path([3, 2])), Substitution(301, 302, ANYTHING)]
     )
     assert changed == pytest.approx(nats([*units[:301], 3, *units[301:]]) - nats(units), abs=1e-3)
     assert anything > 0 > changed
 
 
 def test_a_text_that_is_too_long_for_its_frames_gives_finite_scores():
-    alignment = TextScorer(probabilities(0, 2), 0, [Graph.path([1, 2, 3])] * 3, 4)
-    assert np.isfinite(alignment.scores([Substitution(1, 2, Graph.path([2]))])).all()
+    alignment = TextScorer(probabilities(0, 2), 0, [UnitGraph.path([1, 2, 3])] * 3, 4)
+    assert np.isfinite(alignment.scores([Substitution(1, 2, UnitGraph.path([2]))])).all()

@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from refusals import REFUSED
 from sounds import SAMPLE
 from test_conformer import save
 
@@ -94,7 +95,7 @@ def test_whisper_decodes_times_and_forces_as_transformers_does():
     try:
         model, folder = load("openai/whisper-tiny"), locate("openai/whisper-tiny", None)
     except EncoderUnavailableError as error:
-        pytest.skip(str(error))
+        pytest.skip(REFUSED + str(error))
     samples, processor = audio.read(SAMPLE), AutoProcessor.from_pretrained(folder)
     network = WhisperForConditionalGeneration.from_pretrained(folder, attn_implementation="eager")
     inputs = processor(

@@ -27,12 +27,12 @@ from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
 
 
 @pytest.fixture(scope="module")
-def tdt():
+def tdt(downloads):
     return published(TDT)
 
 
 @pytest.fixture(scope="module")
-def whisper():
+def whisper(downloads):
     return published("openai/whisper-base")
 
 

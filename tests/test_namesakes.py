@@ -1,7 +1,6 @@
 """The language model, and how it decides between a name and an everyday word."""
 
 import math
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,6 @@ import numpy as np
 import pytest
 
 from wordctc.runtime import hub
-from wordctc.runtime.cache import cache_folder
 from wordctc.runtime.concurrency import Lazy
 from wordctc.vocabulary import names, text_model
 from wordctc.vocabulary.names import Namesake, in_context, log_odds
@@ -18,12 +16,8 @@ from wordctc.vocabulary.text_model import PREPARED, REVISION, SOURCE, TextModel
 
 
 @pytest.fixture(scope="module")
-def model():
-    try:
-        hub.locate(SOURCE, REVISION, [hub.CONFIG, hub.TOKENIZER, hub.WEIGHTS])
-    except hub.EncoderUnavailableError as error:
-        pytest.skip(str(error))
-    return text_model.text_model()
+def model(language_model):
+    return language_model
 
 
 def place(text, entry, cased=False):
@@ -57,12 +51,6 @@ def test_int8_tree_agrees_with_transformers_on_each_text_alone(model):
         ("Baker", "i spoke to mrs|baker|about her son", "the|baker|sold us some bread"),
         ("AIDS", "he died of|aids|in the eighties", "she wears hearing|aids|in both ears"),
         ("Greene", "a novel by graham|green|set in cuba", "the light turned|green|at last"),
-        pytest.param(
-            "YouTube",
-            "i saw it on|you tube|last night",
-            "did|you tube|down the river",
-            marks=pytest.mark.xfail(reason="a famous name outweighs a rare use of its words"),
-        ),
     ],
 )
 def test_the_sentence_decides(model, entry, meant, everyday):
@@ -102,10 +90,8 @@ def test_odd_text_gets_an_answer_that_no_other_question_changes(model):
 
 
 def test_a_damaged_graph_is_prepared_again(model, tmp_path, monkeypatch):
-    damaged = tmp_path / "encoders" / PREPARED
-    damaged.mkdir(parents=True)
-    shutil.copy(cache_folder() / "encoders" / PREPARED / "model.onnx", damaged)
-    (damaged / "weights.bin").write_bytes(b"cut short")
+    (tmp_path / "encoders").mkdir()
+    (tmp_path / "encoders" / PREPARED).write_bytes(b"cut short")
     monkeypatch.setenv("WORDCTC_CACHE", str(tmp_path))
     question = "It is", [" late"]
     assert TextModel().log_probabilities(*question) == model.log_probabilities(*question)

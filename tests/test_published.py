@@ -10,6 +10,7 @@ from fnmatch import fnmatch
 import numpy as np
 import pytest
 import torch
+from refusals import REFUSED
 from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, write_audio
 from test_encoders import SMALL
 
@@ -27,12 +28,12 @@ def published(name):
     try:
         locate(name or "nvidia/parakeet-ctc-0.6b", None)
     except EncoderUnavailableError as error:
-        pytest.skip(str(error))
+        pytest.skip(REFUSED + str(error))
     return wordctc.load(name)
 
 
 @pytest.fixture(scope="module", params=[TDT, WHISPER])
-def model(request):
+def model(request, downloads):
     return published(request.param)
 
 

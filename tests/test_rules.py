@@ -97,11 +97,11 @@ def test_a_spoken_letter_never_changes(apply):
         ("Time for Q and A, now.", "Q&A", "Time for Q&A, now."),
     ],
 )
-def test_case_and_symbols(apply, text, entry, written):
+def test_case_and_symbols(apply, language_model, text, entry, written):
     assert apply(text, entry).text == (written or text)
 
 
-def test_a_name_seldom_takes_the_ordinary_word_that_it_sounds_like(apply, data):
+def test_a_name_seldom_takes_the_ordinary_word_that_it_sounds_like(apply, data, language_model):
     rng, cases = random.Random(0), []
     for line in rng.sample(next((data / "text").iterdir()).read_text().splitlines(), 400):
         words = plain_words(line)

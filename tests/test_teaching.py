@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from refusals import REFUSED
 from sounds import SAMPLE, STORED_MODEL, hum, write_audio
 
 import wordctc
@@ -112,11 +113,11 @@ def test_a_boost_insists_on_an_everyday_word(model, times):
 
 
 @pytest.fixture(scope="module")
-def tdt():
+def tdt(downloads):
     try:
         (model := wordctc.load("nvidia/parakeet-tdt-0.6b-v3")).transcribe(SAMPLE)
     except EncoderUnavailableError as error:
-        pytest.skip(str(error))
+        pytest.skip(REFUSED + str(error))
     return model
 
 

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from wordctc.alignment.aligner import AlignedSegment
 from wordctc.alignment.greedy import GreedyChunk, GreedyWord
-from wordctc.alignment.language import is_foreign
 from wordctc.errors import InputError
+from wordctc.text.foreign import is_foreign
 
 FEWEST_WORDS = 3  # the shortest disagreement to report, since shorter errors are common
 LEAST_AGREEMENT = 0.25  # the share that must align, of the text or the speech if that is shorter

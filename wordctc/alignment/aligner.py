@@ -10,8 +10,8 @@ from rapidfuzz.distance import LCSseq, Levenshtein
 
 from wordctc.alignment.anchors import Anchor, AnchorIndex
 from wordctc.alignment.greedy import GreedyChunk
-from wordctc.alignment.language import in_foreign_sentences
 from wordctc.errors import InputError
+from wordctc.text.foreign import in_foreign_sentences
 from wordctc.text.readings import readings
 from wordctc.text.spelling import ENGLISH_LETTERS, plain_words
 from wordctc.text.wordlist import MAX_CHARACTERS, Entry

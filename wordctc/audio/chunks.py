@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordctc.audio.envelopes import TICK as TICK
-from wordctc.audio.envelopes import Floats, Marks, decibels, moving_mean
+from wordctc.audio.envelopes import Doubles, Marks, decibels, moving_mean
 from wordctc.audio.levels import audible, level_changes, levelled, syllables, without_bangs
 from wordctc.audio.silero import speech_probabilities
 from wordctc.audio.timeline import SAMPLE_RATE, Samples
@@ -34,7 +34,7 @@ class Chunk:
     """Up to 30 s of speech, and where each of its ticks lay in the audio that it was cut from."""
 
     samples: Samples  # (ticks × TICK,)
-    times: Floats  # (ticks,) seconds
+    times: Doubles  # (ticks,) seconds
 
     @property
     def ticks(self) -> Samples:
@@ -58,7 +58,7 @@ class Chunk:
         return bool(level[-SHORTEST_TICKS:].max() >= level.max() - DECAYED_DB)
 
     @cached_property
-    def voice(self) -> Floats:
+    def voice(self) -> Doubles:
         """The times of the ticks that are voiced."""
         return np.concatenate([[], *(self.times[a:b] for a, b in syllables(self.ticks)[0])])
 

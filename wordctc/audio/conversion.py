@@ -17,7 +17,7 @@ LOWEST_RATE, HIGHEST_RATE = 4_000, 384_000  # Hz
 MOST_CHANNELS = 8
 STEPS_A_SECOND = 20
 
-Block = ArrayLike | bytes
+LiveSamples = ArrayLike | bytes
 
 
 def check_rate(sample_rate: float) -> None:
@@ -37,7 +37,7 @@ class Converter:
         self._odd_byte = b""
         self._scale = 0.0  # full scale of integers; it only grows, as quiet ones fit in fewer bits
 
-    def feed(self, block: Block) -> Samples:
+    def feed(self, block: LiveSamples) -> Samples:
         """(samples,) or (samples, channels), or bytes of 16-bit little-endian mono → (samples,)"""
         new, step = self._floats(block), self._rate // STEPS_A_SECOND
         if not len(new):
@@ -55,7 +55,7 @@ class Converter:
         self._held, self._resampler = self._held[:0], av.AudioResampler("flt", rate=SAMPLE_RATE)
         return samples
 
-    def _floats(self, block: Block) -> Samples:
+    def _floats(self, block: LiveSamples) -> Samples:
         """The block as floats of shape (samples, channels)."""
         if isinstance(block, bytes | bytearray):
             content = self._odd_byte + block

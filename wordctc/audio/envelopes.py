@@ -10,16 +10,16 @@ from wordctc.audio.timeline import SAMPLE_RATE, Samples
 
 TICK = SAMPLE_RATE // 100  # samples
 
-Floats = NDArray[np.float64]
+Doubles = NDArray[np.float64]
 Marks = NDArray[np.bool_]
 
 
-def decibels(ticks: Samples, window: int) -> Floats:
+def decibels(ticks: Samples, window: int) -> Doubles:
     """(ticks, TICK) → (ticks,): the mean power over `window` ticks, in dB of full scale."""
     return 10 * np.log10(moving_mean(ticks.var(axis=1), window) + 1e-12)
 
 
-def moving_mean(values: NDArray[Any], window: int) -> Floats:
+def moving_mean(values: NDArray[Any], window: int) -> Doubles:
     """(ticks,) → (ticks,): the mean of the `window` values around each one."""
     padded = _padded(values.astype(np.float64), window)
     return np.convolve(padded, np.full(window, 1 / window), mode="valid")

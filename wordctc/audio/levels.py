@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from wordctc.audio.envelopes import TICK, Floats, Marks, around, decibels, moving_mean, runs
+from wordctc.audio.envelopes import TICK, Doubles, Marks, around, decibels, moving_mean, runs
 from wordctc.audio.timeline import Samples
 
 STEP_DB = 18.0  # the least change of level that ends a chunk
@@ -90,7 +90,7 @@ def levelled(ticks: Samples) -> Samples:
     return _amplified(ticks, moving_mean(gains.clip(max=MOST_GAIN_DB), 21))
 
 
-def _amplified(ticks: Samples, gains: Floats) -> Samples:
+def _amplified(ticks: Samples, gains: Doubles) -> Samples:
     """`gains` is (ticks,) in dB, and is interpolated between ticks so that it does not click."""
     if not gains.any():
         return ticks
@@ -104,12 +104,12 @@ def audible(ticks: Samples) -> Samples:
     return ticks * 10 ** ((RAISED_DB - peak) / 20) if peak < TOO_QUIET_DB else ticks
 
 
-def _loud(levels: Floats) -> float:
+def _loud(levels: Doubles) -> float:
     """The level of the louder syllables. A percentile is robust to a thump or a murmur."""
     return float(np.percentile(levels, 75))
 
 
-def syllables(ticks: Samples) -> tuple[NDArray[np.intp], Floats]:
+def syllables(ticks: Samples) -> tuple[NDArray[np.intp], Doubles]:
     """The voiced runs in (ticks, TICK), as first and stop (syllables, 2), and their peak dB."""
     level = decibels(ticks, 5)
     background = around(around(level, 101).min(axis=1), 101).max(axis=1)
@@ -134,13 +134,13 @@ def has_pitch(ticks: Samples) -> Marks:
     return likeness[:, PERIODS.start :].max(axis=1) > PERIODIC
 
 
-def _over_three(values: Floats) -> Floats:
+def _over_three(values: Doubles) -> Doubles:
     """(ticks, periods), each tick averaged with its neighbours."""
     padded = np.concatenate([values[:1], values, values[-1:]])
     return (padded[:-2] + padded[1:-1] + padded[2:]) / 3
 
 
-def _partition(spans: NDArray[np.intp], levels: Floats, least_voice: int) -> list[int]:
+def _partition(spans: NDArray[np.intp], levels: Doubles, least_voice: int) -> list[int]:
     """The syllables at which passages start, by optimal partitioning (Jackson et al. 2005)."""
     count = len(levels)
     sums, squares, voiced = (

@@ -6,7 +6,7 @@ A model that was not trained on noise decodes a steady noise as words, so none i
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from wordctc.audio.envelopes import TICK, Floats, Marks, around, runs
+from wordctc.audio.envelopes import TICK, Doubles, Marks, around, runs
 from wordctc.audio.timeline import Samples
 
 WINDOW = 512  # samples
@@ -48,7 +48,7 @@ def is_steady(ticks: Samples) -> bool:
     return not changes_outside(pure & held)
 
 
-def _is_pure(power: Floats) -> Marks:
+def _is_pure(power: Doubles) -> Marks:
     rest, bins = power, np.arange(power.shape[1])
     for _ in range(TONES):
         rest = rest * (np.abs(bins - rest.argmax(axis=1)[:, None]) > TONE_BINS)

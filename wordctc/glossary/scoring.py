@@ -26,7 +26,7 @@ HEADINGS = (
 )
 
 
-class Run(NamedTuple):
+class AlignedRun(NamedTuple):
     """Consecutive words of an alignment that are all right or all wrong, by their indices."""
 
     said: range  # in the reference
@@ -148,14 +148,14 @@ def score_list(entries: Iterable[Entry], results: Iterable[Result]) -> ListScore
     return score
 
 
-def runs(reference: Sequence[str], hypothesis: Sequence[str]) -> Iterator[Run]:
+def runs(reference: Sequence[str], hypothesis: Sequence[str]) -> Iterator[AlignedRun]:
     """Yield the runs of the two texts' alignment. One side of a wrong run may be empty."""
     said, written = range(0), range(0)
     for is_wrong, run in groupby(align(reference, hypothesis), lambda step: step[0] != step[1]):
         steps = list(run)
         said = range(said.stop, said.stop + sum(word is not None for word, _ in steps))
         written = range(written.stop, written.stop + sum(word is not None for _, word in steps))
-        yield Run(said, written, is_wrong)
+        yield AlignedRun(said, written, is_wrong)
 
 
 def _has_ending(word: str, ending: str) -> bool:

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from wordctc import audio
 from wordctc.alignment.greedy import GreedyChunk, encode_greedily
-from wordctc.alignment.language import in_foreign_sentences
 from wordctc.alignment.probing import EDGE_WORDS, Located, Prober
 from wordctc.alignment.timeline import Times, WordTimeline
 from wordctc.audio.sources import reopenable
@@ -25,6 +24,7 @@ from wordctc.recognition.decoder import Decoder
 from wordctc.recognition.inputs import sound_of
 from wordctc.recognizers.given_text import GivenText
 from wordctc.settings import require
+from wordctc.text.foreign import in_foreign_sentences
 from wordctc.text.languages import UNKNOWN
 from wordctc.text.transcript import Edit, Transcript, Word, text_of
 from wordctc.transcript_files.editing import Replacement, TranscriptFile

@@ -14,7 +14,7 @@ import numpy as np
 
 from wordctc.audio import SAMPLE_RATE
 from wordctc.audio.chunks import SHORTEST_TICKS, TICK_SECONDS, Chunk, speech_chunks
-from wordctc.audio.conversion import Block, Converter
+from wordctc.audio.conversion import Converter, LiveSamples
 from wordctc.audio.endpoints import Endpointer, Phrase
 from wordctc.audio.levels import LASTING_STEP_DB
 from wordctc.audio.tones import is_steady
@@ -68,7 +68,7 @@ class Session:
         self._lag = 0.0  # seconds of audio that would be waiting if it came in real time
         preload(encoder)
 
-    def feed(self, samples: Block, *, provisional: bool = True) -> list[Update]:
+    def feed(self, samples: LiveSamples, *, provisional: bool = True) -> list[Update]:
         """Take the next `samples`, and return a final update for each phrase that they end.
 
         They are an array of shape (samples,) or (samples, channels), or bytes of 16-bit mono PCM.

@@ -47,6 +47,16 @@ def odds_by_sentence(words: Sequence[str]) -> list[float]:
     return odds
 
 
+def is_foreign(words: Sequence[str]) -> bool:
+    """Whether `words`, taken together, are clearly in another language than English."""
+    return foreign_odds(words) > FOREIGN_ODDS
+
+
+def in_foreign_sentences(words: Sequence[str]) -> list[bool]:
+    """For each of `words`, whether its sentence is clearly in another language than English."""
+    return [odds > FOREIGN_ODDS for odds in odds_by_sentence(words)]
+
+
 @lru_cache(maxsize=20_000)
 def _odds_by_language(word: str) -> list[float]:
     unlisted = UNLISTED_ZIPF + (not word.isascii()) * MOST_PER_WORD

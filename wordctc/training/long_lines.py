@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import cache
 
 from wordctc.alignment.cutting import cut_recording
-from wordctc.alignment.language import is_foreign
 from wordctc.alignment.recordings import Transcribed
 from wordctc.encoders.config import EncoderConfig
 from wordctc.errors import InputError
 from wordctc.runtime.hub import EncoderUnavailableError
+from wordctc.text.foreign import is_foreign
 from wordctc.training.costs import seconds_of
 from wordctc.training.data import Example, listed, report_left_out
 

@@ -46,7 +46,7 @@ class AddReport:
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class EntryBlock:
     """Entries that were compiled together. They hide those of the same text in earlier blocks."""
 
     entries: Mapping[str, Entry | None]  # by text; None marks one that was removed or is ignored
@@ -57,7 +57,7 @@ class Block:
     @staticmethod
     def of(
         entries: Mapping[str, Entry | None], readings: Iterable[Reading], private: bool
-    ) -> "Block":
+    ) -> "EntryBlock":
         """A block of `entries`, with those of the `readings` that belong to them."""
         by_key: dict[str, tuple[Reading, ...]] = {}
         most_words = 0
@@ -66,12 +66,12 @@ class Block:
                 key = reading.key
                 by_key[key] = (*by_key.get(key, ()), reading)
                 most_words = max(most_words, 1 + reading.spoken.count(" "))
-        return Block(entries, by_key, most_words, private)
+        return EntryBlock(entries, by_key, most_words, private)
 
-    def then(self, later: "Block") -> "Block":
+    def then(self, later: "EntryBlock") -> "EntryBlock":
         """One block that has the effect of this one followed by `later`."""
         both = (r for block in (self, later) for same in block.readings.values() for r in same)
-        return Block.of({**self.entries, **later.entries}, both, self.private or later.private)
+        return EntryBlock.of({**self.entries, **later.entries}, both, self.private or later.private)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +84,7 @@ class CompiledWords:
     lexicon: Lexicon
     alphabet: str
     report: AddReport = field(default_factory=AddReport)  # on the lines that were added last
-    blocks: tuple[Block, ...] = ()  # the oldest and largest first
+    blocks: tuple[EntryBlock, ...] = ()  # the oldest and largest first
     size: int = 0
     private: bool = False  # the rows of whatever is added to it never go to the disk cache
 
@@ -125,7 +125,7 @@ class CompiledWords:
             (report.known if is_known else report.added).append(text)
             if not kept or kept.boost is not None:
                 (report.boosted if kept else report.ignored).append(text)
-        longer = self._with(block := Block.of(entries, spoken, self.private), report)
+        longer = self._with(block := EntryBlock.of(entries, spoken, self.private), report)
         longer._note_clashes(block)
         return longer
 
@@ -133,7 +133,9 @@ class CompiledWords:
         """This list without the entries of `lines`, whatever their case, and the texts removed."""
         unwanted = {normalise(text) for text in _texts(lines)}
         removed = [entry.text for entry in self if normalise(entry.text) in unwanted]
-        return self._with(Block.of(dict.fromkeys(removed), (), self.private), AddReport()), removed
+        return self._with(
+            EntryBlock.of(dict.fromkeys(removed), (), self.private), AddReport()
+        ), removed
 
     def entry(self, text: str) -> Entry | None:
         """The entry that has exactly this `text`, if there is one."""
@@ -161,7 +163,7 @@ class CompiledWords:
         same = (reading for block in self.blocks for reading in block.readings.get(letters, ()))
         return [reading for reading in same if self.entry(reading.entry.text) is reading.entry]
 
-    def _with(self, block: Block, report: AddReport) -> "CompiledWords":
+    def _with(self, block: EntryBlock, report: AddReport) -> "CompiledWords":
         hidden = sum(self.entry(text) is not None for text in block.entries) if self else 0
         size = self.size - hidden + sum(entry is not None for entry in block.entries.values())
         blocks = [*self.blocks, block] if block.entries else list(self.blocks)
@@ -191,7 +193,7 @@ class CompiledWords:
             return ORDINARY if wanted[0].is_also_a_word else LISTED
         return None
 
-    def _note_clashes(self, new: Block) -> None:
+    def _note_clashes(self, new: EntryBlock) -> None:
         """Say in the report which of the new entries are pronounced like another entry."""
         for letters, same in new.readings.items():
             for other in filter(None, map(self.reading, homophones(same[0].spoken))):

@@ -12,7 +12,7 @@ ANY = -1  # a unit that fits each frame as well as the best one does
 TINY = 1e-300
 
 
-class Graph(NamedTuple):
+class UnitGraph(NamedTuple):
     """The sequences of units along the paths from node 0 to node `last`."""
 
     last: int
@@ -22,24 +22,24 @@ class Graph(NamedTuple):
     weights: Doubles
 
     @staticmethod
-    def of(last: int, arcs: Iterable[tuple[int, int, int, float]]) -> "Graph":
+    def of(last: int, arcs: Iterable[tuple[int, int, int, float]]) -> "UnitGraph":
         """From each arc's source, target, unit and probability."""
         columns = np.array(list(arcs), np.float64).reshape(-1, 4).T
         sources, targets, units = columns[:3].astype(np.int64)
-        return Graph(last, sources, targets, units, columns[3])
+        return UnitGraph(last, sources, targets, units, columns[3])
 
     @staticmethod
-    def path(units: Sequence[int]) -> "Graph":
-        return Graph.of(len(units), ((i, i + 1, unit, 1.0) for i, unit in enumerate(units)))
+    def path(units: Sequence[int]) -> "UnitGraph":
+        return UnitGraph.of(len(units), ((i, i + 1, unit, 1.0) for i, unit in enumerate(units)))
 
-    def reversed(self) -> "Graph":
+    def reversed(self) -> "UnitGraph":
         return self._replace(sources=self.last - self.targets, targets=self.last - self.sources)
 
 
-ANYTHING, NOTHING = Graph.path([ANY]), Graph.path([])
+ANYTHING, NOTHING = UnitGraph.path([ANY]), UnitGraph.path([])
 
 
-def chain(graphs: Sequence[Graph], gap: int = 0) -> Graph:
+def chain(graphs: Sequence[UnitGraph], gap: int = 0) -> UnitGraph:
     """One after another. With a `gap` of 1 they share no node, and so only lie side by side."""
     if len(graphs) == 1:
         return graphs[0]
@@ -48,16 +48,18 @@ def chain(graphs: Sequence[Graph], gap: int = 0) -> Graph:
     sources, targets, units, weights = map(
         np.concatenate, zip(*(graph[1:] for graph in graphs), strict=True)
     )
-    return Graph(int(starts[-1]) - gap, sources + shift, targets + shift, units, weights)
+    return UnitGraph(int(starts[-1]) - gap, sources + shift, targets + shift, units, weights)
 
 
-def either(choices: Sequence[tuple[Graph, float]]) -> Graph:
+def either(choices: Sequence[tuple[UnitGraph, float]]) -> UnitGraph:
     """Any one of some graphs, each with a weight."""
     graphs = [g._replace(weights=g.weights * np.where(g.sources, 1, w)) for g, w in choices]
     last, sources, targets, units, weights = chain(graphs)
     joints = np.cumsum([graph.last for graph in graphs])
     sources = np.where(np.isin(sources, joints), 0, sources)
-    return Graph(last, sources, np.where(np.isin(targets, joints), last, targets), units, weights)
+    return UnitGraph(
+        last, sources, np.where(np.isin(targets, joints), last, targets), units, weights
+    )
 
 
 class Substitution(NamedTuple):
@@ -65,7 +67,7 @@ class Substitution(NamedTuple):
 
     first: int
     stop: int
-    graph: Graph
+    graph: UnitGraph
 
 
 class TextScorer:
@@ -74,7 +76,7 @@ class TextScorer:
     Unlike in strict CTC, a unit may follow itself with no blank between, as in "bus stop".
     """
 
-    def __init__(self, probabilities: Doubles, blank: int, words: Sequence[Graph], slack: int):
+    def __init__(self, probabilities: Doubles, blank: int, words: Sequence[UnitGraph], slack: int):
         """From (T, units). A substitution may reach `slack` frames beyond the words' own."""
         self._probabilities = np.column_stack([probabilities, probabilities.max(axis=1)])
         self._blank, self._words, self._slack = blank, words, slack
@@ -113,7 +115,7 @@ class TextScorer:
         backwards = self._probabilities[::-1], self._blank, text.reversed(), text.last - edges
         return before, _forward(*backwards)[1][::-1], float(before[-1, -1])
 
-    def _through(self, graphs: Sequence[Graph], frames: Ints, entering: Doubles) -> Doubles:
+    def _through(self, graphs: Sequence[UnitGraph], frames: Ints, entering: Doubles) -> Doubles:
         """(steps, graphs): the probability of having passed through each graph by each step."""
         last, sources, targets, units, weights = chain(graphs, gap=1)
         sizes = np.array([graph.last + 1 for graph in graphs])
@@ -131,7 +133,9 @@ class TextScorer:
         return reached
 
 
-def _forward(probabilities: Doubles, blank: int, graph: Graph, kept: Ints) -> tuple[Doubles, ...]:
+def _forward(
+    probabilities: Doubles, blank: int, graph: UnitGraph, kept: Ints
+) -> tuple[Doubles, ...]:
     """(T + 1, kept) twice: the log-probability of having reached those nodes before each frame,
     and of having only just done so.
     """

@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 from onnx import TensorProto
 
-from wordctc.runtime.graph import WEIGHTS, Graph
+from wordctc.runtime.graph import Graph
 from wordctc.runtime.hub import Tensors, read_settings
 
 INPUTS = dict.fromkeys(["tokens", "positions", "parents", "targets"], TensorProto.INT64)
 INPUTS["mask"] = TensorProto.FLOAT
 
 
-def write_graph(source: Path, path: Path) -> None:
-    """Write the model in the folder `source` to `path`, with its weights in a file beside it.
+def llama_graph(op: Graph, source: Path) -> bytes:
+    """Build the model in the folder `source` in the empty graph `op`, and serialise it.
 
     The graph reads a tree of T tokens. `tokens` and `positions` are (T,), and `mask` (T, T) is 0
     where a token may attend to another, and -inf elsewhere. The output `scores` (K, 1) has the
@@ -42,27 +42,24 @@ def write_graph(source: Path, path: Path) -> None:
             x = op("Add", op("Mul", x, cosines), op("Mul", op("MatMul", x, quarter_turn), sines))
         return op("Transpose", x, perm=order)
 
-    path.parent.mkdir()
-    with open(path.with_name(WEIGHTS), "wb") as file:
-        op = Graph(file, precise=True)
-        rates = np.tile(config["rope_theta"] ** -np.arange(0, 1, 2 / size, np.float32), 2)
-        positions = op("Reshape", op("Cast", "positions", to=TensorProto.FLOAT), [-1, 1, 1, 1])
-        cosines, sines = (op(wave, op("Mul", positions, rates)) for wave in ("Cos", "Sin"))
-        quarter_turn = np.kron([[0, 1], [-1, 0]], np.eye(size // 2)).astype(np.float32)
-        embeddings = tensors["model.embed_tokens.weight"].astype(np.float16)
-        x = op("Cast", op("Gather", embeddings, "tokens"), to=TensorProto.FLOAT)
-        for layer in (f"layers.{number}" for number in range(config["num_hidden_layers"])):
-            names = (f"{layer}.self_attn.{part}_proj" for part in "qkv")
-            query, key, value = linear(x, *names, norm=f"{layer}.input_layernorm")
-            scores = op("MatMul", by_head(query, [1, 2, 0, 3]), by_head(key, [1, 2, 3, 0]))
-            shares = op("Softmax", op("Add", op("Mul", scores, size**-0.5), "mask"))
-            mixed = op("MatMul", shares, by_head(value, [1, 2, 0, 3], rotary=False))
-            mixed = op("Flatten", op("Transpose", mixed, perm=[2, 0, 1, 3]))
-            x = op("Add", x, *linear(mixed, f"{layer}.self_attn.o_proj"))
-            names = (f"{layer}.mlp.{part}_proj" for part in ("gate", "up"))
-            gate, up = linear(x, *names, norm=f"{layer}.post_attention_layernorm")
-            gated = op("Mul", op("Mul", gate, op("Sigmoid", gate)), up)
-            x = op("Add", x, *linear(gated, f"{layer}.mlp.down_proj"))
-        [logits] = linear(op("Gather", x, "parents"), "embed_tokens", norm="norm")  # tied weights
-        scores = op("GatherElements", op("LogSoftmax", logits), "targets", axis=1)
-    op.save(path, INPUTS, {"scores": scores})
+    rates = np.tile(config["rope_theta"] ** -np.arange(0, 1, 2 / size, np.float32), 2)
+    positions = op("Reshape", op("Cast", "positions", to=TensorProto.FLOAT), [-1, 1, 1, 1])
+    cosines, sines = (op(wave, op("Mul", positions, rates)) for wave in ("Cos", "Sin"))
+    quarter_turn = np.kron([[0, 1], [-1, 0]], np.eye(size // 2)).astype(np.float32)
+    embeddings = tensors["model.embed_tokens.weight"].astype(np.float16)
+    x = op("Cast", op("Gather", embeddings, "tokens"), to=TensorProto.FLOAT)
+    for layer in (f"layers.{number}" for number in range(config["num_hidden_layers"])):
+        names = (f"{layer}.self_attn.{part}_proj" for part in "qkv")
+        query, key, value = linear(x, *names, norm=f"{layer}.input_layernorm")
+        scores = op("MatMul", by_head(query, [1, 2, 0, 3]), by_head(key, [1, 2, 3, 0]))
+        shares = op("Softmax", op("Add", op("Mul", scores, size**-0.5), "mask"))
+        mixed = op("MatMul", shares, by_head(value, [1, 2, 0, 3], rotary=False))
+        mixed = op("Flatten", op("Transpose", mixed, perm=[2, 0, 1, 3]))
+        x = op("Add", x, *linear(mixed, f"{layer}.self_attn.o_proj"))
+        names = (f"{layer}.mlp.{part}_proj" for part in ("gate", "up"))
+        gate, up = linear(x, *names, norm=f"{layer}.post_attention_layernorm")
+        gated = op("Mul", op("Mul", gate, op("Sigmoid", gate)), up)
+        x = op("Add", x, *linear(gated, f"{layer}.mlp.down_proj"))
+    [logits] = linear(op("Gather", x, "parents"), "embed_tokens", norm="norm")  # tied weights
+    scores = op("GatherElements", op("LogSoftmax", logits), "targets", axis=1, output="scores")
+    return op.model(INPUTS, [scores])

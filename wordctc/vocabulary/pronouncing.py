@@ -14,7 +14,7 @@ from wordctc.text.english import is_ordinary, sounds_of
 from wordctc.text.phones import PHONES, Phones
 from wordctc.text.readings import spelt_out
 from wordctc.text.spelling import ENGLISH_LETTERS
-from wordctc.vocabulary.ctc_graphs import ANYTHING, Graph, chain, either
+from wordctc.vocabulary.ctc_graphs import ANYTHING, UnitGraph, chain, either
 from wordctc.vocabulary.phone_model import shipped
 
 COLUMNS = {phone: column for column, phone in enumerate(PHONES, 1)}
@@ -24,12 +24,12 @@ READ_AS_SPELT = 0.2  # the weight of that, for a name: speakers seldom know the 
 MOST_INITIALS = 4  # an unknown word this short may be letters
 KEPT_WORDS = 50_000
 
-_graphs: dict[str, Graph] = {}
+_graphs: dict[str, UnitGraph] = {}
 _guesses: dict[str, Phones] = {}
 _lock = threading.Lock()
 
 
-def pronounce(texts: Sequence[str]) -> list[Graph]:
+def pronounce(texts: Sequence[str]) -> list[UnitGraph]:
     """For each text of lower-case words, the ways to say it. Other letters may be any sound."""
     with _lock:
         if len(_graphs) > KEPT_WORDS:
@@ -43,17 +43,17 @@ def pronounce(texts: Sequence[str]) -> list[Graph]:
         return [chain([_graphs[word] for word in text.split()] or [ANYTHING]) for text in texts]
 
 
-def said_as(phones: Iterable[str]) -> Graph:
+def said_as(phones: Iterable[str]) -> UnitGraph:
     """The graph of one pronunciation in ARPAbet."""
-    return Graph.path([COLUMNS[phone.rstrip("012")] for phone in phones])
+    return UnitGraph.path([COLUMNS[phone.rstrip("012")] for phone in phones])
 
 
-def non_rhotic_too(graph: Graph) -> Graph:
+def non_rhotic_too(graph: UnitGraph) -> UnitGraph:
     """With the plain vowel that many accents have for "er", in which "hyper" is "hypo"."""
     plain = graph.units == COLUMNS["ER"]
     sources, targets, units, weights = (np.append(column, column[plain]) for column in graph[1:])
     units[len(plain) :] = COLUMNS["AH"]
-    return Graph(graph.last, sources, targets, units, weights)
+    return UnitGraph(graph.last, sources, targets, units, weights)
 
 
 def letter_phones(letters: str) -> Phones:
@@ -112,7 +112,7 @@ def _best(slots: Floats) -> Phones:
     return [PHONES[column - 1] for column in slots.argmax(axis=1).tolist() if column]
 
 
-def _ways(word: str, guessed: Floats | None) -> Graph:
+def _ways(word: str, guessed: Floats | None) -> UnitGraph:
     choices = [(said_as(phones), 1.0) for phones in pronunciations(word)]
     if guessed is not None:
         if len(word) <= MOST_INITIALS and word.isalpha() and not choices:
@@ -122,7 +122,7 @@ def _ways(word: str, guessed: Floats | None) -> Graph:
     return either(choices) if choices else ANYTHING
 
 
-def _of_guess(slots: Floats) -> Graph:
+def _of_guess(slots: Floats) -> UnitGraph:
     """Every likely choice of phones. An arc also spans the slots beside it that give none."""
     rows = slots[slots[:, 1:].max(axis=1) >= LEAST_PROBABILITY]
     nothing, arcs = rows[:, 0].tolist(), []
@@ -135,4 +135,4 @@ def _of_guess(slots: Floats) -> Graph:
                 arcs.append((source, len(rows), column + 1, weight * to_the_end[slot + 1]))
             source -= 1
             weight *= nothing[source]
-    return Graph.of(len(rows), arcs)
+    return UnitGraph.of(len(rows), arcs)

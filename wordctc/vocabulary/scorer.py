@@ -10,7 +10,7 @@ import numpy as np
 from wordctc.encoders.subwords import WORD_START, Subwords
 from wordctc.text.foreign import foreign_odds
 from wordctc.text.phones import Phones
-from wordctc.vocabulary.ctc_graphs import ANYTHING, NOTHING, Graph, Substitution, TextScorer
+from wordctc.vocabulary.ctc_graphs import ANYTHING, NOTHING, Substitution, TextScorer, UnitGraph
 from wordctc.vocabulary.hypothesis import Hypothesis, Rewording
 from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.pronouncing import letter_phones, non_rhotic_too, pronounce, said_as
@@ -103,7 +103,7 @@ class Scorer:
             layers = {source: layer.without(found) for source, layer in layers.items()}
         return layers, unsaid
 
-    def _graphs(self, source: str, alternatives: Sequence[Alternative]) -> list[list[Graph]]:
+    def _graphs(self, source: str, alternatives: Sequence[Alternative]) -> list[list[UnitGraph]]:
         if source == "phone":
             graphs = iter(pronounce([text for each in alternatives for text in each.readings]))
             return [
@@ -138,7 +138,7 @@ class Scorer:
 
 
 def _best(
-    layer: TextScorer, alternatives: Sequence[Alternative], ways: Sequence[Sequence[Graph]]
+    layer: TextScorer, alternatives: Sequence[Alternative], ways: Sequence[Sequence[UnitGraph]]
 ) -> list[Score]:
     spans = list({each[:2] for each in alternatives})
     wanted = [Substitution(*span, ANYTHING) for span in spans]
@@ -165,7 +165,7 @@ def _better_left_out(layers: Collection[TextScorer], count: int, gone: set[int])
 
 
 @lru_cache(maxsize=20_000)
-def _splits(subwords: Subwords, text: str) -> Graph:
+def _splits(subwords: Subwords, text: str) -> UnitGraph:
     """Every split of the text's letters into subwords. A letter that none has may be anything."""
     letters = text.replace(" ", "")
     if not all(letter in subwords.by_letters for letter in letters):
@@ -176,4 +176,4 @@ def _splits(subwords: Subwords, text: str) -> Graph:
         for j in range(i + 1, min(len(letters), i + subwords.longest) + 1)
         for unit in subwords.by_letters.get(letters[i:j], ())
     )
-    return Graph.of(len(letters), arcs)
+    return UnitGraph.of(len(letters), arcs)

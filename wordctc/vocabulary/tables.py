@@ -18,7 +18,7 @@ from wordctc.runtime.cache import cached, mapped
 from wordctc.runtime.concurrency import Lazy
 from wordctc.text.readings import readings
 from wordctc.text.wordlist import parse_entry
-from wordctc.vocabulary.compiled import Block, CompiledWords
+from wordctc.vocabulary.compiled import CompiledWords, EntryBlock
 from wordctc.vocabulary.entry_readings import Reading
 from wordctc.vocabulary.lexicon import Lexicon
 from wordctc.vocabulary.row_index import EXACT_UP_TO, PROBES, RowIndex
@@ -61,7 +61,7 @@ class RowTables:
         # When a model with frozen rows decodes `<unk>`, the word is looked up in this larger list.
         spare = partial(self._table, lexicon.words[len(rows.words) - 1 :] if rows.stored else ())
         self.spare = Lazy(spare) if rows.mode == "frozen" and not words else None
-        self._added: WeakKeyDictionary[Block, Lazy[RowTable]] = WeakKeyDictionary()
+        self._added: WeakKeyDictionary[EntryBlock, Lazy[RowTable]] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def prepare(self) -> None:
@@ -93,7 +93,7 @@ class RowTables:
             for each in zip(rows, scores, strict=True)
         ]
 
-    def added_table(self, block: Block) -> RowTable:
+    def added_table(self, block: EntryBlock) -> RowTable:
         """The table of the readings in `block`. It is cached for as long as the block exists."""
         with self._lock:
             if block not in self._added:

@@ -1,23 +1,22 @@
 """A small pretrained language model, which says how likely each of a few similar texts is."""
 
 import logging
-import shutil
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from filelock import FileLock
 
 from wordctc.errors import InputError
-from wordctc.files import replacing
-from wordctc.runtime.cache import cache_folder
 from wordctc.runtime.concurrency import Lazy
+from wordctc.runtime.session import cached_graph, open_graph
+
+if TYPE_CHECKING:
+    from wordctc.runtime.graph import Graph
 
 log = logging.getLogger(__name__)
 
 SOURCE, REVISION = "HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
-PREPARED = f"smollm2-{REVISION[:8]}-1"  # the last number changes whenever the graph does
+PREPARED = f"smollm2-{REVISION[:8]}-2"  # the last number changes whenever the graph does
 COMMONEST_TOKENS = 1_000  # byte-pair tokens are numbered from the most frequent
 
 
@@ -25,24 +24,12 @@ class TextModel:
     """The model in int8. It is downloaded and prepared once, and threads may share it."""
 
     def __init__(self) -> None:
-        import onnxruntime
-
         from wordctc.runtime.hub import read_tokenizer
-        from wordctc.runtime.session import session_options
 
         self._tokenizer = read_tokenizer(SOURCE, REVISION)
         self._tokenizer.encode_special_tokens = True  # a user's text is only text
-        path = cache_folder() / "encoders" / PREPARED / "model.onnx"
-        options = session_options(threads=1)  # the encoder has the other cores
-        # The first try takes no lock, which a read-only cache would refuse.
-        for lock in (nullcontext(), FileLock(path.parent.with_suffix(".lock"))):
-            with lock:
-                with suppress(Exception):  # missing or damaged; its errors share no other base
-                    self._session = onnxruntime.InferenceSession(path, options)
-                    return
-                if isinstance(lock, FileLock):
-                    _prepare(path)
-        self._session = onnxruntime.InferenceSession(path, options)
+        graph = cached_graph(PREPARED, _build, precise=True)
+        self._session = open_graph(graph, threads=1)  # the encoder has the other cores
 
     def is_commonest(self, word: str) -> bool:
         """Whether the word is among the very commonest, as "would" is and "night" is not."""
@@ -76,13 +63,11 @@ class TextModel:
         return np.bincount(rows, self._session.run(None, inputs)[0][:, 0]).tolist()
 
 
-def _prepare(path: Path) -> None:
+def _build(op: "Graph") -> bytes:
     from wordctc.runtime.hub import locate
-    from wordctc.vocabulary.llama import write_graph  # ONNX is slow to import
+    from wordctc.vocabulary.llama import llama_graph  # ONNX is slow to import
 
-    shutil.rmtree(path.parent, ignore_errors=True)
-    with replacing(path.parent) as scratch:
-        write_graph(locate(SOURCE, REVISION), scratch / path.name)
+    return llama_graph(op, locate(SOURCE, REVISION))
 
 
 def _load() -> TextModel | None:
