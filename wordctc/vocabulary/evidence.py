@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein, Prefix
 
 from wordctc.errors import InputError
+from wordctc.text.dictionary import pronunciations
 from wordctc.text.english import is_ordinary
 from wordctc.text.phones import is_phonetic, read_phones
 from wordctc.text.readings import readings
@@ -90,7 +91,7 @@ def cheap_evidence(match: Match, scorer: Scorer) -> Evidence:
         distance=Levenshtein.normalized_distance(ours, theirs),
         extra_letters=len(ours) - len(theirs),
         letters_from_end=max(len(ours), len(theirs)) - Prefix.similarity(ours, theirs),
-        sound_edits=sound_edits(" ".join(spoken), " ".join(heard)),
+        sound_edits=_sound_edits(match),
         heard_confidence=text.confidence(first, stop)
         if has_head or scorer.hypothesis.force
         else ABSENT,
@@ -108,8 +109,9 @@ def full_evidence(cheap: dict[Match, Evidence], scorer: Scorer) -> dict[Match, E
     all_scores = scorer.scores([alternative(match, scorer) for match in cheap])
     for (match, evidence), scores in zip(cheap.items(), all_scores, strict=True):
         known = {f"{s}_{k}": v for s, score in scores.items() for k, v in score._asdict().items()}
-        texts = map(" ".join, _compared(match))
-        if 0 < evidence.sound_edits <= HOMOPHONE_EDITS and sound_the_same(*texts):
+        texts = list(map(" ".join, _compared(match)))
+        is_guessed = not all(map(pronunciations, texts))  # the dictionary's own count stands
+        if is_guessed and 0 < evidence.sound_edits <= HOMOPHONE_EDITS and sound_the_same(*texts):
             known["sound_edits"] = 0
         found.append((match, evidence._replace(**known)))
     ranked = sorted(found, key=lambda pair: _ending_rank(*pair))
@@ -129,6 +131,14 @@ def alternative(match: Match, scorer: Scorer) -> Alternative:
             )
     ways = [match.before + text + match.ending for text in dict.fromkeys(texts)]
     return Alternative(*match.run[:2], ways, match.text, phones)
+
+
+def _sound_edits(match: Match) -> int:
+    """A respelling is only a rough guide, so the dictionary decides if it has both words."""
+    spelt, heard = (match.reading.respells or "") + match.ending, match.run.spoken
+    if match.reading.respells and pronunciations(spelt) and pronunciations(heard):
+        return sound_edits(spelt, heard)
+    return sound_edits(*map(" ".join, _compared(match)))
 
 
 def _compared(match: Match) -> tuple[Sequence[str], Sequence[str]]:
