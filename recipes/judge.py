@@ -81,7 +81,6 @@ LONG_HARMS = {0: 1.0, 8: 2.5, 10: 6.0}  # by the letters in the entry
 GARBLED_NATS, GARBLED_SHARE = 8.0, 0.25
 MOST_SPOILED = {False: 0.016, True: 0.026}  # of rare words' traps, in real and in synthetic speech
 MOST_MISLED = {False: 0.19, True: 0.25}
-DISTRACTOR_NATS = -0.5  # a missed entry is a worse mistake than its one word suggests
 FEWEST_TRAPS = 100  # from which a threshold can be estimated
 
 log = logging.getLogger(__name__)
@@ -192,7 +191,7 @@ class Task:
         return f"thresholds {self.judge().thresholds}"
 
     def save(self, folder: Path) -> None:
-        settings = {"thresholds": self.judge().thresholds, "distractor_threshold": DISTRACTOR_NATS}
+        settings = {"thresholds": self.judge().thresholds}
         metadata = {"settings": json.dumps(settings)}
         with replacing(JUDGE) as scratch:
             save_file(self.module.state_dict(), scratch, metadata)

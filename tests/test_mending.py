@@ -118,7 +118,7 @@ def test_the_sound_keeps_a_word_that_is_spelt_like_an_entry(english):
 
 def test_stretches_that_were_not_said_are_left_alone_and_counted(decoder, caplog):
     assert mend(decoder, SAMPLE, f"{FRENCH} {HEARD} {OTHER}").text == f"{FRENCH} {RIGHT} {OTHER}"
-    assert "1 stretch(es) not matching the sound" in caplog.text
+    assert "1 stretch(es) not matching the audio, at " in caplog.text
     assert "1 stretch(es) in another language" in caplog.text
 
 

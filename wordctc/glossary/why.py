@@ -83,7 +83,7 @@ def explain_entry(
         raise InputError(f"{entry.text}: {alone.report.reasons[entry.text]}")
     alone = alone or model.compile_words([replace(entry, boost=0.0)])  # it is an everyday word
     recorder = _Recorder(decoder.vocabulary.rows)
-    job = pipeline.Job(utterance, utterance.path, replace(decoder, vocabulary=recorder))
+    job = pipeline.Input(utterance, utterance.path, replace(decoder, vocabulary=recorder))
     list(pipeline.run(model.encoder, [job], _raise))
 
     def vocabulary(line: Entry) -> Vocabulary:

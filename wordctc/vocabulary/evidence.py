@@ -73,8 +73,9 @@ def cheap_evidence(match: Match, scorer: Scorer) -> Evidence:
     ours, theirs = "".join(spoken), "".join(heard)
     frequency = min(zipf_of(word) * (word != UNKNOWN) for word in heard)
     ordinary = all(map(is_ordinary, heard))
-    if match.reading.is_taught and match.reading.entry.is_boosted and match.has_same_letters:
-        frequency, ordinary = 0.0, False  # its author knows that it is recognised as those words
+    if match.reading.is_taught and match.has_same_letters and not (ordinary and len(heard) == 1):
+        # Teaching refuses a common phrase, so these words are only the recogniser's spelling of it.
+        frequency, ordinary, heard, spoken = 0.0, False, [theirs], [ours]
     elif scorer.is_foreign and text.is_lower_case(first, stop):
         frequency, ordinary = max(frequency, FOREIGN_ZIPF), True
     elif scorer.hypothesis.cased and text.has_name(first, stop, heard):

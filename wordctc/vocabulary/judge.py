@@ -108,7 +108,6 @@ class Judge:
     weights: Weights
     # The log odds against a neighbour that an entry must pass, by the sources of its evidence.
     thresholds: Mapping[str, float]
-    distractor_threshold: float = 0.0  # the same against a distractor, on a list of usual length
 
     def log_odds(self, evidence: Sequence[Evidence], entries: float) -> list[float]:
         """That each match's entry was said, on a list of so many. Above 0, it is written."""
@@ -152,8 +151,8 @@ class Judge:
         return values.mean(axis=0) + prior_odds(evidence)
 
     def against_both(self, outputs: Floats, thresholds: ArrayLike, entries: float) -> Floats:
-        """(matches,): the log odds against either cause, once each has passed its threshold."""
-        crowding = self.distractor_threshold + math.log(max(entries, SHORT_LIST) / USUAL_LIST)
+        """(matches,): the log odds against either cause, of which the first has a threshold."""
+        crowding = math.log(max(entries, SHORT_LIST) / USUAL_LIST)
         return -np.logaddexp(np.subtract(thresholds, outputs[:, 0]), crowding - outputs[:, 1])
 
 

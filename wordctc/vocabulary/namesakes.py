@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from wordctc.text.english import is_ordinary, is_short_name, sounds_of
+from wordctc.text.english import is_mixed_case, is_ordinary, is_short_name, sounds_of
 from wordctc.vocabulary import names
 from wordctc.vocabulary.evidence import HOMOPHONE_EDITS
 from wordctc.vocabulary.pronouncing import sound_edits, sound_the_same
@@ -50,10 +50,19 @@ def by_the_sentence(
 
 
 def _takes_everyday_words(match: Match, scorer: Scorer) -> bool:
-    """Whether a name, or a word with a hyphen, would replace them unless its author insists."""
+    """Whether a name, an odd spelling or a word with a hyphen would replace everyday words."""
     text, heard = match.text, match.run.spoken
-    if match.reading.insisted or scorer.is_foreign or (text.islower() and "-" not in text):
+    if match.reading.insisted or scorer.is_foreign or match.is_spelt_out:
         return False
+    # Between two ordinary words, as "grey" and "gray" are, the one that is listed is wanted.
+    if (
+        text.islower()
+        and "-" not in text
+        and (is_ordinary(match.reading.text) or " " in text or scorer.hypothesis.compete)
+    ):
+        return False
+    if match.ending and is_mixed_case(match.reading.text):
+        heard = heard.removesuffix(match.ending)  # "iphones" is no everyday word
     if text == scorer.text.heard(*match.run[:2]):
         return False
     # Symbols and digits are seldom said by chance, but "a one-way street" is no "A1".

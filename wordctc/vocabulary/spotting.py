@@ -68,15 +68,21 @@ class Match(NamedTuple):
         return self.spoken.replace(" ", "") == self.run.spoken.replace(" ", "")
 
     @property
+    def is_spelt_out(self) -> bool:
+        """Whether the run has the entry's letters, and names one of them, as "s l a" does."""
+        words = self.run.spoken.split()
+        return self.has_same_letters and any(len(word) == 1 and word not in "ai" for word in words)
+
+    @property
     def is_exact(self) -> bool:
-        """Whether it was heard to the letter: as its own words, in its own parts, or spelt out."""
-        if self.reading.respells or self.reading.is_taught:  # those letters are not its own
+        """Whether it was recognised letter for letter: as its own words or parts, or spelt out."""
+        if self.reading.is_taught:  # with a boost, its author has asked for these very words
+            return self.reading.entry.is_boosted and self.spoken == self.run.spoken
+        if self.reading.respells or not self.has_same_letters:
             return False
-        heard = self.run.spoken
         parts = re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", self.reading.text).lower() + self.ending
         # Other words with the same letters may be a coincidence: "an drew", "the rapist".
-        spelt = any(len(word) == 1 and word not in "ai" for word in heard.split())
-        return self.has_same_letters and (spelt or heard in (self.spoken, parts))
+        return self.is_spelt_out or self.run.spoken in (self.spoken, parts)
 
     @property
     def differing(self) -> tuple[list[str], list[str]]:
