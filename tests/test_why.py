@@ -21,7 +21,8 @@ def model(models, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("entry", "cause"), [("stitched", "probability 0.[0-4]"), ("Last Weak 5", "must be said")]
+    ("entry", "cause"),
+    [("stitched", "probability 0.[0-4]"), ("aspirin 5 mg", "(must be said|number never changes)")],
 )
 def test_it_says_what_held_an_entry_back(cli, model, entry, cause):
     assert re.search(f"not written.*{cause}", cli("vocab", "why", entry, SAMPLE).out)
@@ -33,7 +34,7 @@ def test_the_proposed_line_writes_the_entry_and_a_written_one_needs_none(cli, mo
     plain = model.transcribe(SAMPLE).text
     assert model.transcribe(SAMPLE, add_words=[line]).text == plain.replace("switched", "stitched")
     lines = cli("vocab", "why", "Apixaban", SAMPLE).out.splitlines()
-    assert ", written" in lines[0] and lines[-1] == "No other place comes close."
+    assert ", written" in lines[0] and lines[-1].startswith("No other place comes close")
 
 
 def test_bad_input_gets_one_line(cli, model, tmp_path):

@@ -19,7 +19,9 @@ PLACES = 3  # that are shown, besides any further ones at which the entry is wri
 SCORED_MATCHES = 40  # in each chunk: those whose rows are nearest to the entry's
 SPARE_NATS = 0.5  # in a proposed boost, since another CPU rounds the scores differently
 MILD_BOOST = 3  # a higher one does more harm than a sounds-like form that is no word
-FAR_NATS = -6.0  # such a place gets no line if the entry is already written somewhere
+LOSS_WEIGHT = 0.2  # the judge alone would rank any garbled word first, however unlike the entry
+# A place that ranks lower gets no line: the first if the entry is already written somewhere.
+FAR_NATS, FARTHEST_NATS = -6.0, -22.0
 
 Chunks = Sequence[Sequence[Hypothesis]]
 
@@ -28,7 +30,8 @@ class Place(NamedTuple):
     """Some recognised words that the entry resembles."""
 
     edit: Edit  # with the `reason` why it is not made, unless it is
-    closeness: float  # the log odds by the audio alone, which no rule lowers
+    closeness: float  # the judge's log odds, which no rule lowers
+    rank: float  # the same, less a share of any loss against those words
     spoken: str  # those words in lower case, with no punctuation
 
 
@@ -50,7 +53,7 @@ class Explanation:
             place = f'{edit.heard[0].start:.2f} s: heard "{text_of(edit.heard)}"'
             yield f"{place}, {outcome}{odds}{why}"
         if not self.target:
-            yield "No other place comes close." if self.places else "No speech comes close."
+            yield "No other place comes close; give --at SECONDS if you know of one."
         elif not self.line:
             yield "No line writes it at the best place that is left; try `wordctc vocab teach`."
         else:
@@ -96,7 +99,8 @@ def explain_entry(
         found.sort(key=lambda place: _seconds_from(place.edit, at))
     places = [p for rank, p in enumerate(found) if rank < PLACES or p.edit.is_made]
     left = [place for place in places[: 1 if at is not None else None] if not place.edit.is_made]
-    if not left or (at is None and len(left) < len(places) and left[0].closeness < FAR_NATS):
+    least = FAR_NATS if len(left) < len(places) else FARTHEST_NATS
+    if not left or (at is None and left[0].rank < least):
         return Explanation(places)
     target, trials = left[0], []
     own = [c for c in chunks if any(target.edit.heard[0] in h.kept.words for h in c)]
@@ -120,10 +124,11 @@ def _places(
         matches = alone.matches(scorer, everywhere=True)
         nearest = sorted(matches, key=lambda match: match.run.cosine - match.cosine)
         matches = {match: matches[match] for match in nearest[:SCORED_MATCHES]}
-        closeness = {v.match: v.log_odds for v in listed.weighed(matches, scorer)}
+        weighed = {verdict.match: verdict for verdict in listed.weighed(matches, scorer)}
         for verdict in listed.verdicts(matches, scorer):
             match, edit = verdict.match, listed.refusal(verdict, scorer)
-            odds = closeness.get(match, -math.inf)
+            scored = weighed.get(match, verdict)
+            odds, loss = scored.log_odds, min(0.0, scored.evidence.nats)
             odds = math.inf if match.is_exact or is_homophone(match, scorer) else odds
             rivals = [other for other in made if _overlap(other, edit)]
             if written := [other for other in rivals if other.entry == edit.entry]:
@@ -132,9 +137,11 @@ def _places(
                 edit = replace(edit, probability=0.0, reason=f'"{rivals[0].form}" fits better')
             elif verdict.is_accepted:
                 edit = replace(edit, probability=0.0, reason="other entries were spotted first")
-            found.append(Place(edit, odds, match.run.spoken))
+            found.append(
+                Place(edit, odds, max(odds, FAR_NATS) + LOSS_WEIGHT * loss, match.run.spoken)
+            )
     places: list[Place] = []
-    for place in sorted(found, key=lambda p: (p.closeness, p.edit.probability), reverse=True):
+    for place in sorted(found, key=lambda p: (p.rank, p.edit.probability), reverse=True):
         if not any(_overlap(place.edit, other.edit) for other in places):
             places.append(place)
     return places

@@ -73,8 +73,10 @@ def cheap_evidence(match: Match, scorer: Scorer) -> Evidence:
     ours, theirs = "".join(spoken), "".join(heard)
     frequency = min(zipf_of(word) * (word != UNKNOWN) for word in heard)
     ordinary = all(map(is_ordinary, heard))
-    if match.reading.is_taught and match.has_same_letters and not (ordinary and len(heard) == 1):
+    is_alike = match.has_same_letters or len(match.run.spoken.split()) > len(heard)
+    if match.reading.is_taught and is_alike and not is_ordinary(match.run.spoken):
         # Teaching refuses a common phrase, so these words are only the recogniser's spelling of it.
+        ours, theirs = match.spoken.replace(" ", ""), match.run.spoken.replace(" ", "")
         frequency, ordinary, heard, spoken = 0.0, False, [theirs], [ours]
     elif scorer.is_foreign and text.is_lower_case(first, stop):
         frequency, ordinary = max(frequency, FOREIGN_ZIPF), True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from wordctc.text.dictionary import pronunciations
 from wordctc.text.english import is_mixed_case, is_ordinary, is_short_name, sounds_of
 from wordctc.vocabulary import names
 from wordctc.vocabulary.evidence import HOMOPHONE_EDITS
@@ -54,12 +55,9 @@ def _takes_everyday_words(match: Match, scorer: Scorer) -> bool:
     text, heard = match.text, match.run.spoken
     if match.reading.insisted or scorer.is_foreign or match.is_spelt_out:
         return False
-    # Between two ordinary words, as "grey" and "gray" are, the one that is listed is wanted.
-    if (
-        text.islower()
-        and "-" not in text
-        and (is_ordinary(match.reading.text) or " " in text or scorer.hypothesis.compete)
-    ):
+    # Between two real words in lower case, as "grey" and "gray" are, the listed one is wanted.
+    is_word = " " in text or pronunciations(match.reading.text) or scorer.hypothesis.compete
+    if text.islower() and "-" not in text and is_word:
         return False
     if match.ending and is_mixed_case(match.reading.text):
         heard = heard.removesuffix(match.ending)  # "iphones" is no everyday word
