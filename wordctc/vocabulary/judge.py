@@ -22,7 +22,6 @@ DISSENT = 0.25  # the weight of a source that is against an entry, beside the on
 USUAL_NATS, BEYOND_WEIGHT = (-12.0, 5.0), 0.4
 RIVAL_LETTERS, RIVAL_DISTANCE, RIVALRY_NATS = 9, 0.25, 2.0
 RIVAL_THRESHOLD = 1.0  # further nats, since mistaking one such word for the other does most harm
-DISTRACTOR_THRESHOLD = -0.3  # nats: a missed entry matters more than its one word suggests
 # Each input is clipped to a range, beyond which it says nothing new.
 RANGES = {
     "heard_frequency": (0, 7),
@@ -152,8 +151,8 @@ class Judge:
         return values.mean(axis=0) + prior_odds(evidence)
 
     def against_both(self, outputs: Floats, thresholds: ArrayLike, entries: float) -> Floats:
-        """(matches,): the log odds against either cause, once each has passed its threshold."""
-        crowding = DISTRACTOR_THRESHOLD + math.log(max(entries, SHORT_LIST) / USUAL_LIST)
+        """(matches,): the log odds against either cause, of which the first has a threshold."""
+        crowding = math.log(max(entries, SHORT_LIST) / USUAL_LIST)
         return -np.logaddexp(np.subtract(thresholds, outputs[:, 0]), crowding - outputs[:, 1])
 
 
