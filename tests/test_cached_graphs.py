@@ -9,6 +9,8 @@ from sounds import HUMMED, hum
 
 from wordctc.encoders.parakeet import Parakeet
 
+pytestmark = pytest.mark.usefixtures("downloads")
+
 
 @pytest.fixture
 def encode(tmp_path, monkeypatch):

@@ -18,7 +18,10 @@ from wordctc.errors import InputError
 from wordctc.recognition.lines import Outcome
 from wordctc.recognition.progress_file import ProgressFile
 
-pytestmark = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it reads /proc")
+pytestmark = [
+    pytest.mark.usefixtures("spawn"),
+    pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it reads /proc"),
+]
 
 
 def readers(pipe, ancestor):

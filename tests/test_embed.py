@@ -14,6 +14,8 @@ from wordctc.nn.acoustic import FrameEmbedder, NetworkConfig, spec_augment
 STORED = STORED_MODEL.parent / "embedder-1"
 SAID = np.array(" ".join(HUMMED).split())
 
+pytestmark = pytest.mark.usefixtures("training")
+
 
 @pytest.fixture
 def train(cli, hummed_words, tmp_path):

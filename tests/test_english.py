@@ -22,6 +22,8 @@ from wordctc.runtime.hub import locate
 
 ROOT = Path(__file__).parents[1]
 
+pytestmark = pytest.mark.usefixtures("downloads")
+
 
 @pytest.fixture(scope="module")
 def speech(data):

@@ -9,6 +9,8 @@ from wordctc.runtime.hub import locate
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
+pytestmark = pytest.mark.usefixtures("downloads")
+
 
 @pytest.fixture
 def example(monkeypatch, capsys):

@@ -28,6 +28,8 @@ QUICK = "layers=2", "rank=2", "passes=4", "batch_seconds=2", "bfloat16=false", "
 USUAL = "significance=0.05"
 HIGHER = 21_000  # Hz. Hummed speech that is played at this rate has a strong accent.
 
+pytestmark = pytest.mark.usefixtures("training")
+
 
 @pytest.fixture(scope="module")
 def start(hummed, tmp_path_factory):

@@ -21,6 +21,8 @@ from wordctc.grounding.tagger import TAGGER
 COLOURS = ["red", "red", "blue", "blue", "green", "green", "red", "blue"]
 SPLITS = {"train": range(6), "dev": [6], "test": [7]}
 
+pytestmark = pytest.mark.usefixtures("training")
+
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):

@@ -27,6 +27,8 @@ SAVERS = {
     "data2vec": partial(save_wav2vec2, kind="data2vec-audio"),
 }
 
+pytestmark = pytest.mark.usefixtures("training")
+
 
 @pytest.fixture(autouse=True)
 def _float32_and_a_cache_of_its_own(monkeypatch, tmp_path):

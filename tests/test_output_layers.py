@@ -14,6 +14,8 @@ from wordctc.training.tasks.registry import train
 STORED_EMBEDDER = STORED_MODEL.parent / "embedder-1"
 NETWORK = "head.network={kind: bilstm, width: 16, layers: 1, stride: 8}"
 
+pytestmark = pytest.mark.usefixtures("training")
+
 
 @pytest.fixture(scope="module")
 def multiview(hummed, hummed_words, tmp_path_factory):

@@ -20,6 +20,8 @@ from wordctc.vocabulary.pronouncing import guess, likeliest
 
 SAID = "the doctor switched her from aspirin to apixaban last week"
 
+pytestmark = pytest.mark.usefixtures("training")
+
 
 def phone_errors(model):
     (frames,) = encode_speech(model.encoder, [audio.read(SAMPLE)])

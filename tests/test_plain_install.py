@@ -11,6 +11,8 @@ STORED = STORED_MODEL.parent
 ABSENT = ["sentencepiece", "tensorboardX", "torch", "torchaudio", "transformers"]
 COMMAND = "from wordctc.__main__ import run; run()"
 
+pytestmark = pytest.mark.usefixtures("downloads")
+
 
 def plainly(*arguments, program=COMMAND):
     hiding = f"import sys; sys.modules.update(dict.fromkeys({ABSENT})); "

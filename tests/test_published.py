@@ -23,6 +23,8 @@ from wordctc.runtime.hub import EncoderUnavailableError, locate
 TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-tiny"
 CLINIC, GLOSSARY = SAMPLE.with_name("clinic.flac"), SAMPLE.with_name("glossary.txt")
 
+pytestmark = pytest.mark.usefixtures("downloads")
+
 
 def published(name):
     try:

@@ -35,6 +35,8 @@ BACKCHANNELS = "uh-huh um-hum mhm mm-hm mm-hmm um-hmm uh-hmm mm-huh uh-uh huh-uh
 
 needs_sctk = pytest.mark.skipif(not find("sclite"), reason="needs NIST's SCTK")
 
+pytestmark = pytest.mark.usefixtures("training")
+
 
 @needs_sctk
 def test_one_command_writes_the_table_and_then_has_nothing_left_to_do(cli, tmp_path, monkeypatch):

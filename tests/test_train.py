@@ -23,6 +23,8 @@ from wordctc.training.summary import RunSummary
 from wordctc.training.tasks.ctc_task import CtcTask
 from wordctc.training.tasks.registry import TASKS
 
+pytestmark = pytest.mark.usefixtures("training")
+
 
 def curve(folder, column):
     with open(folder / "curves.csv") as file:

@@ -8,6 +8,7 @@ Operators are written in the fused form that ONNX Runtime would give them, so a 
 import io
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 import onnx
@@ -80,7 +81,7 @@ class _Conformer:
 
     def subsampling(self, x: str, name: str, output: str) -> str:
         op, pad = self.op, self.config["subsampling_conv_kernel_size"] // 2
-        halve = {"strides": [2, 2], "pads": [pad] * 4}
+        halve: dict[str, Any] = {"strides": [2, 2], "pads": [pad] * 4}
         halvings = int(math.log2(self.config["subsampling_factor"]))
         channels = self.config["subsampling_conv_channels"]
         x = op("Relu", op("Conv", x, *self.layer(f"{name}.layers.0"), **halve))

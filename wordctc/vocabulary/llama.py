@@ -42,7 +42,7 @@ def llama_graph(op: Graph, source: Path) -> bytes:
             x = op("Add", op("Mul", x, cosines), op("Mul", op("MatMul", x, quarter_turn), sines))
         return op("Transpose", x, perm=order)
 
-    rates = np.tile(config["rope_theta"] ** -np.arange(0, 1, 2 / size, np.float32), 2)
+    rates = np.tile(config["rope_theta"] ** -np.arange(0, 1, 2 / size, dtype=np.float32), 2)
     positions = op("Reshape", op("Cast", "positions", to=TensorProto.FLOAT), [-1, 1, 1, 1])
     cosines, sines = (op(wave, op("Mul", positions, rates)) for wave in ("Cos", "Sin"))
     quarter_turn = np.kron([[0, 1], [-1, 0]], np.eye(size // 2)).astype(np.float32)
