@@ -22,7 +22,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # A test that uses one of these, itself or through another fixture, is marked `slow`.
-SLOW_FIXTURES = {"downloads", "data", "browser", "training", "spawn", "torchrun"}
+SLOW_FIXTURES = {"downloads", "data", "browser", "training", "lengthy", "spawn", "torchrun"}
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects among the tests
@@ -53,6 +53,11 @@ def downloads():
 @pytest.fixture(scope="session")
 def training():
     """For a test that trains for more than a moment."""
+
+
+@pytest.fixture(scope="session")
+def lengthy():
+    """For a test that starts a server, or works through much audio."""
 
 
 @pytest.fixture(scope="session")

@@ -84,6 +84,7 @@ def test_arrays_of_any_layout_agree():
 
 
 @given(st.lists(st.tuples(st.integers(1, 400), st.integers(0, 400)), max_size=5), st.integers(1, 9))
+@pytest.mark.usefixtures("lengthy")
 def test_chunks_hold_all_the_sound_once_and_little_of_the_silence(tenths, blocks):
     """Any run of sounds and silences, however the stream is cut into blocks."""
     loud = np.repeat([True, False] * len(tenths), 10 * np.ravel(tenths).astype(int))  # by tick

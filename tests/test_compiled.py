@@ -185,6 +185,7 @@ def eight_threads():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.usefixtures("downloads")
 def test_eight_threads_with_their_own_lists_share_one_encoder(english):
     together, serial, added, peak_bytes = json.loads(
         subprocess.check_output([sys.executable, __file__])

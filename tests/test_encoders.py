@@ -22,6 +22,8 @@ from wordctc.training.splicing import SpliceConfig, Splicer
 SMALL = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 SMALL |= {"intermediate_size": 16, "conv_dim": [8] * 7, "num_conv_pos_embedding_groups": 2}
 
+pytestmark = pytest.mark.usefixtures("lengthy")
+
 
 class Mels:
     name, dim, frame_seconds, labels = "mels", 20, 0.01, None
@@ -83,6 +85,7 @@ def test_an_unsupported_architecture_lists_the_supported(tmp_path):
         EncoderConfig(str(tmp_path)).open()
 
 
+@pytest.mark.usefixtures("training")
 def test_an_own_encoder_gets_a_subword_layer_and_spliced_words(hummed, tmp_path, cli, monkeypatch):
     (tmp_path / "r.yaml").write_text(
         f"train: {hummed / 'train.jsonl'}\n"

@@ -89,6 +89,7 @@ def test_forcing_the_transducer_sums_over_every_alignment(transducers, monkeypat
     assert given_up == pytest.approx(totals[:1], abs=1e-4)
 
 
+@pytest.mark.usefixtures("downloads")
 def test_whisper_decodes_times_and_forces_as_transformers_does():
     from transformers import AutoProcessor, WhisperForConditionalGeneration
 

@@ -15,6 +15,8 @@ from wordctc.search.units import Units
 
 STORED = STORED_MODEL.parent
 
+pytestmark = pytest.mark.usefixtures("lengthy")
+
 
 @pytest.fixture
 def folder(hummed, tmp_path):

@@ -34,6 +34,8 @@ FOX = wav(hum("fox sings"))
 LONG = wav(np.tile(phrases(HUMMED), 6))  # over a minute
 EOF = '{"eof" : 1}'
 
+pytestmark = pytest.mark.usefixtures("lengthy")
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):

@@ -24,6 +24,8 @@ from wordctc.vocabulary.vocabulary import Vocabulary
 
 ROOT = Path(__file__).parents[1]
 
+pytestmark = pytest.mark.usefixtures("lengthy")
+
 
 @pytest.fixture(scope="module")
 def model():

@@ -22,6 +22,7 @@ DISSENT = 0.25  # the weight of a source that is against an entry, beside the on
 USUAL_NATS, BEYOND_WEIGHT = (-12.0, 5.0), 0.4
 RIVAL_LETTERS, RIVAL_DISTANCE, RIVALRY_NATS = 9, 0.25, 2.0
 RIVAL_THRESHOLD = 1.0  # further nats, since mistaking one such word for the other does most harm
+TILT, TILT_FROM_NATS = 0.06, 5.0  # chosen on the rare words of the safety benchmark
 # Each input is clipped to a range, beyond which it says nothing new.
 RANGES = {
     "heard_frequency": (0, 7),
@@ -76,6 +77,16 @@ def prior_odds(evidence: ArrayLike) -> Floats:
     return (BEYOND_WEIGHT * beyond - RIVALRY_NATS * _rivalry(raw))[:, None]
 
 
+def _tilt(evidence: Evidence) -> float:
+    """Nats that are added to the threshold against a word that a word head's lexicon knows.
+
+    On speech that is new to the head, the networks make too little of a large loss in the audio.
+    """
+    if not evidence.heard_frequency or math.isnan(evidence.head_gain):
+        return 0.0
+    return TILT * (max(-evidence.nats, TILT_FROM_NATS) - 2 * TILT_FROM_NATS)
+
+
 def _as_array(evidence: ArrayLike) -> Floats:
     return np.asarray(evidence, np.float32).reshape(-1, len(RANGES))
 
@@ -112,7 +123,7 @@ class Judge:
     def log_odds(self, evidence: Sequence[Evidence], entries: float) -> list[float]:
         """That each match's entry was said, on a list of so many. Above 0, it is written."""
         thresholds = [self.threshold(list(known.gains)) for known in evidence]
-        caution = RIVAL_THRESHOLD * _rivalry(_as_array(evidence))
+        caution = RIVAL_THRESHOLD * _rivalry(_as_array(evidence)) + list(map(_tilt, evidence))
         return self.against_both(self.outputs(evidence), caution + thresholds, entries).tolist()
 
     def first_log_odds(self, evidence: Sequence[Evidence], entries: float) -> list[float]:
