@@ -78,11 +78,11 @@ def prior_odds(evidence: ArrayLike) -> Floats:
 
 
 def _tilt(evidence: Evidence) -> float:
-    """Nats that are added to the threshold against a word that a word head's lexicon knows.
+    """Nats that are added to the threshold against a known word that a rescored head wrote.
 
     On speech that is new to the head, the networks make too little of a large loss in the audio.
     """
-    if not evidence.heard_frequency or math.isnan(evidence.head_gain):
+    if not evidence.heard_frequency or math.isnan(evidence.head_gain + evidence.subword_gain):
         return 0.0
     return TILT * (max(-evidence.nats, TILT_FROM_NATS) - 2 * TILT_FROM_NATS)
 

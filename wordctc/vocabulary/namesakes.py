@@ -13,6 +13,7 @@ from wordctc.vocabulary.spotting import Match
 from wordctc.vocabulary.verdicts import CLOSE_NATS, Verdict
 
 BY_THE_SENTENCE = "the sentence calls for the everyday word"
+WORD_ZIPF = 2.0  # above it, a spelling that the dictionary lacks is a word too, as "honours" is
 _WORDS_ALONE = re.compile(r"[^\W\d_]+(?:[ '’-][^\W\d_]+)*'?")
 
 
@@ -56,8 +57,9 @@ def _takes_everyday_words(match: Match, scorer: Scorer) -> bool:
     if match.reading.insisted or scorer.is_foreign or match.is_spelt_out:
         return False
     # Between two real words in lower case, as "grey" and "gray" are, the listed one is wanted.
-    is_word = " " in text or pronunciations(match.reading.text) or scorer.hypothesis.compete
-    if text.islower() and "-" not in text and is_word:
+    typed = match.reading.text
+    is_word = " " in text or pronunciations(typed) or scorer.lexicon.zipf_of(typed) >= WORD_ZIPF
+    if text.islower() and "-" not in text and (is_word or scorer.hypothesis.compete):
         return False
     if match.ending and is_mixed_case(match.reading.text):
         heard = heard.removesuffix(match.ending)  # "iphones" is no everyday word
