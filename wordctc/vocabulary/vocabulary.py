@@ -26,6 +26,7 @@ from wordctc.vocabulary.written import Splice, WrittenText, in_place_of
 
 HOPELESS_NATS = -5.0  # by the cheap evidence; no score of the audio would make up for less
 LEAST_CONFIDENCE = 0.3
+GIVEN_CAUTION = 4  # a given text is often right where the encoder, which judges it, is wrong
 BY_THE_SEARCH = "the word head prefers what was heard"
 
 Matches = dict[Match, Evidence]
@@ -147,6 +148,8 @@ class Vocabulary:
 
     def _length(self, scorer: Scorer) -> float:
         """The list's length, or more where all is unclear: some entry fits any garbled word."""
+        if scorer.hypothesis.is_given:
+            return len(self) * GIVEN_CAUTION
         return len(self) / max(scorer.text.usual_confidence, LEAST_CONFIDENCE) ** 3
 
 
