@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from rapidfuzz.distance import Levenshtein
+
 from wordctc.errors import InputError
-from wordctc.text.dictionary import respellings
+from wordctc.text.dictionary import homophones, respellings
 from wordctc.text.english import is_ordinary
 from wordctc.text.readings import hinted, readings
 from wordctc.text.wordlist import Entry
 from wordctc.vocabulary.lexicon import Lexicon
 
+VARIANT_LETTERS = 7
 SHORTEST_PART = 4  # letters in a word that may stand for its whole entry
 
 
@@ -60,6 +63,7 @@ def readings_of(entry: Entry, lexicon: Lexicon, alphabet: str) -> list[Reading]:
         if (insisted := entry.is_boosted or spoken in asked)
         or spoken == entry.text.lower() != entry.text  # the sentence decides on a name like "Will"
         or not lexicon.is_everyday(spoken)
+        or (spoken == entry.text and _has_another_spelling(spoken))
     ]
     if " " in entry.text:
         found += _parts_of(entry, lexicon, alphabet)
@@ -73,6 +77,12 @@ def readings_of(entry: Entry, lexicon: Lexicon, alphabet: str) -> list[Reading]:
         if not lexicon.is_everyday(plain)
         if all(plain.replace(" ", "") != other.key for other in found)
     ]
+
+
+def _has_another_spelling(word: str) -> bool:
+    """Whether the recogniser may write a long word otherwise, as "defence" for "defense"."""
+    others = homophones(word) if len(word) >= VARIANT_LETTERS else ()
+    return any(other.isalpha() and Levenshtein.distance(word, other) == 1 for other in others)
 
 
 def _parts_of(entry: Entry, lexicon: Lexicon, alphabet: str) -> Iterator[Reading]:

@@ -23,6 +23,8 @@ USUAL_NATS, BEYOND_WEIGHT = (-12.0, 5.0), 0.4
 RIVAL_LETTERS, RIVAL_DISTANCE, RIVALRY_NATS = 9, 0.25, 2.0
 RIVAL_THRESHOLD = 1.0  # further nats, since mistaking one such word for the other does most harm
 TILT, TILT_FROM_NATS = 0.06, 5.0  # chosen on the rare words of the safety benchmark
+# Real lists hold more odd spellings of ordinary words than the distractors of training do.
+ORDINARY_CROWDING = 4
 # Each input is clipped to a range, beyond which it says nothing new.
 RANGES = {
     "heard_frequency": (0, 7),
@@ -124,7 +126,8 @@ class Judge:
         """That each match's entry was said, on a list of so many. Above 0, it is written."""
         thresholds = [self.threshold(list(known.gains)) for known in evidence]
         caution = RIVAL_THRESHOLD * _rivalry(_as_array(evidence)) + list(map(_tilt, evidence))
-        return self.against_both(self.outputs(evidence), caution + thresholds, entries).tolist()
+        lengths = [entries * (ORDINARY_CROWDING if e.heard_ordinary else 1) for e in evidence]
+        return self.against_both(self.outputs(evidence), caution + thresholds, lengths).tolist()
 
     def first_log_odds(self, evidence: Sequence[Evidence], entries: float) -> list[float]:
         """A rough guess at the same, from the evidence that there is before any audio is scored.
@@ -161,9 +164,9 @@ class Judge:
             values = values @ self.weights[f"{layer}.weight"] + self.weights[f"{layer}.bias"]
         return values.mean(axis=0) + prior_odds(evidence)
 
-    def against_both(self, outputs: Floats, thresholds: ArrayLike, entries: float) -> Floats:
+    def against_both(self, outputs: Floats, thresholds: ArrayLike, entries: ArrayLike) -> Floats:
         """(matches,): the log odds against either cause, of which the first has a threshold."""
-        crowding = math.log(max(entries, SHORT_LIST) / USUAL_LIST)
+        crowding = np.log(np.maximum(entries, SHORT_LIST) / USUAL_LIST)
         return -np.logaddexp(np.subtract(thresholds, outputs[:, 0]), crowding - outputs[:, 1])
 
 

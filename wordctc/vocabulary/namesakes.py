@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from wordctc.text.dictionary import pronunciations
 from wordctc.text.english import is_mixed_case, is_ordinary, is_short_name, sounds_of
 from wordctc.vocabulary import names
 from wordctc.vocabulary.evidence import HOMOPHONE_EDITS
@@ -13,7 +12,6 @@ from wordctc.vocabulary.spotting import Match
 from wordctc.vocabulary.verdicts import CLOSE_NATS, Verdict
 
 BY_THE_SENTENCE = "the sentence calls for the everyday word"
-WORD_ZIPF = 2.0  # above it, a spelling that the dictionary lacks is a word too, as "honours" is
 _WORDS_ALONE = re.compile(r"[^\W\d_]+(?:[ '’-][^\W\d_]+)*'?")
 
 
@@ -52,14 +50,11 @@ def by_the_sentence(
 
 
 def _takes_everyday_words(match: Match, scorer: Scorer) -> bool:
-    """Whether a name, an odd spelling or a word with a hyphen would replace everyday words."""
+    """Whether a name or a word with a hyphen would replace everyday words."""
     text, heard = match.text, match.run.spoken
     if match.reading.insisted or scorer.is_foreign or match.is_spelt_out:
         return False
-    # Between two real words in lower case, as "grey" and "gray" are, the listed one is wanted.
-    typed = match.reading.text
-    is_word = " " in text or pronunciations(typed) or scorer.lexicon.zipf_of(typed) >= WORD_ZIPF
-    if text.islower() and "-" not in text and (is_word or scorer.hypothesis.compete):
+    if text.islower() and "-" not in text:  # of "grey" and "gray", the listed one is wanted
         return False
     if match.ending and is_mixed_case(match.reading.text):
         heard = heard.removesuffix(match.ending)  # "iphones" is no everyday word
