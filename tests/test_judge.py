@@ -29,3 +29,5 @@ def test_a_known_word_gives_way_only_if_the_audio_is_for_the_entry():
 def test_a_longer_list_needs_more_evidence():
     one, few, many = (share_accepted(drawn(), entries) for entries in (1, 5, 10_000))
     assert one == few > many
+    rare = drawn(heard_ordinary=0)  # against an ordinary word, a list counts as longer
+    assert share_accepted(rare, 1) == share_accepted(rare, 30) > share_accepted(rare, 10_000)
