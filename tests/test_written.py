@@ -147,3 +147,8 @@ def test_a_word_does_not_span_a_pause_that_was_left_out():
     words = Transcript((Word("a", 0, 2, 1.0), Word("b", 2, 3, 1.0), Word("c", 3, 8, 1.0)))
     timed = in_seconds(words, times, 0.1, (0.0, 0.05)).words
     assert [(word.start, word.end) for word in timed] == [(0.0, 0.2), (0.2, 0.35), (9.0, 9.4)]
+
+
+@pytest.mark.parametrize(("word", "entry"), [("panting", "painting"), ("inhuman", "inhumane")])
+def test_a_word_that_differs_in_a_vowel_stays_though_the_decoder_is_unsure(decode, word, entry):
+    assert decode(f"It was {word} then.", [entry]).text == f"It was {word} then."
