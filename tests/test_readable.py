@@ -54,6 +54,12 @@ def said(text, start=0.0, channel=None):
         ("between five and ten percent", "between 5 and 10%"),
         ("from nineteen eighty to nineteen ninety", "from 1980 to 1990"),
         ("the nineteen eighty four election", "the 1984 election"),
+        ("in two thousand twenty we opened stores", "in 2020 we opened stores"),
+        ("in two thousand twenty revenue grew", "in 2020 revenue grew"),
+        ("in two thousand one the towers fell", "in 2001 the towers fell"),
+        ("in nineteen ninety people died", "in 1990 people died"),
+        ("about two thousand twenty people died", "about 2020 people died"),
+        ("In two thousand twenty, people died.", "In 2020, people died."),
         ("five feet eleven in room one oh one", "5 feet 11 in room 101"),
         ("oh twenty came at minus five degrees", "oh 20 came at -5 degrees"),
         ("Forty<fourty Two<too and twelve", "Forty Two and 12"),
@@ -92,6 +98,21 @@ def test_what_is_no_amount_stays(text):
 )
 def test_what_has_two_readings_or_cannot_be_converted_whole_stays(text):
     assert Style(digits=True)(said(text)) == said(text)
+
+
+@pytest.mark.parametrize("cue", ["in", "since", "by", "in june", "on may third"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *("two thousand twenty people died", "two thousand and twenty people died"),
+        *("nineteen eighty four people died", "twenty twenty three new stores opened"),
+        *("nineteen hundred twelve of them left", "two thousand five hundred were killed"),
+        *("two thousand twenty percent had left", "two thousand one man died"),
+        *("two thousand twenty million people voted", "two thousand five point five tons fell"),
+    ],
+)
+def test_a_year_that_may_end_in_a_count_stays(cue, rest):
+    assert Style(digits=True)(said(f"{cue} {rest}")).text.endswith(rest)
 
 
 @given(st.integers(2100, 999_999))

@@ -70,6 +70,17 @@ _BEFORE_YEAR = (
     rf"|(?:{_ANY_MONTH}|{_any('summer winter spring autumn quarter end')})(?:of |, )?"
     rf"|(?:in|from|between) (?:nineteen|twenty) (?:{_WORD}){{1,2}}(?:and|or|to) "
 )
+# A number that begins with a round year, as "two thousand twenty" and "nineteen eighty four" do.
+_STARTS_WITH_YEAR = rf"(?:two thousand |(?:\w+teen|twenty) (?:hundred |{_TEN}y ))\w"
+_NOT_COUNTED = _any(
+    "a an the my your his her its our their this that these those i you he she it we they there "
+    "and or but as when in on at to by for from with is was"
+)
+# The words after a count, as in twenty "new stores", twenty "percent" and twenty "of them".
+_COUNTED = (
+    rf"(?:(?!{_NOT_COUNTED})[\w-]+ ){{0,2}}(?!{_NOT_COUNTED}){_PLURAL}"
+    rf"|{_any('percent per of out more were staff police personnel feet cattle sheep fish')}"
+)
 _BEFORE_AMOUNT = "^|, |" + _any("is was are were be to of at by from about only than and or")
 
 
@@ -187,10 +198,19 @@ def _written(said: str, before: str, after: str) -> str:
         return f"{VALUES[decade[1]]}{tens:02}s" * _ends(before, "the |early |mid |late ")
     if _ends(said, _ORDINAL):
         return _ordinal(said, before, after)
+    if _may_be_year_and_count(said, before, after):
+        return ""
     if re.match("minus |negative ", said):  # "tested negative twenty times" has no sign
         amount = _amount(said.partition(" ")[2], "", after)
         return f"-{amount}" if amount and _ends(before, _BEFORE_AMOUNT) else ""
     return _amount(said, before, after) or _in_groups(said, before, after)
+
+
+def _may_be_year_and_count(said: str, before: str, after: str) -> bool:
+    """Whether it may be two numbers, as in "in two thousand, twenty people died"."""
+    counted = rf"(?!{_NOT_COUNTED})\w" if said.endswith(" one ") else _COUNTED
+    is_dated = _ends(before, f"{_BEFORE_YEAR}|{_any('by until before after')}")
+    return is_dated and bool(re.match(_STARTS_WITH_YEAR, said) and re.match(counted, after))
 
 
 def _ordinal(said: str, before: str, after: str) -> str:
