@@ -11,7 +11,7 @@ from benchmarks.remembering import remembering
 from wordctc import load
 from wordctc.corpus.manifest import read_manifest
 from wordctc.glossary.learning import learn_entries
-from wordctc.glossary.scoring import Mentions, score_list
+from wordctc.glossary.scoring import ListScore, Mentions
 from wordctc.metrics.wer import word_errors
 from wordctc.text.spelling import plain_words
 from wordctc.text.transcript import text_of
@@ -29,16 +29,17 @@ def main(count: int | None) -> None:
     )
     print(f"From {len(corrected)} utterances:", "; ".join(e.line() for e in learned.entries))
     results = list(model.transcribe_all(others, add_words=learned.entries))
-    score = score_list(names, results)
-    said, references = score.said.total(), [result.utterance.text or "" for result in results]
+    score = ListScore(names, results)
+    said, references = score.columns["said"].total(), [r.utterance.text or "" for r in results]
     print(f"\n| {len(others)} other utterances | Names missed, of {said} | Falsely written | WER |")
     print("|---|---|---|---|")
-    for title, counts, texts in (
-        ("No list", score.unlisted, [text_of(r.transcript.heard) for r in results]),
-        ("The learned list", score.listed, [r.transcript.text for r in results]),
+    for title, how, texts in (
+        ("No list", "without", [text_of(r.transcript.heard) for r in results]),
+        ("The learned list", "with", [r.transcript.text for r in results]),
     ):
         wer = word_errors(zip(references, texts, strict=True)).wer
-        print(f"| {title} | {said - counts.found.total()} | {counts.false.total()} | {wer:.2f} |")
+        found, false = (score.columns[f"{kind} {how}"].total() for kind in ("found", "false"))
+        print(f"| {title} | {said - found} | {false} | {wer:.2f} |")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from sounds import SAMPLE
 
 from wordctc.corpus.utterance import Utterance
 from wordctc.glossary.learning import learn_entries
-from wordctc.glossary.scoring import score_list
+from wordctc.glossary.scoring import ListScore
 from wordctc.glossary.terms import extract_terms
 from wordctc.text.transcript import Edit, Transcript, Word
 from wordctc.text.wordlist import Entry, parse_line
@@ -157,6 +157,11 @@ def test_a_form_that_is_also_said_in_earnest_is_not_learned():
         ("hypoplastic", "hyper plastic"),
         ("hypovolaemically", "hypervolaemically"),  # in no dictionary, but its opposite
         ("Kalemex", "hyperkalemic"),  # the lexicon has "hyperkalemia"
+        ("clonazepam", "clobazam"),  # drugs that the lexicon lacks
+        ("afatinib", "apatinib"),
+        ("tirzepatide", "teriparatide"),
+        ("Kerendia", "korlym"),
+        ("Zeposia", "zepbound"),
         ("Randal", "randall"),
         ("Jon Smyth", "john smith"),
         ("Siobhan", "shove on"),
@@ -181,8 +186,24 @@ def test_a_misspelling_of_the_entry_alone_is_a_form(entry, heard):
     assert safe_form(Entry(entry), f"{heard.capitalize()},") == heard
 
 
+def test_no_technical_word_is_a_form_of_its_neighbour(data):
+    for pair in map(json.loads, (data / "jargon/pairs.jsonl").read_text().splitlines()):
+        assert safe_form(Entry(pair["word"]), pair["neighbour"]) is None
+        assert safe_form(Entry(pair["neighbour"]), pair["word"]) is None
+
+
+def test_another_entry_of_the_list_is_never_a_form():
+    heard, listed = {"We gave Durezol.": "we gave durasal"}, [Entry("Durezol"), Entry("Durasal")]
+    assert learn_entries(*recogniser(heard, {}), listed).entries == []
+
+
 def test_no_form_holds_a_common_word_from_beside_a_misspelt_term():
-    terms = {"tirzepatide": "terzipetide", "Eliquis": "eloquis", "New Relic": "neurelic"}
+    terms = {
+        "tirzepatide": "terzipetide",
+        "Aoife": "eefa",
+        "Eliquis": "eloquis",
+        "New Relic": "neurelic",
+    }
     common = "a an and but for he i in is it like my of oh on so that the to uh um we well you"
     for term, heard in terms.items():
         for word in common.split():
@@ -220,7 +241,7 @@ def test_entries_are_counted_as_by_hand():
     }
     transcribe, utterances = recogniser(heard, {"New Relic": ["neurelic"], "Wynne": ["win"]})
     entries = [Entry(text) for text in ("Patel", "New Relic", "Wynne", "Unsaid")]
-    score = score_list(entries, transcribe(utterances, entries))
+    score = ListScore(entries, transcribe(utterances, entries))
     assert [row.split("\t") for row in score.table().splitlines()[1:]] == [
         ["Patel", "2", "1", "1", "1", "1", "0", "0"],
         ["Wynne", "1", "0", "1", "0", "1", "1", "1"],

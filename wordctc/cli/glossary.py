@@ -85,13 +85,13 @@ def score(
     """Print how often each entry was said, found without and with the list, and falsely written."""
     check_output(output, [manifest, words])
     entries, utterances = read_word_list(words), _corrected(manifest)
-    from wordctc.glossary.scoring import score_list
+    from wordctc.glossary.scoring import ListScore
     from wordctc.recognition.loading import load
 
     recognizer, failures = load(model, device), Failures()
     summarise(words, (compiled := recognizer.compile_words(entries)).report)
     transcribed = recognizer.transcribe_all(utterances, add_words=compiled, on_error=failures.add)
-    scored = score_list(entries, transcribed)
+    scored = ListScore(entries, transcribed)
     with results(output) as file:
         file.write(scored.table())
     log.info("%s", scored.summary())

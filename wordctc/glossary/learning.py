@@ -10,16 +10,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from wordctc.corpus.utterance import Utterance
-from wordctc.glossary.scoring import Effects, runs
+from wordctc.glossary.scoring import effects, runs
 from wordctc.glossary.terms import LONGEST_NAME, is_everyday, is_readable, is_term
 from wordctc.text.english import is_ordinary
 from wordctc.text.spelling import plain_words
 from wordctc.text.transcript import text_of
-from wordctc.text.wordlist import MAX_CHARACTERS, MAX_FORMS, Entry
+from wordctc.text.wordlist import MAX_CHARACTERS, Entry
 from wordctc.writing.forms import safe_form
 from wordctc.writing.writers import Result
 
 Transcribe = Callable[[Sequence[Utterance], Sequence[Entry]], Iterable[Result]]
+Proposals = dict[str, Entry]  # by the entry's plain words
+Tally = Counter[str]
 
 _TYPED = re.compile(r"\w[\w+#&.'’]*(?<![.'’])")
 
@@ -36,46 +38,40 @@ def learn_entries(
     transcribe: Transcribe, utterances: Sequence[Utterance], listed: Sequence[Entry] = ()
 ) -> Learned:
     """Learn from `utterances` that have their right `text`. The `listed` entries stay in use."""
-    first = list(transcribe(utterances, listed))
-    before = {result.id: result.transcript.text for result in first}
-    utterances, known = [result.utterance for result in first], {_key(e.text): e for e in listed}
+    results = list(transcribe(utterances, listed))
+    before = {result.id: result.transcript.text for result in results}
+    utterances, known = [result.utterance for result in results], {_key(e.text): e for e in listed}
 
-    def tried(entries: dict[str, Entry], some: Sequence[Utterance]) -> tuple[list[Result], Effects]:
+    def tried(entries: Proposals, some: Sequence[Utterance]) -> tuple[list[Result], Tally, Tally]:
+        """The results with these entries, and how many words each entry mends and spoils."""
         results = list(transcribe(some, list((known | entries).values()))) if entries else []
-        effects, texts = Effects(), {entry.text for entry in entries.values()}
-        for result in results:
-            reference = plain_words(result.utterance.text or "")
-            effects.add(reference, result.transcript, before[result.id])
-        own = (Counter({t: n for t, n in c.items() if t in texts}) for c in vars(effects).values())
-        return results, Effects(*own)
+        counts = [effects(result, before[result.id]) for result in results]
+        return results, sum((m for m, _ in counts), Tally()), sum((s for _, s in counts), Tally())
 
-    spellings = defaultdict[str, Counter[str]](Counter)
-    for text, _ in _missed_terms(first):
+    spellings = defaultdict[str, Tally](Tally)
+    for text, _ in _missed_terms(results):
         spellings[_key(text)][text] += 1
     plain = {k: Entry(c.most_common(1)[0][0]) for k, c in spellings.items() if k not in known}
-    results, trial = tried(plain, utterances)
-    spoilers = set(trial.spoiled)
+    with_plain, mended, spoiled = tried(plain, utterances)
+    spoilers = {entry.text for entry in plain.values() if spoiled[entry.text]}
     plain = {key: entry for key, entry in plain.items() if entry.text not in spoilers}
 
-    formed = _with_forms(known | plain, results or first)
-    if formed:
-        results, trial = tried(plain | formed, utterances)
-    entries = plain | formed
+    entries = plain | _with_forms(known | plain, results := with_plain or results)
+    if entries != plain or spoilers:
+        results, mended, spoiled = tried(entries, utterances)
     # Dropping an entry can uncover another's harm, so the rest are tried until all pass.
     while True:
-        spoilers |= set(trial.spoiled)
-        kept = {
-            k: e for k, e in entries.items() if trial.mended[e.text] and not trial.spoiled[e.text]
-        }
-        kept |= {k: e for k, e in plain.items() if trial.spoiled[e.text] and entries.get(k, e) != e}
-        if kept == entries and not trial.spoiled:
+        spoilers |= {entry.text for entry in entries.values() if spoiled[entry.text]}
+        kept = {k: e for k, e in entries.items() if mended[e.text] and not spoiled[e.text]}
+        kept |= {k: e for k, e in plain.items() if spoiled[e.text] and entries.get(k, e) != e}
+        if kept == entries:
             break
         # Fewer entries can change nothing in a recording where none of them came close.
-        touched = [result.utterance for result in results if result.transcript.edits]
-        entries, (results, trial) = kept, tried(kept, touched)
-    ranked = sorted(entries.values(), key=lambda entry: (-trial.mended[entry.text], entry.text))
+        entries, touched = kept, [r.utterance for r in results if r.transcript.edits]
+        results, mended, spoiled = tried(entries, touched)
+    ranked = sorted(entries.values(), key=lambda entry: (-mended[entry.text], entry.text))
     left_out = sorted(spoilers - {entry.text for entry in ranked})
-    return Learned(ranked, trial.mended.total(), left_out)
+    return Learned(ranked, sum(mended[entry.text] for entry in ranked), left_out)
 
 
 def _missed_terms(results: Iterable[Result]) -> Iterator[tuple[str, str | None]]:
@@ -122,21 +118,15 @@ def _is_worth_listing(term: str) -> bool:
     return special and len(stem) <= MAX_CHARACTERS and is_readable(stem)
 
 
-def _with_forms(entries: dict[str, Entry], results: Sequence[Result]) -> dict[str, Entry]:
+def _with_forms(entries: Proposals, results: Sequence[Result]) -> Proposals:
     """The entries that are still missed, with the safe forms of what was recognised instead."""
-    said = " | ".join(f" {_key(result.utterance.text or '')} " for result in results)
-    forms = defaultdict[str, Counter[str]](Counter)
-    for text, heard in _missed_terms(results):
-        entry = entries.get(_key(text))
-        if entry and heard and (form := safe_form(entry, heard)) and f" {form} " not in said:
-            forms[_key(text)][form] += 1
-    changed = {}
-    for key, counts in forms.items():
-        old = entries[key].sounds_like
-        new = tuple(dict.fromkeys([*old, *(form for form, _ in counts.most_common())]))[:MAX_FORMS]
-        if new != old:
-            changed[key] = replace(entries[key], sounds_like=new)
-    return changed
+    texts = [*entries, *(_key(result.utterance.text or "") for result in results)]
+    real, formed = " | ".join(f" {text} " for text in texts), Proposals()
+    for (text, heard), _ in Counter(_missed_terms(results)).most_common():
+        entry = formed.get(key := _key(text)) or entries.get(key)
+        if entry and heard and (form := safe_form(entry, heard)) and f" {form} " not in real:
+            formed[key] = replace(entry, sounds_like=(*entry.sounds_like, form))
+    return formed
 
 
 def _key(text: str) -> str:

@@ -1,13 +1,11 @@
 """Which mistakes of the recogniser are safe to write into a word list as sounds-like forms.
 
-A form that is recognised exactly always becomes its entry. So it must be something that nobody
-says in earnest, and it must stand for the entry alone.
+A form that is recognised exactly always becomes its entry, so it must never be a real word. No
+lexicon has every drug and name, so a form must also be pronounced almost as its entry is.
 """
 
-from collections.abc import Sequence
+import re
 from functools import cache
-
-from rapidfuzz.distance import Levenshtein
 
 from wordctc.model.folder import DEFAULT_MODEL, LEXICON
 from wordctc.text.dictionary import pronunciations, respellings
@@ -26,10 +24,18 @@ _PREFIXES = (
 )
 _ENDINGS = ("", "s", "e", "y", "a", "al", "ed", "es", "ia", "ic", "is", "um", "us", "ing", "sis")
 SHORTEST_STEM = 5  # letters
+# The generic names of a class of drugs share an ending, and two of them may differ by one letter.
+_DRUG = re.compile(
+    "(?:[ae]pam|[az]olam|azam|mab|[bmnr]ib|cept|pril|sartan|olol|statin|[ao]zole?|vir|[cx]illin"
+    "|[cmx][aiy]cin|cycline|[dnptxz][aei][pdntz]ine|caine|[ls]one|[dt]one|tide|[mnz]ide|flozin"
+    "|gliptin|parin|[gx]aban|triptan|setron|afil|fen|platin|taxel|dronate)s?$"
+)
+# Recognisers confuse vowels freely, and also consonants that are made alike, such as b, p and v.
+_CONSONANT_CLASSES = str.maketrans("bvfdTgmCSj", "pppttknsss", "aeiouyhw")
 
 
 def safe_form(entry: Entry, heard: str) -> str | None:
-    """The recognised words `heard` as a new form of the entry, or None if that could do harm."""
+    """The recognised words `heard` as a new form of `entry`, or None if that could do harm."""
     form = " ".join(words := plain_words(heard))
     letters = "".join(words)
     if not (letters.isascii() and letters.isalpha() and len(entry.sounds_like) < MAX_FORMS):
@@ -45,8 +51,10 @@ def safe_form(entry: Entry, heard: str) -> str | None:
 
     if is_real(letters) or all(map(is_real, words)):
         return None
-    ways = [sounds_of(way) for reading in own for way in (reading, *respellings(reading))]
-    return None if _has_a_neighbour(words, ways) else form
+    ways = {_consonants(way) for reading in own for way in (reading, *respellings(reading))}
+    # If it fits without its first or last word, that word was said beside the entry.
+    shorter = (_consonants(" ".join(rest)) for rest in (words[1:], words[:-1]))
+    return form if _consonants(form) in ways and ways.isdisjoint(shorter) else None
 
 
 @cache
@@ -56,11 +64,13 @@ def shipped_lexicon() -> Lexicon:
 
 
 def _is_known(word: str) -> bool:
-    """Whether it is a known word or name, or is one with another prefix or ending."""
+    """Whether it is a known word or name, one with another prefix or ending, or a drug's name."""
+    if pronunciations(word) or _DRUG.search(word):
+        return True
     known = shipped_lexicon().ids
     roots = (stem.removesuffix(ending) for stem in _stems(word) for ending in _ENDINGS)
     kin = (root + ending for root in roots if len(root) > SHORTEST_STEM for ending in _ENDINGS)
-    return word in known or bool(pronunciations(word)) or any(each in known for each in kin)
+    return word in known or any(each in known for each in kin)
 
 
 def _stems(word: str) -> set[str]:
@@ -69,11 +79,7 @@ def _stems(word: str) -> set[str]:
     return {word, *(stem for stem in stems if len(stem) >= SHORTEST_STEM)}
 
 
-def _has_a_neighbour(words: Sequence[str], ways: Sequence[str]) -> bool:
-    """Whether most sounds of the first or last word are in none of the ways to say the entry."""
-
-    def distance(some: Sequence[str]) -> int:
-        return min(Levenshtein.distance(sounds_of(" ".join(some)), way) for way in ways)
-
-    edges = ((words[0], words[1:]), (words[-1], words[:-1])) if words[1:] else ()
-    return any(2 * (distance(rest) - distance(words)) <= len(sounds_of(w)) for w, rest in edges)
+def _consonants(text: str) -> str:
+    """The class of each consonant in the pronunciation of `text`, after any opening vowel."""
+    phonemes = sounds_of(text)
+    return "a" * phonemes.startswith(tuple("aeiou")) + phonemes.translate(_CONSONANT_CLASSES)
