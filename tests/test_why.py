@@ -9,7 +9,7 @@ from wordctc.corpus.utterance import Utterance
 from wordctc.glossary.scoring import Mentions
 from wordctc.glossary.why import explain_entry
 from wordctc.text.spelling import plain_words
-from wordctc.text.wordlist import read_word_list
+from wordctc.text.wordlist import Entry, read_word_list
 
 
 @pytest.fixture
@@ -43,17 +43,31 @@ def test_bad_input_gets_one_line(cli, model, tmp_path):
         assert done.status and len(done.err.splitlines()) == 1
 
 
+def count(entry, text):
+    return len(list(Mentions([entry]).find(plain_words(text))))
+
+
 def test_each_missed_term_of_a_real_glossary_gets_a_working_line(model, data):
     folder = data / "dictation"
     model.add_words(entries := read_word_list(folder / "glossary.txt"))
-
-    def count(entry, text):
-        return len(list(Mentions([entry]).find(plain_words(text))))
-
     said, audio = (folder / "dictation.txt").read_text(), folder / "dictation.opus"
     text = model.transcribe(audio).text
     missed = [entry for entry in entries if count(entry, text) < count(entry, said)]
     assert missed
     for entry in missed:
         line = explain_entry(model, entry, Utterance("", audio)).line
-        assert count(entry, model.transcribe(audio, add_words=[line]).text) > count(entry, text)
+        model.add_words([line.line()])  # as at the end of the list, where it replaces its entry
+        assert count(entry, model.transcribe(audio).text) > count(entry, text)
+        model.add_words(entries)
+
+
+def test_a_place_that_a_rival_holds_comes_before_one_that_lacks_only_a_hyphen(model, data):
+    """The recording has "to do list" twice, and before that a "to do" that stands alone."""
+    utterance = Utterance("", data / "dictation/dictation.opus")
+    model.add_words(["Todoist = to do list", "to-do"])
+    explanation = explain_entry(model, Entry("to-do"), utterance)
+    first = next(place for place in explanation.places if not place.edit.is_made)
+    assert first == explanation.target and first.rival == "Todoist"
+    model.add_words([explanation.line.line()])
+    made = (edit for edit in model.transcribe(utterance.path).edits if edit.is_made)
+    assert ("to-do", first.edit.heard) in [(edit.entry, edit.heard) for edit in made]

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
+from wordctc.glossary.scoring import Mentions
 from wordctc.recognition import pipeline
 from wordctc.recognition.recognizer import Options, Recognizer
+from wordctc.text.spelling import plain_words
 from wordctc.text.transcript import Edit, Transcript, text_of
 from wordctc.text.wordlist import MAX_FORMS, Entry
 from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
@@ -20,8 +22,10 @@ SCORED_MATCHES = 40  # in each chunk: those whose rows are nearest to the entry'
 SPARE_NATS = 0.5  # in a proposed boost, since another CPU rounds the scores differently
 MILD_BOOST = 3  # a higher one does more harm than a sounds-like form that is no word
 LOSS_WEIGHT = 0.2  # the judge alone would rank any garbled word first, however unlike the entry
-# A place that ranks lower gets no line: the first if the entry is already written somewhere.
+# A place gets a line if it ranks above `FAR_NATS`. If the transcript has the entry nowhere, it need
+# only rank above `FARTHEST_NATS`.
 FAR_NATS, FARTHEST_NATS = -6.0, -22.0
+RIVAL_BOOSTS = (-3.0, -6.0, -12.0)  # that are tried on another entry, if it holds the place
 
 Chunks = Sequence[Sequence[Hypothesis]]
 
@@ -33,6 +37,8 @@ class Place(NamedTuple):
     closeness: float  # the judge's log odds, which no rule lowers
     rank: float  # the same, less a share of any loss against those words
     spoken: str  # those words in lower case, with no punctuation
+    rival: str | None  # another entry that is written there
+    is_missing: bool  # False if the transcript has the entry's words there, in whatever form
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,8 @@ class Explanation:
         if not self.target:
             yield "No other place comes close; give --at SECONDS if you know of one."
         elif not self.line:
-            yield "No line writes it at the best place that is left; try `wordctc vocab teach`."
+            start = self.target.edit.heard[0].start
+            yield f"No line writes it at {start:.2f} s; try `wordctc vocab teach`."
         else:
             yield f"If it is said at {self.target.edit.heard[0].start:.2f} s, this line writes it:"
             yield f"    {self.line.line()}"
@@ -77,7 +84,10 @@ class _Recorder(Vocabulary):
 def explain_entry(
     model: Recognizer, entry: Entry, utterance: Utterance, at: float | None = None
 ) -> Explanation:
-    """For an entry beside the model's added words, or its place nearest to `at` seconds."""
+    """Explain `entry` in `utterance`, beside the added words of `model`.
+
+    The line is for the place nearest to `at` seconds, or else the best one that lacks the entry.
+    """
     decoder = model.decoder(Options())
     if entry == Entry(entry.text):  # a bare text stands for its line on the list
         entry = model.head.added.entry(entry.text) or entry
@@ -90,23 +100,29 @@ def explain_entry(
     list(pipeline.run(model.encoder, [job], _raise))
 
     def vocabulary(line: Entry) -> Vocabulary:
-        return replace(decoder.vocabulary, lists=[*filter(None, [model.head.added.plus([line])])])
+        """The added words and the line as it is printed, which cannot hold a taught sound."""
+        longer = model.head.added.plus([line.line()])
+        return replace(decoder.vocabulary, lists=[longer] if longer else [])
 
     chunks, listed = recorder.chunks, vocabulary(entry)
     made = _made(listed, chunks)
     found = _places(replace(listed, lists=[alone]), listed, chunks, made)
-    if at is not None:
+    if at is None:
+        least = FARTHEST_NATS if all(place.is_missing for place in found) else FAR_NATS
+        # Among the close places, those where only the entry's form differs come last.
+        found.sort(key=lambda p: (p.rank <= FAR_NATS, not (p.is_missing or p.edit.is_made)))
+        left = [place for place in found if not place.edit.is_made and place.rank > least]
+    else:
         found.sort(key=lambda place: _seconds_from(place.edit, at))
-    places = [p for rank, p in enumerate(found) if rank < PLACES or p.edit.is_made]
-    left = [place for place in places[: 1 if at is not None else None] if not place.edit.is_made]
-    least = FAR_NATS if len(left) < len(places) else FARTHEST_NATS
-    if not left or (at is None and left[0].rank < least):
+        left = [place for place in found[:1] if not place.edit.is_made]
+    places = [p for rank, p in enumerate(found) if rank < PLACES or p.edit.is_made or p in left[:1]]
+    if not left:
         return Explanation(places)
     target, trials = left[0], []
     own = [c for c in chunks if any(target.edit.heard[0] in h.kept.words for h in c)]
     for line in _lines(entry, target, model):
         tried = vocabulary(line)
-        if any(_is_at(edit, target) for edit in _made(tried, own)):
+        if any(e.entry == entry.text and e.heard == target.edit.heard for e in _made(tried, own)):
             changes = list(_differences(made, _made(tried, chunks), target))
             trials.append(Explanation(places, target, line, changes))
             if not changes:
@@ -130,16 +146,17 @@ def _places(
             scored = weighed.get(match, verdict)
             odds, loss = scored.log_odds, min(0.0, scored.evidence.nats)
             odds = math.inf if match.is_exact or is_homophone(match, scorer) else odds
-            rivals = [other for other in made if _overlap(other, edit)]
-            if written := [other for other in rivals if other.entry == edit.entry]:
-                edit = written[0]
-            elif rivals and not verdict.is_forbidden:
-                edit = replace(edit, probability=0.0, reason=f'"{rivals[0].form}" fits better')
+            over = [other for other in made if _overlap(other, edit)]
+            own = next((other for other in over if other.entry == edit.entry), None)
+            rival = over[0] if over and not own else None
+            if rival and not verdict.is_forbidden:
+                edit = replace(edit, probability=0.0, reason=f'"{rival.form}" fits better')
             elif verdict.is_accepted:
                 edit = replace(edit, probability=0.0, reason="other entries were spotted first")
-            found.append(
-                Place(edit, odds, max(odds, FAR_NATS) + LOSS_WEIGHT * loss, match.run.spoken)
-            )
+            standing = plain_words(text_of(rival.written if rival else edit.heard))
+            is_missing = not (own or any(Mentions([match.reading.entry]).find(standing)))
+            rank, holder = max(odds, FAR_NATS) + LOSS_WEIGHT * loss, rival.entry if rival else None
+            found.append(Place(own or edit, odds, rank, match.run.spoken, holder, is_missing))
     places: list[Place] = []
     for place in sorted(found, key=lambda p: (p.rank, p.edit.probability), reverse=True):
         if not any(_overlap(place.edit, other.edit) for other in places):
@@ -157,6 +174,8 @@ def _lines(entry: Entry, target: Place, model: Recognizer) -> Iterator[Entry]:
     yield from (line for line in boosts if (line.boost or 0) <= mild)
     yield form
     yield from (line for line in boosts if (line.boost or 0) > mild)
+    if target.rival and (rival := model.head.added.entry(target.rival)):
+        yield from (replace(rival, boost=boost) for boost in RIVAL_BOOSTS)
 
 
 def _made(vocabulary: Vocabulary, chunks: Chunks) -> list[Edit]:
@@ -170,10 +189,6 @@ def _differences(before: Sequence[Edit], after: Sequence[Edit], target: Place) -
         was, now = (texts.get(heard, text_of(heard)) for texts in (old, new))
         if was != now and set(heard).isdisjoint(target.edit.heard):
             yield f'{heard[0].start:.2f} s: "{was}" to "{now}"'
-
-
-def _is_at(edit: Edit, target: Place) -> bool:
-    return edit.entry == target.edit.entry and edit.heard == target.edit.heard
 
 
 def _overlap(one: Edit, other: Edit) -> bool:
