@@ -11,7 +11,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.frame_cache import cached_frames
-from wordctc.encoders.whisper import WhisperWindow
+from wordctc.encoders.whisper import Whisper
 from wordctc.progress import track
 from wordctc.runtime.devices import has_bfloat16
 
@@ -50,7 +50,7 @@ def whisper(source: str, names: Sequence[str]) -> Recognise:
 
     To save time, it reads wordctc's frames of a clip that wordctc does not cut in two.
     """
-    encoder, dtype = WhisperWindow(source), "bfloat16" if has_bfloat16("cpu") else "float32"
+    encoder, dtype = Whisper(source, padded=True), "bfloat16" if has_bfloat16("cpu") else "float32"
 
     @cache
     def prompt(processor) -> torch.Tensor:

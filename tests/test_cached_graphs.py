@@ -5,19 +5,23 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from small_encoders import save_parakeet
-from sounds import HUMMED, hum
+from sounds import hum
 
 from wordctc.encoders.parakeet import Parakeet
 
 pytestmark = pytest.mark.usefixtures("downloads")
 
 
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    return save_parakeet(tmp_path_factory.mktemp("encoder"))
+
+
 @pytest.fixture
-def encode(tmp_path, monkeypatch):
+def encode(saved, tmp_path, monkeypatch):
     monkeypatch.setenv("WORDCTC_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("wordctc.runtime.graph.PAGE_BYTES", 16)  # so that weights lie outside
-    save_parakeet(tmp_path / "encoder", texts=HUMMED)
-    return lambda: Parakeet(str(tmp_path / "encoder")).encode(hum("fox").astype("f"))[0]
+    return lambda: Parakeet(saved).encode(hum("fox").astype("f"))[0]
 
 
 def cached_files(tmp_path):

@@ -72,7 +72,7 @@ def test_whisper_gives_the_frames_that_transformers_gives(float32):
     encoder = EncoderConfig("openai/whisper-tiny").open()
     inputs = WhisperFeatureExtractor()(samples, sampling_rate=16_000, return_tensors="pt")
     with torch.no_grad():
-        theirs = encoder.network()(inputs.input_features).last_hidden_state[0].numpy()
+        theirs = encoder.network().encoder(inputs.input_features).last_hidden_state[0].numpy()
     assert cosines(encoder.encode(samples)[0], theirs).min() > 0.999
     assert encoder.encode(samples[:16_000])[0].shape == (50, encoder.dim)
 

@@ -50,7 +50,8 @@ class EncoderConfig:
         if self.source in FEATURES:
             return Features(self.source)
         if self.source.startswith(plugins.PREFIX):
-            return plugins.Plugin(own or plugins.find(self.source, device))
+            own = own or plugins.offered(self.source)
+            return plugins.Plugin(own or plugins.from_entry_point(self.source, device))
         kind = str(read_settings(self.source, self.revision).get("model_type"))
         if kind not in ARCHITECTURES:
             known = ", ".join(ARCHITECTURES)

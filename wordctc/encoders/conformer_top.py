@@ -56,18 +56,20 @@ class ConformerTop:
         self._depthwise = cache(lambda name: list(map(moved, weights.depthwise(name))))
 
     def __call__(self, chunks: Sequence[Tensor], updates: LearnedUpdates) -> tuple[Tensor, Tensor]:
-        batch = _Packing(chunks, self.device, 1 if self.in_int8 else ROWS_STEP)
+        sizes = [len(chunk) for chunk in chunks]
+        frames = sum(sizes)
+        if not self.in_int8 and frames % ROWS_STEP:
+            sizes.append(-frames % ROWS_STEP)  # a chunk of zeros, which is dropped at the end
         with torch.autocast(self.device.type, enabled=False):  # sums and softmaxes stay in float32
-            x = functional.pad(
-                torch.cat(list(chunks)).to(self.device).float(), (0, 0, 0, batch.spare)
-            )
+            x = torch.cat(list(chunks)).to(self.device).float()
+            x = functional.pad(x, (0, 0, 0, sum(sizes) - frames))
             for name in self.blocks:
                 x = x.add(self._feed_forward(x, name, 1, updates), alpha=0.5)
-                x = x + self._attention(x, name, batch, updates)
-                x = x + self._convolution(x, name, batch, updates)
+                x = x + self._attention(x, name, sizes, updates)
+                x = x + self._convolution(x, name, sizes, updates)
                 x = x.add(self._feed_forward(x, name, 2, updates), alpha=0.5)
                 x = self._norm(x, f"{name}.norm_out")
-            x = x[: batch.frames]
+            x = x[:frames]
             return x, self._linear(x, CTC_LAYER, updates, exact=True).log_softmax(dim=1)
 
     def subword_scores(self, log_probs: Floats) -> Floats:
@@ -79,41 +81,35 @@ class ConformerTop:
         return self._linear(x, f"{name}.linear2", updates)
 
     def _attention(
-        self, x: Tensor, block: str, batch: "_Packing", updates: LearnedUpdates
+        self, x: Tensor, block: str, sizes: list[int], updates: LearnedUpdates
     ) -> Tensor:
         x, name = self._norm(x, f"{block}.norm_self_att").to(self.dtype), f"{block}.self_attn"
-        query, key, value = (  # (N, heads, T, size)
-            batch.padded(self._linear(x, f"{name}.{part}_proj", updates))
-            .unflatten(2, (self.heads, -1))
-            .transpose(1, 2)
-            for part in "qkv"
-        )
+        parts = torch.stack([self._linear(x, f"{name}.{part}_proj", updates) for part in "qkv"])
+        parts = parts.float().unflatten(2, (self.heads, -1)).transpose(1, 2)
+        mixed = [self._attended(name, *chunk) for chunk in parts.split(sizes, dim=2)]
+        return self._linear(torch.cat(mixed), f"{name}.o_proj", updates)
+
+    def _attended(self, name: str, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """One chunk's attention (T, dim), from three tensors (heads, T, size)."""
+        heads, length, size = query.shape
         for_content, for_position = (
             query + self._tensor(f"{name}.bias_{w}")[:, None] for w in "uv"
         )
-        length = query.shape[2]
         keys = self._keys(name)[:, self.reach - length + 1 : self.reach + length]
-        by_distance = torch.einsum("nhts,hds->nhtd", for_position, keys)  # from 1 − T to T − 1
+        by_distance = for_position @ keys.mT  # for each distance from 1 − T to T − 1
         steps = torch.arange(length, device=self.device)
-        distances = (steps[:, None] - steps + length - 1).expand(*query.shape[:3], -1)
-        scores = for_content @ key.transpose(2, 3) + by_distance.gather(3, distances)
-        scores = (scores * query.shape[3] ** -0.5).masked_fill(
-            ~batch.real[:, None, None], -torch.inf
-        )
-        mixed = (scores.softmax(dim=3) @ value).transpose(1, 2).flatten(2)
-        return self._linear(batch.packed(mixed), f"{name}.o_proj", updates)
+        distances = (steps[:, None] - steps + length - 1).expand(heads, -1, -1)
+        scores = (for_content @ key.mT + by_distance.gather(2, distances)) * size**-0.5
+        return (scores.softmax(dim=2) @ value).transpose(0, 1).flatten(1)
 
     def _convolution(
-        self, x: Tensor, block: str, batch: "_Packing", updates: LearnedUpdates
+        self, x: Tensor, block: str, sizes: list[int], updates: LearnedUpdates
     ) -> Tensor:
         x, name = self._norm(x, f"{block}.norm_conv"), f"{block}.conv"
-        x = functional.glu(self._linear(x, f"{name}.pointwise_conv1", updates))
+        x = functional.glu(self._linear(x, f"{name}.pointwise_conv1", updates)).float()
         kernel, bias = self._depthwise(name)
-        # As a sum of shifted copies, since `conv1d` would compile a kernel for each new length.
-        x, weights = batch.padded(x), kernel[:, 0].T.contiguous()  # (N, T, dim) and (width, dim)
-        wide = functional.pad(x, (0, 0, *[len(weights) // 2] * 2))
-        terms = (wide[:, shift : shift + x.shape[1]] * each for shift, each in enumerate(weights))
-        x = batch.packed(reduce(torch.add, terms)) + bias
+        taps = kernel[:, 0].T.contiguous()  # (width, dim)
+        x = torch.cat([_convolved(chunk, taps) for chunk in x.split(sizes)]) + bias
         return self._linear(functional.silu(x), f"{name}.pointwise_conv2", updates)
 
     def _linear(self, x: Tensor, name: str, updates: LearnedUpdates, exact: bool = False) -> Tensor:
@@ -132,21 +128,7 @@ class ConformerTop:
         return functional.layer_norm(x, x.shape[1:], *self._layer(name, True))
 
 
-class _Packing:
-    """Converts between a padded batch and concatenated chunks with `spare` rows at the end."""
-
-    def __init__(self, chunks: Sequence[Tensor], device: torch.device, step: int) -> None:
-        lengths = torch.tensor([len(chunk) for chunk in chunks])
-        real = torch.arange(int(lengths.max())) < lengths[:, None]  # (N, T)
-        self.real, self.places = real.to(device), real.flatten().nonzero()[:, 0].to(device)
-        self.frames, self.spare = len(self.places), -len(self.places) % step
-
-    def padded(self, x: Tensor) -> Tensor:
-        """(frames + spare, dim) → (N, T, dim) in float32, with zeros past each chunk's end."""
-        zeros = x.new_zeros(self.real.numel(), x.shape[1], dtype=torch.float32)
-        return zeros.index_copy_(0, self.places, x[: self.frames].float()).unflatten(
-            0, self.real.shape
-        )
-
-    def packed(self, x: Tensor) -> Tensor:
-        return functional.pad(x.flatten(0, 1).index_select(0, self.places), (0, 0, 0, self.spare))
+def _convolved(x: Tensor, taps: Tensor) -> Tensor:
+    """As a sum of shifted copies, since `conv1d` would compile a kernel for each new length."""
+    wide = functional.pad(x, (0, 0, len(taps) // 2, len(taps) // 2))
+    return reduce(torch.add, (wide[shift : shift + len(x)] * tap for shift, tap in enumerate(taps)))

@@ -18,7 +18,7 @@ WINDOW = SAMPLE_RATE // 40
 FFT = 512
 BANDS = 40
 FEATURES = {"filterbank": BANDS, "mfcc": 39}  # what `encoder.source` calls them, and their sizes
-VERSION = 1  # Raise it whenever `Features` gives other frames.
+FRAMES_VERSION = 1  # Raise it whenever `Features` gives other frames.
 
 
 class Features:
@@ -28,7 +28,7 @@ class Features:
     subwords: Subwords | None = None
 
     def __init__(self, kind: str) -> None:
-        self.kind, self.dim, self.name = kind, FEATURES[kind], f"{kind}-{VERSION}"
+        self.kind, self.dim, self.name = kind, FEATURES[kind], f"{kind}-{FRAMES_VERSION}"
 
     def encode(self, samples: Samples) -> tuple[Floats, None]:
         """The features (T, dim) of `samples`. There are no subword scores."""

@@ -17,7 +17,7 @@ from wordctc.errors import AudioError
 from wordctc.files import fingerprint
 from wordctc.runtime.cache import cached
 
-VERSION = 3  # raise it whenever the cutting of audio or the stored tensors change
+FRAMES_VERSION = 3  # raise it whenever the cutting of audio or the stored tensors change
 
 
 def cached_frames(
@@ -31,12 +31,8 @@ def cached_frames(
         blocks = utterance.stream() if distort is None else [distort(utterance.read())]
         return Frames.join(list(encode_speech(encoder, blocks)))
 
-    return _cached(cache_name(encoder.name, utterance, distort), encode)
-
-
-def _cached(name: str, encode: Callable[[], Frames]) -> Frames:
     stored = cached(
-        name,
+        cache_name(encoder.name, utterance, distort),
         lambda: _in_precision(encode(), np.float16),
         write=lambda frames, path: save_file(vars(frames), path),
         read=lambda path: Frames(**load(path.read_bytes())),
@@ -74,7 +70,7 @@ def cache_name(encoder: str, utterance: Utterance, distort: object) -> str:
     stretch = (float(utterance.offset), utterance.duration, utterance.channel)
     track = () if utterance.track is None else (utterance.track,)
     try:
-        key = fingerprint(VERSION, utterance.path, stretch, distort, *track)
+        key = fingerprint(FRAMES_VERSION, utterance.path, stretch, distort, *track)
     except OSError as error:
         raise AudioError(f"{utterance.path}: cannot read audio: {error.strerror}") from error
     return f"frames/{encoder}/{key[:2]}/{key[2:]}.safetensors"

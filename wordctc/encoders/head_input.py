@@ -8,7 +8,7 @@ from wordctc.errors import InputError
 from wordctc.nn.forward import Floats, Ints, log_softmax, normalize, top_k
 
 # A temperature above 1 raises the runners-up, which show what else the frame may have been.
-TEMPERATURES = {"posteriors": 2.0, "both": 1.4}
+POSTERIOR_TEMPERATURES = {"posteriors": 2.0, "both": 1.4}
 BEST_SUBWORDS = 8
 BLANK_ABOVE = 0.97
 HIDDEN_LENGTH = 1.5  # The norm of a hidden state. That of the posteriors is at most 1.
@@ -23,9 +23,8 @@ def head_input(config: EncoderConfig, encoder: Encoder, frames: Frames) -> tuple
         return np.zeros((0, head_input_dim(config, encoder)), np.float32), kept
     best, columns = top_k(frames.log_probs[kept], BEST_SUBWORDS)
     posteriors = np.zeros((len(kept), frames.log_probs.shape[1]), np.float32)
-    np.put_along_axis(
-        posteriors, columns, np.exp(log_softmax(best / TEMPERATURES[config.input])), 1
-    )
+    softened = np.exp(log_softmax(best / POSTERIOR_TEMPERATURES[config.input]))
+    np.put_along_axis(posteriors, columns, softened, 1)
     if config.input == "posteriors":
         return posteriors, kept
     # A subword that lasts two frames was said once, so they are averaged. Summing both of them

@@ -45,21 +45,33 @@ class Labels:
             pieces += [p if p == SILENT else WORD_START + p for p in pieces]
         self.subwords = Subwords([normalise(piece) for piece in pieces], blank, written=pieces)
 
-    def convert(self, scores: Floats) -> Floats:
-        """Convert `scores` (T, labels), as logits or log-probabilities, to (T, subwords)."""
+    def convert(self, scores: Floats, greedy: bool = False) -> Floats:
+        """Convert `scores` (T, labels), as logits or log-probabilities, to (T, subwords).
+
+        Removing the delimiter splits each letter's probability, which can change a frame's best
+        label. With `greedy`, the best label stays the best.
+        """
         if scores.ndim != 2 or scores.shape[1] != self.columns:
             raise InputError(f"expected log-probabilities (T, {self.columns}); got {scores.shape}")
-        log_probs = log_softmax(scores)
-        return self._without_delimiter(log_probs) if self._delimiters else log_probs
-
-    def convert_for_greedy(self, scores: Floats) -> Floats:
-        """Convert `scores` like `convert`, but keep each frame's best label the best.
-
-        Otherwise removing the delimiter can change it, by splitting each letter's probability.
-        """
-        log_probs = self.convert(scores)
         if not self._delimiters:
-            return log_probs
+            return log_softmax(scores)
+        log_probs = self._without_delimiter(log_softmax(scores))
+        if greedy:
+            columns = self._greedy_columns(scores)
+            for frame in np.flatnonzero(log_probs.argmax(axis=1) != columns):
+                log_probs[frame, columns[frame]] = log_probs[frame].max() + 1e-2
+        return log_probs
+
+    def split(self, text: str) -> list[int]:
+        """Split `text` into the model's own labels, with any delimiter between its words."""
+        labels = list[int]()
+        for word in filter(None, map(self.subwords.split, text.split())):
+            labels += self._delimiters[:1] if labels else []
+            labels += [column % self.columns for column in word]
+        return labels
+
+    def _greedy_columns(self, scores: Floats) -> list[int]:
+        """The subword that stands for each frame's best label."""
         columns, parted, before = list[int](), True, None
         for label in scores.argmax(axis=1).tolist():
             if label == self._blank or label in self._delimiters:
@@ -71,9 +83,7 @@ class Labels:
                 columns.append(columns[-1] if label == before else label + self.columns * parted)
                 parted = False
             before = label
-        for frame in np.flatnonzero(log_probs.argmax(axis=1) != columns):
-            log_probs[frame, columns[frame]] = log_probs[frame].max() + 1e-2
-        return log_probs
+        return columns
 
     def _without_delimiter(self, log_probs: Floats) -> Floats:
         """A delimiter becomes a blank, and the letter after it becomes one that opens a word."""

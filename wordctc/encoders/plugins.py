@@ -51,11 +51,6 @@ def offered(source: str) -> OwnEncoder | None:
     return _offered.get(source.removeprefix(PREFIX)) if source.startswith(PREFIX) else None
 
 
-def find(source: str, device: str) -> OwnEncoder:
-    """The encoder offered as `source`, or else a new one on `device` from that entry point."""
-    return offered(source) or _installed(source.removeprefix(PREFIX), device)
-
-
 class Plugin:
     """Adapts a user's `own` encoder to the `Encoder` protocol, and checks its output."""
 
@@ -89,8 +84,9 @@ class Plugin:
         return as_floats(hidden), self._labels.convert(as_floats(scores))
 
 
-def _installed(name: str, device: str) -> OwnEncoder:
-    installed = entry_points(group=GROUP)
+def from_entry_point(source: str, device: str) -> OwnEncoder:
+    """A new encoder on `device`, from the entry point that `source` names."""
+    name, installed = source.removeprefix(PREFIX), entry_points(group=GROUP)
     if name not in installed.names:
         raise InputError(
             f"the encoder {name} is someone's own: expected it as encoder= in Python, or as an "

@@ -1,7 +1,6 @@
 """What fine-tuning asks of an encoder: the states below its top layers, and those layers."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 from wordctc.audio import Samples
 from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates, Shapes
 from wordctc.encoders.protocol import Encoder, Mask
-from wordctc.nn.forward import Floats, as_floats
+from wordctc.nn.forward import Floats
 
 
 class LearnedUpdates(nn.Module):
@@ -43,7 +42,7 @@ class LearnedUpdates(nn.Module):
 
 
 def _key(name: str) -> str:
-    return name.replace(".", "/")  # PyTorch takes a dot to part a module from its own
+    return name.replace(".", "/")  # PyTorch allows no dot in a parameter's name.
 
 
 class TopLayers(Protocol):
@@ -85,13 +84,3 @@ class Tunable(Encoder, Protocol):
 
         Those that cannot multiply in int8 use float32 in its place.
         """
-
-
-@contextmanager
-def tapping(layer: nn.Module) -> Iterator[list[Floats]]:
-    """Collect the states (T, dim) that enter a published network's layer, in batches of one."""
-    entering: list[Floats] = []
-    with layer.register_forward_pre_hook(
-        lambda _, inputs: entering.append(as_floats(inputs[0][0]))
-    ):
-        yield entering

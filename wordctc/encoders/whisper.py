@@ -1,6 +1,7 @@
 """Whisper's encoder, both for a word head and for Whisper's own decoder."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,52 +15,29 @@ from wordctc.runtime.concurrency import Lazy
 from wordctc.runtime.devices import has_bfloat16
 from wordctc.runtime.hub import load_network, read_settings, weights_key
 
-VERSION = 1  # Raise it whenever the frames change.
+FRAMES_VERSION = 1  # Raise it whenever the frames change.
 
 
 class Whisper:
-    """The `Encoder` of the Whisper at `source` and `revision`, loaded on `device` on first use."""
+    """The `Encoder` of the Whisper at `source` and `revision`, loaded on `device` on first use.
+
+    Whisper's own decoder needs every chunk `padded` to 30 s. The frames of the padding then all
+    take the time at which the chunk ends. For a word head, padding is wasted work.
+    """
 
     frame_seconds = 0.02
     subwords: Subwords | None = None
 
-    def __init__(self, source: str, revision: str | None = None, device: str = "cpu") -> None:
-        self.source, self.revision, self.device = source, revision, device
-        config = read_settings(source, revision)
+    def __init__(
+        self, source: str, revision: str | None = None, device: str = "cpu", padded: bool = False
+    ) -> None:
+        config, self.padded = read_settings(source, revision), padded
         self.dim: int = config["d_model"]
         self.mels: int = config["num_mel_bins"]
-        self.name = f"whisper-{weights_key(source, revision, has_bfloat16(device), VERSION)}"
-        self.network = Lazy(lambda: load_network("WhisperModel", source, revision, device).encoder)
-
-    @torch.no_grad()
-    def encode(self, samples: Samples) -> tuple[Floats, None]:
-        """Encode `samples` as hidden states (T, dim). There is no CTC layer to give scores."""
-        network = self.network()
-        features = torch.from_numpy(whisper_log_mel(samples, self.mels)).T[None]
-        # Its own `forward` wants everything padded to 30 s, which is mostly wasted work.
-        x = gelu(network.conv2(gelu(network.conv1(features.to(network.conv1.weight))))).mT
-        x = x + network.embed_positions.weight[: x.shape[1]]
-        for layer in network.layers:
-            x = layer(x, None)
-        return as_floats(network.layer_norm(x)[0]), None
-
-
-class WhisperWindow:
-    """The encoder as Whisper's own decoder expects it: every chunk is padded to 30 s.
-
-    The frames of the padding are kept, and they all take the time at which the chunk ends.
-    """
-
-    frame_seconds = Whisper.frame_seconds
-    subwords: Subwords | None = None
-
-    def __init__(self, source: str, revision: str | None = None, device: str = "cpu") -> None:
-        config = read_settings(source, revision)
-        self.dim: int = config["d_model"]
-        self.mels: int = config["num_mel_bins"]
-        self.frames: int = config["max_source_positions"]
-        self.name = f"whisper-30s-{weights_key(source, revision, has_bfloat16(device), VERSION)}"
-        self.network = Lazy(partial(load_network, "WhisperModel", source, revision, device))
+        self._window = round(config["max_source_positions"] * self.frame_seconds * SAMPLE_RATE)
+        key = weights_key(source, revision, has_bfloat16(device), FRAMES_VERSION)
+        self.name = f"whisper-30s-{key}" if padded else f"whisper-{key}"
+        self.network = Lazy(partial(self._load, source, revision, device))
 
     def preload(self) -> None:
         """Load the weights now."""
@@ -67,9 +45,20 @@ class WhisperWindow:
 
     @torch.no_grad()
     def encode(self, samples: Samples) -> tuple[Floats, None]:
-        """Encode `samples` as hidden states (1500, dim)."""
+        """Encode `samples` as hidden states (T, dim). There is no CTC layer to give scores."""
+        if self.padded:
+            samples = np.pad(samples, (0, self._window))[: self._window]
         network = self.network().encoder
-        lacking = round(self.frames * self.frame_seconds * SAMPLE_RATE) - len(samples)
-        padded = np.pad(samples, (0, max(0, lacking)))[: len(samples) + lacking]
-        features = network.conv1.weight.new_tensor(whisper_log_mel(padded, self.mels).T[None])
-        return as_floats(network(features).last_hidden_state[0]), None
+        features = network.conv1.weight.new_tensor(whisper_log_mel(samples, self.mels).T[None])
+        # These are the steps of its own `forward`, which refuses anything but 30 s.
+        x = gelu(network.conv2(gelu(network.conv1(features)))).mT
+        x = x + network.embed_positions.weight[: x.shape[1]]
+        for layer in network.layers:
+            x = layer(x, None)
+        return as_floats(network.layer_norm(x)[0]), None
+
+    def _load(self, source: str, revision: str | None, device: str) -> Any:
+        network = load_network("WhisperModel", source, revision, device)
+        if not self.padded:
+            del network.decoder  # A word head has no use for it.
+        return network

@@ -50,7 +50,7 @@ class Hotwords:
 
         `add_words` holds for this call alone, and `boost` is added to every entry's log odds.
         """
-        converted = self._labels.convert_for_greedy(as_floats(log_probs))
+        converted = self._labels.convert(as_floats(log_probs), greedy=True)
         if np.isnan(converted).any():
             raise InputError("expected log-probabilities or logits; got values that are no number")
         vocabulary = self._head.vocabulary(add_words, Options(boost=boost).boost)

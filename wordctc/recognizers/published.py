@@ -23,10 +23,11 @@ def _tdt(source: str, revision: str | None, device: str) -> Backend:
 
 def _whisper(source: str, revision: str | None, device: str) -> Backend:
     with needing_pytorch(source):
-        from wordctc.encoders.whisper import WhisperWindow
+        from wordctc.encoders.whisper import Whisper
         from wordctc.recognizers.whisper.decoder import WhisperDecoder
 
-    encoder, tokenizer = WhisperWindow(source, revision, device), read_tokenizer(source, revision)
+    encoder = Whisper(source, revision, device, padded=True)
+    tokenizer = read_tokenizer(source, revision)
 
     def decoder() -> WhisperDecoder:
         settings = read_settings(source, revision, "generation_config.json")
@@ -37,9 +38,9 @@ def _whisper(source: str, revision: str | None, device: str) -> Backend:
 
 def _wav2vec2(source: str, revision: str | None, device: str) -> Backend:
     with needing_pytorch(source):
-        from wordctc.encoders.wav2vec2 import GreedyWav2Vec2
+        from wordctc.encoders.wav2vec2 import Wav2Vec2
 
-    return GreedyCtc(GreedyWav2Vec2(source, revision, device))
+    return GreedyCtc(Wav2Vec2(source, revision, device, greedy=True))
 
 
 BACKENDS: dict[str, Opener] = {
