@@ -145,6 +145,12 @@ def test_what_mends_is_learned_and_what_spoils_or_does_nothing_is_not():
     assert (learned.mended, learned.spoilers) == (6, ["Wynne"])
 
 
+def test_terms_are_learned_as_typed_and_from_text_without_capitals():
+    heard = {"We met Jean-Luc today.": "we met john luke today", "HE MET PATEL": "he met petal"}
+    learned = learn_entries(*recogniser(heard, {"Jean-Luc": ["luke"], "patel": ["petal"]}))
+    assert [entry.text for entry in learned.entries] == ["Jean-Luc", "patel"]
+
+
 def test_a_form_that_is_also_said_in_earnest_is_not_learned():
     heard = {"HE MET RANDAL": "he met randall", "AND RANDALL TOO": "and randall too"}
     assert learn_entries(*recogniser(heard, {})).entries == []

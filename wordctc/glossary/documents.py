@@ -16,7 +16,7 @@ from wordctc.glossary.terms import is_known
 from wordctc.text.english import is_ordinary
 from wordctc.text.list_syntax import INVISIBLE
 
-MAX_BYTES = 100_000_000
+MAX_FILE_BYTES = 100_000_000
 
 # NFKC takes apart the ligatures of typeset text, but it would turn these marks into plain letters.
 _MARKS = re.compile("[™℠⁰¹²³⁴-⁹ªº①-⑳ʰ-ʸᵃ-ᵡᶜᶠ]")
@@ -53,8 +53,8 @@ def read_document(path: Path) -> list[str]:
     if path.is_dir():
         raise InputError(f"{path}: a folder; name its documents, as in {path / '*.pdf'}")
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: over {MAX_BYTES // 10**6} MB; split the document")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: over {MAX_FILE_BYTES // 10**6} MB; split the document")
         text = _READERS.get(path.suffix.lower(), _plain)(path)
     except InputError:
         raise
@@ -173,8 +173,10 @@ def _pdf(path: Path) -> str:
 def _docx(path: Path) -> str:
     with zipfile.ZipFile(path) as package:
         parts = [part for part in package.infolist() if _WORD_PARTS.fullmatch(part.filename)]
-        if sum(part.file_size for part in parts) > MAX_BYTES:
-            raise InputError(f"{path}: over {MAX_BYTES // 10**6} MB unpacked; split the document")
+        if sum(part.file_size for part in parts) > MAX_FILE_BYTES:
+            raise InputError(
+                f"{path}: over {MAX_FILE_BYTES // 10**6} MB unpacked; split the document"
+            )
         return "".join(text for part in parts for text in _word_texts(package.open(part)))
 
 

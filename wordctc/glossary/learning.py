@@ -3,27 +3,24 @@
 Each is proposed from a mistake, and then tried on the same recordings.
 """
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from wordctc.corpus.utterance import Utterance
-from wordctc.glossary.scoring import effects, runs
-from wordctc.glossary.terms import LONGEST_NAME, is_everyday, is_readable, is_term
-from wordctc.text.english import is_ordinary
+from wordctc.glossary.scoring import Mentions, effects, runs
+from wordctc.glossary.terms import extract_terms, is_readable, is_term
 from wordctc.text.spelling import plain_words
 from wordctc.text.transcript import text_of
-from wordctc.text.wordlist import MAX_CHARACTERS, Entry
+from wordctc.text.wordlist import Entry
 from wordctc.writing.forms import safe_form
 from wordctc.writing.writers import Result
 
 Transcribe = Callable[[Sequence[Utterance], Sequence[Entry]], Iterable[Result]]
 Proposals = dict[str, Entry]  # by the entry's plain words
 Tally = Counter[str]
-
-_TYPED = re.compile(r"\w[\w+#&.'’]*(?<![.'’])")
 
 
 class Learned(NamedTuple):
@@ -48,10 +45,8 @@ def learn_entries(
         counts = [effects(result, before[result.id]) for result in results]
         return results, sum((m for m, _ in counts), Tally()), sum((s for _, s in counts), Tally())
 
-    spellings = defaultdict[str, Tally](Tally)
-    for text, _ in _missed_terms(results):
-        spellings[_key(text)][text] += 1
-    plain = {k: Entry(c.most_common(1)[0][0]) for k, c in spellings.items() if k not in known}
+    terms = _terms_in([utterance.text or "" for utterance in utterances])
+    plain = {key: terms[key] for key, _ in _mistakes(terms, results) if key not in known}
     with_plain, mended, spoiled = tried(plain, utterances)
     spoilers = {entry.text for entry in plain.values() if spoiled[entry.text]}
     plain = {key: entry for key, entry in plain.items() if entry.text not in spoilers}
@@ -74,57 +69,40 @@ def learn_entries(
     return Learned(ranked, sum(mended[entry.text] for entry in ranked), left_out)
 
 
-def _missed_terms(results: Iterable[Result]) -> Iterator[tuple[str, str | None]]:
-    """Yield each missed term as it is typed, with the words that were recognised for it alone.
+def _terms_in(texts: Sequence[str]) -> Proposals:
+    """The names and rare words of `texts`. A word in lower case may be a name too."""
+    texts = [text.lower() if text.isupper() else text for text in texts]
+    words = {w.removesuffix("'s") for text in texts for w in plain_words(text) if w in text}
+    names = {word: Entry(word) for word in words if is_term(word.title()) and is_readable(word)}
+    return names | {_key(entry.text): entry for entry in extract_terms(texts)}
 
-    Those are None where the mistake spans other words too, or where an edit wrote them.
+
+def _mistakes(entries: Proposals, results: Iterable[Result]) -> Iterator[tuple[str, str]]:
+    """Yield the key of each entry that is missed, with the words that were recognised for it alone.
+
+    Those are empty where the mistake spans other words too, or where an edit wrote them.
     """
+    mentions = Mentions(entries.values())
     for result in results:
-        reference, typed = _reference(result.utterance.text or "")
+        reference = plain_words(result.utterance.text or "")
         hypothesis = plain_words(result.transcript.text)
-        edited = {
-            w for e in result.transcript.edits if e.is_made for w in plain_words(text_of(e.written))
-        }
-        for said, written, _ in (run for run in runs(reference, hypothesis) if run.is_wrong):
-            words = [typed[place] for place in said]
-            form = " ".join(hypothesis[written.start : written.stop])
-            clear = 0 < len(written) <= LONGEST_NAME and edited.isdisjoint(form.split())
-            if 1 < len(words) <= LONGEST_NAME and all(word[0].isupper() for word in words):
-                words = [] if all(map(is_everyday, words)) else [" ".join(words)]
-            for term in filter(_is_worth_listing, words):
-                stem = re.sub("['’]s$", "", term)
-                yield stem, form if clear and len(words) == 1 and stem == term else None
-
-
-def _reference(text: str) -> tuple[list[str], list[str]]:
-    """The text's plain words, and each as it is typed, less a capital that opens a sentence."""
-    plain, typed, opens = list[str](), list[str](), True
-    for word in (text.lower() if text.isupper() else text).split():
-        parts, own = plain_words(word), _TYPED.findall(word)
-        if opens and own and own[0].istitle() and is_ordinary(own[0].lower()):
-            own[0] = own[0].lower()
-        plain += parts
-        typed += own if [_key(each) for each in own] == parts else parts
-        opens = word.rstrip("\"'”’)").endswith((".", "?", "!", ":"))
-    return plain, typed
-
-
-def _is_worth_listing(term: str) -> bool:
-    """Whether it is no ordinary word, or has a capital that it may owe to being a name."""
-    stem = re.sub("['’]s$", "", term)
-    special = (
-        is_term(stem) or is_term(stem.title()) or (not stem.islower() and not is_everyday(stem))
-    )
-    return special and len(stem) <= MAX_CHARACTERS and is_readable(stem)
+        edited = plain_words(text_of(word for word in result.transcript.words if word.added))
+        wrong = [run for run in runs(reference, hypothesis) if run.is_wrong]
+        for (text, place), (said, written, _) in product(mentions.find(reference), wrong):
+            if not set(place).isdisjoint(said):
+                heard = hypothesis[written.start : written.stop]
+                is_alone = reference[said.start : said.stop] == plain_words(text)
+                is_clear = is_alone and set(heard).isdisjoint(edited)
+                yield _key(text), " ".join(heard) if is_clear else ""
 
 
 def _with_forms(entries: Proposals, results: Sequence[Result]) -> Proposals:
     """The entries that are still missed, with the safe forms of what was recognised instead."""
     texts = [*entries, *(_key(result.utterance.text or "") for result in results)]
     real, formed = " | ".join(f" {text} " for text in texts), Proposals()
-    for (text, heard), _ in Counter(_missed_terms(results)).most_common():
-        entry = formed.get(key := _key(text)) or entries.get(key)
-        if entry and heard and (form := safe_form(entry, heard)) and f" {form} " not in real:
+    for (key, heard), _ in Counter(_mistakes(entries, results)).most_common():
+        entry = formed.get(key, entries[key])
+        if (form := safe_form(entry, heard)) and f" {form} " not in real:
             formed[key] = replace(entry, sounds_like=(*entry.sounds_like, form))
     return formed
 

@@ -13,15 +13,15 @@ from wordctc.text.spelling import ENGLISH_LETTERS, normalise
 from wordctc.text.wordlist import Entry
 from wordctc.writing.forms import shipped_lexicon
 
-RARE_ZIPF = 2.8  # where the ordinary words end
-FAMILY_ZIPF = 2.0  # of the forms that show a rare word to be English, as "logarithms" does
-FAMILIAR_ZIPF = 4.5  # above it, a spelling such as TV or Hey says nothing
+ORDINARY_ZIPF = 2.8  # the frequency of the rarest ordinary words
+FAMILY_ZIPF = 2.0  # A rare word is no term if an inflected form of it is this frequent.
+FAMILIAR_ZIPF = 4.5  # A more frequent word, such as "TV" or "Hey", is no term for its capitals.
 LONGEST_ACRONYM = 6  # letters
 LONGEST_NAME = 4  # words
 LONGEST_WORD = 40  # characters
 
 _ADDRESS = re.compile(r"(?<!\S)\S{0,200}(?:://|@|\bwww\.)\S+")
-_WRAPPED = re.compile(r"(?<=[^\n]{60})\n")  # the end of a long line is only the margin
+_WRAPPED = re.compile(r"(?<=[^\n]{60})\n")  # A long line ends only because it was wrapped.
 # A colon belongs to a word only as in "re:Invent".
 _WORD = re.compile(r"(?:[a-z]{1,2}:(?=[A-Z]))?\w+(?:[-.&'’]\w+)*(?:\+\+|#(?!\w))?")
 _CAPITALS = re.compile(r"\b[A-Z]+(?: [A-Z]+\b)+")
@@ -40,11 +40,11 @@ _SUFFIX = re.compile(r"(?:e?s|ed|ings?|ers?|est|ly|ness|ments?|able|less|ful)$")
 
 
 class _Use(NamedTuple):
-    """A word where it stands."""
+    """One occurrence of a word in a text."""
 
     text: str
-    opens: bool  # a sentence, a line or a title's word, so that its capital says nothing
-    joined: bool  # to the word before, by a space alone
+    opens: bool  # It starts a sentence or a line, or is in a title, so it needs its capital.
+    joined: bool  # Only a space separates it from the word before.
 
 
 def extract_terms(paragraphs: Iterable[str]) -> list[Entry]:
@@ -75,7 +75,7 @@ def is_term(word: str) -> bool:
         return False
     if word.isupper() and len(word) <= LONGEST_ACRONYM:
         return True
-    if zipf >= RARE_ZIPF:
+    if zipf >= ORDINARY_ZIPF:
         return word.istitle()
     return len(word) > 3 and not all(map(_has_family, plain.split("-")))
 
@@ -170,7 +170,7 @@ def _runs(uses: Sequence[_Use]) -> Iterator[list[_Use]]:
 
 
 def _commonest(spellings: dict[str, Counter[str]]) -> list[str]:
-    """An entry stands for its plural too."""
+    """Each term's commonest spelling, the most used first. A term's plural is left out."""
     kept = [c for key, c in spellings.items() if not (key[-1] == "s" and key[:-1] in spellings)]
     return [counts.most_common(1)[0][0] for counts in sorted(kept, key=lambda c: -c.total())]
 
