@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from heapq import merge
+from heapq import merge, nlargest
+from itertools import product
+from operator import itemgetter
 from typing import NamedTuple
 
 from wordctc.settings import require
@@ -22,7 +24,7 @@ class Word:
     channel: int | None = None  # from 0, where the channels were not mixed
     added: bool = False  # it came from a word list
     heard: str | None = None  # for an added word, what stood there without the list
-    reason: str | None = None  # for an added word that was refused, what decided
+    reason: str | None = None  # why an added word was refused, if it was
     speaker: str | None = None  # where a diariser's turns were given
 
     def overlaps(self, other: "Word") -> bool:
@@ -53,6 +55,7 @@ class Edit:
 
     @property
     def is_made(self) -> bool:
+        """Whether the entry was written. If it was not, `reason` says why."""
         return self.reason is None
 
     @property
@@ -173,17 +176,14 @@ class Transcript:
     @staticmethod
     def join(parts: Iterable["Transcript"], nbest: int = 0) -> "Transcript":
         """Consecutive chunks as one, with the `nbest` best combinations of their hypotheses."""
-        # Each is a score and a linked list of choices, so that hours of chunks take linear time.
-        best: list[tuple[float, _Choices]] = [(0.0, None)]
+        best: list[tuple[float, tuple[Transcript, ...]]] = [(0.0, ())]  # scores and their choices
         languages = Counter[str | None]()
         for part in parts:
             languages[part.language] += sum(len(word.text) + 1 for word in part.heard)
-            longer: list[tuple[float, _Choices]] = [
-                (score + option.score, (option, choices))
-                for score, choices in best
-                for option in (part, *part.nbest[1:nbest])
-            ]
-            best = sorted(longer, key=lambda pair: -pair[0])[: max(1, nbest)]
+            options = product(best, (part, *part.nbest[1:nbest]))
+            longer = ((score + last.score, earlier, last) for (score, earlier), last in options)
+            kept = nlargest(max(1, nbest), longer, key=itemgetter(0))
+            best = [(score, (*earlier, last)) for score, earlier, last in kept]
         joined = tuple(_concatenated(choices, score) for score, choices in best)
         language = max(languages, key=languages.__getitem__, default=None)
         flat = tuple(replace(each, nbest=()) for each in joined[:nbest])
@@ -195,16 +195,9 @@ def text_of(words: Iterable[Word]) -> str:
     return " ".join(word.text for word in words)
 
 
-_Choices = tuple[Transcript, "_Choices"] | None
-
-
-def _concatenated(choices: "_Choices", score: float) -> Transcript:
-    parts = []
-    while choices:
-        part, choices = choices
-        parts.append(part)
+def _concatenated(parts: Iterable[Transcript], score: float) -> Transcript:
     words, heard, edits = list[Word](), list[Word](), list[Edit]()
-    for part in reversed(parts):
+    for part in parts:
         edits += (replace(edit, first=edit.first + len(heard)) for edit in part.edits)
         words += part.words
         heard += part.heard

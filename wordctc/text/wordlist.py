@@ -154,7 +154,9 @@ def read_word_list(path: Path, content: bytes | None = None) -> list[Entry]:
     top = list(islice(rest, FIRST_ROWS))
     table = WordTable.find(first := [(number, line.strip()) for number, line in top])
     lines = ((f"{path}:{number}", line.strip()) for number, line in chain(top, rest))
-    notices, entries = _Notices(), list[Entry]()
+    entries = list[Entry]()
+    # Each kind of notice is logged once, with its first line, so that a long list gives only a few.
+    counts, examples = Counter[str](), dict[str, str]()
     for where, line in table.terms(path, chain(top, rest)) if table else lines:
         if _is_plain(line):
             entries.append(Entry(line))
@@ -164,11 +166,15 @@ def read_word_list(path: Path, content: bytes | None = None) -> list[Entry]:
                 entries += map(parse_entry, terms)
             except InputError as error:
                 raise InputError(f"{where}: {error}") from None
-            notices.add(notice, where, line)
+            if notice:
+                counts[notice] += 1
+                examples.setdefault(notice, f"{where}: {line[:40]!r}")
         if len(entries) > MAX_ENTRIES:
             raise InputError(f"{where}: over {MAX_ENTRIES:,} entries; shorten the list")
 
-    notices.log()
+    for notice, count in counts.items():
+        more = f" (the first of {count:,} such lines)" if count > 1 else ""
+        log.warning("%s%s %s", examples[notice], more, notice)
     if not entries:
         log.warning("%s: the word list is empty", path)
     elif not table:
@@ -180,25 +186,6 @@ def read_word_list(path: Path, content: bytes | None = None) -> list[Entry]:
                 path,
             )
     return entries
-
-
-class _Notices:
-    """Logs each kind of notice once, with its first line, so that a long list gives only a few."""
-
-    def __init__(self) -> None:
-        self.counts = Counter[str]()
-        self.firsts: dict[str, tuple[str, str]] = {}
-
-    def add(self, notice: str | None, where: str, line: str) -> None:
-        if notice:
-            self.counts[notice] += 1
-            self.firsts.setdefault(notice, (where, line))
-
-    def log(self) -> None:
-        for notice, (where, line) in self.firsts.items():
-            count = self.counts[notice]
-            more = f" (the first of {count:,} such lines)" if count > 1 else ""
-            log.warning("%s: %r%s %s", where, line[:40], more, notice)
 
 
 def _is_plain(line: str) -> bool:

@@ -14,7 +14,7 @@ from itertools import accumulate, pairwise
 from wordctc.text.numbers import VALUES, ordinal, value_of
 from wordctc.text.transcript import Word
 
-PAUSE_SECONDS = 0.7  # words with so long a pause between them may be one number or two
+HESITATION_SECONDS = 0.7  # words with so long a pause between them may be one number or two
 CONTEXT = 60  # characters on each side of a number that may settle how it is read
 
 
@@ -132,7 +132,7 @@ def _pieces(words: Sequence[Word], foreign: Sequence[bool]) -> Iterator[str]:
             said = "x " if word.added else f"{core.lower()} " * (not hesitates[i])
         marks, is_late = re.subn(r"\.\.\.|[…—-]", "", closes)
         if following := words[i + 1 : i + 2]:
-            is_late += hesitates[i + 1] or following[0].start - word.end >= PAUSE_SECONDS
+            is_late += hesitates[i + 1] or following[0].start - word.end >= HESITATION_SECONDS
         marks = marks.replace(",", "") if is_late or hesitates[i] else marks
         said = ". " * bool(opens) + said + (", " if marks == "," else ". " * bool(marks))
         yield f"{said[:-1]}\t" if is_late and said else said

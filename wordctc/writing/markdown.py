@@ -4,11 +4,11 @@ import re
 
 from wordctc.files import one_cell
 from wordctc.text.transcript import Transcript, text_of
-from wordctc.writing.changes import clock
+from wordctc.writing.subtitles import clock
 from wordctc.writing.turns import Turn, paragraphs
 
 # What Markdown would take for markup inside a line. The review page's script uses this pattern too.
-MARKUP = r"[\\`*\[<~]|&(?=#?\w+;)|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])"
+MARKDOWN_SYNTAX = r"[\\`*\[<~]|&(?=#?\w+;)|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])"
 
 
 def to_markdown(transcript: Transcript, title: str | None = None) -> str:
@@ -20,8 +20,8 @@ def to_markdown(transcript: Transcript, title: str | None = None) -> str:
 def opening(paragraph: Turn) -> str:
     """The Markdown that stands before a paragraph's words."""
     label = f"**{_escaped(paragraph.label)}:** " if paragraph.label else ""
-    return f"[{clock(paragraph.start)[:-2]}] {label}"
+    return f"[{clock(paragraph.start, 1)[:-2]}] {label}"
 
 
 def _escaped(text: str) -> str:
-    return re.sub(MARKUP, r"\\\g<0>", text)
+    return re.sub(MARKDOWN_SYNTAX, r"\\\g<0>", text)

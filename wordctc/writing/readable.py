@@ -83,7 +83,7 @@ def _fillers(words: Sequence[Word]) -> list[re.Match[str] | None]:
 
 
 def _without_fillers(words: Sequence[Word]) -> list[Word]:
-    """One speaker's words, with the punctuation and capitals that the fillers had handed on."""
+    """One speaker's words, without fillers, whose punctuation and capitals move to other words."""
     kept: list[Word] = []
     opening, capital, dropped = "", False, False  # what dropped fillers leave to the next word
     for i, (word, filler) in enumerate(zip(words, _fillers(words), strict=True)):
@@ -96,10 +96,10 @@ def _without_fillers(words: Sequence[Word]) -> list[Word]:
             kept.append(replace(word, text=opening + text))
             opening, capital, dropped = "", False, False
             continue
-        opens, sound, marks, closes = filler.groups()
+        opens, letters, marks, closes = filler.groups()
         opening, dropped = opening + opens, True
         starts = bool(opening) or not kept or ends_sentence(kept[-1].text)
-        capital = capital or (starts and sound[0].isupper())
+        capital = capital or (starts and letters[0].isupper())
         if opening and closes:
             opening = ""
         elif not starts:

@@ -25,7 +25,7 @@ from wordctc.text.transcript import Edit, Transcript, Word, text_of
 from wordctc.text.wordlist import MAX_FORMS, Entry
 from wordctc.transcript_files.editing import Replacement, TranscriptFile
 from wordctc.writing.forms import safe_form
-from wordctc.writing.markdown import MARKUP, opening
+from wordctc.writing.markdown import MARKDOWN_SYNTAX, opening
 from wordctc.writing.turns import paragraphs
 
 MARGIN_SECONDS = 1.0  # of audio on either side of a mark
@@ -49,7 +49,7 @@ def review_page(
         words += sides[-1].words
     patches = {edit: _byte_patches(file, edit) if file else [] for edit in edits}
     edits = [edit for edit in edits if patches[edit] is not None]
-    clips, sound = _clips(edits, read)
+    clips, opus = _clips(edits, read)
     entries = {entry.text: entry for entry in transcript.origin.entries}
     places = {id(word): place for place, word in enumerate(words)}
     data = {
@@ -64,10 +64,10 @@ def review_page(
             _mark(edit, entries.get(edit.entry)) | {"clip": clips[edit], "patches": patches[edit]}
             for edit in edits
         ],
-        "markup": MARKUP,
+        "markup": MARKDOWN_SYNTAX,
         "file": b64encode(file.rewritten()).decode() if file else None,
     }
-    data |= {"key": fingerprint(data), "audio": b64encode(sound).decode()}
+    data |= {"key": fingerprint(data), "audio": b64encode(opus).decode()}
     page, style, script = (
         (Path(__file__).with_name("review_page") / part).read_text(encoding="utf-8")
         for part in ("page.html", "style.css", "script.js")

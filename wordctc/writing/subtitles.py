@@ -13,11 +13,11 @@ from wordctc.text.sentences import ends_clause, ends_sentence, is_abbreviation
 from wordctc.text.transcript import Transcript, Word
 from wordctc.writing.turns import Turn, turns
 
-LINE_CHARACTERS = 42
+CUE_WIDTH = 42  # characters
 SHORTEST_LINE = 12  # characters, for a line that is broken at a clause
-LONGEST_SECONDS = 7.0
-SHORTEST_SECONDS = 1.0
-PAUSE_SECONDS = 0.7  # a cue ends at a pause as long as this
+LONGEST_CUE_SECONDS = 7.0
+SHORTEST_CUE_SECONDS = 1.0
+CUE_PAUSE_SECONDS = 0.7  # a cue ends at a pause as long as this
 
 
 def to_srt(transcript: Transcript) -> str:
@@ -38,13 +38,19 @@ def cues(transcript: Transcript) -> list[Turn]:
 
 def cue_text(cue: Turn, number: int, room: float, vtt: bool) -> str:
     """One block of a file. `room` is when the next cue starts."""
-    end = max(cue.words[-1].end, min(cue.start + SHORTEST_SECONDS, room))
+    end = max(cue.words[-1].end, min(cue.start + SHORTEST_CUE_SECONDS, room))
     # Players that draw cues with libass take \N, \n and \h for a line break or a space.
     text = re.sub(r"(?<=\\)(?=[Nnh])", "\u2060", "\n".join(_lines(cue.text)))
-    times = " --> ".join(_clock(time, "." if vtt else ",") for time in (cue.start, end))
+    times = " --> ".join(clock(time, 3).zfill(12) for time in (cue.start, end))
     if vtt:
         return f"{times}\n{html.escape(text, False)}\n"
-    return f"{number}\n{times}\n{_plain(text)}\n"
+    return f"{number}\n{times.replace('.', ',')}\n{_plain(text)}\n"
+
+
+def clock(seconds: float, decimals: int) -> str:
+    """A time in `seconds` as `1:02:03.4`, with so many `decimals`."""
+    minutes, rest = divmod(round(seconds * 10**decimals), 60 * 10**decimals)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest / 10**decimals:0{decimals + 3}.{decimals}f}"
 
 
 def _subtitles(transcript: Transcript, vtt: bool) -> str:
@@ -58,7 +64,7 @@ def _cue_words(turn: Turn) -> Iterator[list[Word]]:
     """A cue ends at a pause or with its sentence. One that overflows ends at its last clause."""
     words: list[Word] = []
     for word in turn.words:
-        if words and (word.start - words[-1].end >= PAUSE_SECONDS or _is_whole(words, word)):
+        if words and (word.start - words[-1].end >= CUE_PAUSE_SECONDS or _is_whole(words, word)):
             yield words
             words = []
         while words and not _fits(Turn(turn.label, [*words, word])):
@@ -71,7 +77,7 @@ def _cue_words(turn: Turn) -> Iterator[list[Word]]:
 
 def _is_whole(words: Sequence[Word], following: Word) -> bool:
     """Whether they end a sentence, and can be shown for long enough to be read."""
-    long_enough = following.start - words[0].start >= SHORTEST_SECONDS
+    long_enough = following.start - words[0].start >= SHORTEST_CUE_SECONDS
     return long_enough and ends_sentence(words[-1].text, following.text)
 
 
@@ -80,7 +86,7 @@ def _best_split(words: Sequence[Word]) -> int:
 
     def merit(split: int) -> tuple[bool, bool, int]:
         last, following = words[split - 1], words[split]
-        is_readable = last.end - words[0].start >= SHORTEST_SECONDS
+        is_readable = last.end - words[0].start >= SHORTEST_CUE_SECONDS
         is_clause = is_readable and ends_clause(last.text, following.text)
         parts_name = is_abbreviation(last.text) or is_abbreviation(following.text)
         return is_clause, is_clause or (is_readable and not parts_name), split
@@ -89,18 +95,18 @@ def _best_split(words: Sequence[Word]) -> int:
 
 
 def _fits(cue: Turn) -> bool:
-    return len(_lines(cue.text)) <= 2 and cue.words[-1].end - cue.start <= LONGEST_SECONDS
+    return len(_lines(cue.text)) <= 2 and cue.words[-1].end - cue.start <= LONGEST_CUE_SECONDS
 
 
 def _lines(text: str) -> list[str]:
     """Wrap a cue. Two lines are broken at the clause nearest their middle, if both then fit."""
-    lines = textwrap.wrap(text, LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False)
+    lines = textwrap.wrap(text, CUE_WIDTH, break_long_words=False, break_on_hyphens=False)
     words = text.split(" ")
     splits = (
         i for i in range(1, len(words)) if len(lines) == 2 and ends_clause(*words[i - 1 : i + 1])
     )
     halves = ([" ".join(words[:split]), " ".join(words[split:])] for split in splits)
-    fitting = (h for h in halves if all(SHORTEST_LINE <= len(x) <= LINE_CHARACTERS for x in h))
+    fitting = (h for h in halves if all(SHORTEST_LINE <= len(x) <= CUE_WIDTH for x in h))
     return min(fitting, key=lambda pair: max(map(len, pair)), default=lines)
 
 
@@ -109,8 +115,3 @@ def _plain(text: str) -> str:
     for mark, after in (("<", ""), ("{", ""), ("--", ">")):
         text = text.replace(mark + after, f"{mark}\u2060{after}")
     return text
-
-
-def _clock(seconds: float, point: str) -> str:
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}".replace(".", point)

@@ -10,7 +10,7 @@ from wordctc.text.transcript import Transcript, Word, text_of
 # The other channel can take over only at a pause this long, so "uh-huh" cannot split a sentence.
 TURN_PAUSE_SECONDS = 1.0
 PARAGRAPH_PAUSE_SECONDS = 2.0
-FEWEST_WORDS, MOST_WORDS = 30, 100  # in a paragraph that is cut because it has grown too long
+SHORTEST_PARAGRAPH, LONGEST_PARAGRAPH = 30, 100  # words, where a long paragraph is cut
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def paragraphs(transcript: Transcript) -> Iterator[Turn]:
     """The turns, cut at long pauses, and again wherever a paragraph would be too long to read."""
     for turn in turns(transcript):
         for words in _between_pauses(turn.words, PARAGRAPH_PAUSE_SECONDS):
-            while len(words) > MOST_WORDS:
+            while len(words) > LONGEST_PARAGRAPH:
                 yield Turn(turn.label, words[: (cut := _best_cut(words))])
                 words = words[cut:]
             yield Turn(turn.label, words)
@@ -83,4 +83,5 @@ def _best_cut(words: Sequence[Word]) -> int:
         last, following = words[cut - 1], words[cut]
         return ends_sentence(last.text, following.text), round(following.start - last.end, 2), cut
 
-    return max(range(FEWEST_WORDS, min(MOST_WORDS, len(words) - FEWEST_WORDS) + 1), key=merit)
+    latest = min(LONGEST_PARAGRAPH, len(words) - SHORTEST_PARAGRAPH)
+    return max(range(SHORTEST_PARAGRAPH, latest + 1), key=merit)

@@ -12,14 +12,14 @@ from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.utterance import Utterance
 from wordctc.files import one_cell
 from wordctc.settings import require
-from wordctc.text.transcript import Transcript, Word
-from wordctc.writing.changes import change_lines, explanations
+from wordctc.text.transcript import Transcript, Word, text_of
 from wordctc.writing.markdown import to_markdown
 from wordctc.writing.review import review_page
-from wordctc.writing.subtitles import to_srt, to_vtt
+from wordctc.writing.subtitles import clock, to_srt, to_vtt
 from wordctc.writing.turns import channel_letter, turns
 
 FORMATS = ("txt", "md", "html", "jsonl", "ctm", "srt", "vtt", "changes")
+CONTEXT_WORDS = 4  # on either side of a change
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Result:
 
     @property
     def id(self) -> str:
+        """The name of the input, as the output formats write it."""
         return self.utterance.id
 
     def render(self, format: str, with_id: bool = True, explain: bool = False) -> str:
@@ -46,7 +47,7 @@ class Result:
         require(format in FORMATS, f"the format is one of {', '.join(FORMATS)}, not {format!r}")
         match format:
             case "changes":
-                return change_lines(self.transcript, self.id if with_id else None)
+                return _changes(self.transcript, self.id if with_id else None)
             case "md":
                 return to_markdown(self.transcript, self.id if with_id else None)
             case "html":
@@ -62,8 +63,16 @@ class Result:
         return "".join(f"{prefix}{text}\n" for text in texts)
 
     def explanations(self) -> list[str]:
-        """The lines of `--explain`."""
-        return explanations(self.transcript, self.id)
+        """The lines of `--explain`: one for each change and each close call, in order of time."""
+        lines = []
+        for edit in sorted(self.transcript.edits, key=lambda edit: edit.heard[0].start):
+            if edit.changes_text:
+                verb = "wrote" if edit.is_made else "refused"
+                verdict = f'{verb} "{edit.form}" for "{text_of(edit.heard)}"'
+                verdict += f", probability {edit.probability:.3f}" if edit.probability else ""
+                verdict += f": {edit.reason}" if edit.reason else ""
+                lines.append(f"{one_cell(self.id)} {edit.heard[0].start:.2f} s: {verdict}")
+        return lines
 
     def record(self, explain: bool = False) -> dict[str, Any]:
         """What a line of `jsonl` holds. With `explain`, it has the close calls too."""
@@ -96,6 +105,28 @@ class Result:
             for side in sides
             for w in side.words
         ]
+
+
+def _changes(transcript: Transcript, id: str | None) -> str:
+    """A line for each change, in order of time, with tabs between its cells.
+
+    The cells are the `id` if there is one, the time, the recognised words, what was written in
+    their place, and the words around it.
+    """
+    rows = []
+    for side in transcript.sides or [transcript]:
+        words, shift = side.edited(side.edits).words, 0  # as they were before any restyling
+        for edit in (edit for edit in side.edits if edit.is_made):
+            first, written = edit.first + shift, text_of(edit.written)
+            shift += len(edit.written) - len(edit.heard)
+            before = text_of(words[max(0, first - CONTEXT_WORDS) : first])
+            after = text_of(words[edit.stop + shift : edit.stop + shift + CONTEXT_WORDS])
+            if edit.changes_text:
+                context = f"{before} [{written}] {after}".strip()
+                rows.append((edit.heard[0].start, text_of(edit.heard), written, context))
+    prefix = [] if id is None else [id]
+    lines = ([*prefix, clock(start, 1), *cells] for start, *cells in sorted(rows))
+    return "".join("\t".join(map(one_cell, cells)) + "\n" for cells in lines)
 
 
 def _name(word: Word) -> str:
