@@ -75,12 +75,15 @@ def test_a_playlist_is_not_followed(tmp_path):
 def test_arrays_of_any_layout_agree():
     mono = sweep(1, 44_100)
     stereo = np.stack([mono, mono])
-    for array in (mono, mono.tolist(), stereo, stereo.T, (mono * 32768).astype(np.int16)):
+    many, integers = np.tile(mono, (11, 1)), (mono * 32768).astype(np.int16)
+    for array in (mono, mono.tolist(), stereo, stereo.T, many, integers):
         np.testing.assert_allclose(
-            audio.from_array(array, 44_100)[0][50:-50], sweep(1)[50:-50], atol=0.01
+            audio.read(audio.source_of(array, 44_100))[50:-50], sweep(1)[50:-50], atol=0.01
         )
     with pytest.raises(InputError, match="shape"):
-        audio.from_array(np.zeros((2, 2, 2)), 16_000)
+        audio.source_of(np.zeros((2, 2, 2)), 16_000)
+    for shape in (0, (0, 2), (2, 0)):
+        assert not len(audio.read(audio.source_of(np.zeros(shape, np.int16), 44_100)))
 
 
 @given(st.lists(st.tuples(st.integers(1, 400), st.integers(0, 400)), max_size=5), st.integers(1, 9))

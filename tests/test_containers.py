@@ -156,7 +156,7 @@ def test_the_default_track_is_read_and_another_can_be_chosen(cli, tiny, tmp_path
 def test_channels_never_cancel(tmp_path, caplog, gain):
     sides = np.stack([sweep(3), gain * sweep(3)], axis=1)
     path = write_audio(tmp_path / "a.wav", sides)
-    for mixed in (audio.read(path), audio.from_array(sides, 16_000)[0]):
+    for mixed in (audio.read(path), audio.read(audio.source_of(sides, 16_000))):
         np.testing.assert_allclose(mixed, sweep(3) * (1 - gain) / 2, atol=1e-3)
     assert not caplog.text
 

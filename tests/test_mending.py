@@ -10,6 +10,7 @@ from sounds import SAMPLE
 
 import wordctc
 from wordctc import Word, audio
+from wordctc.corpus.utterance import Utterance
 from wordctc.recognition.mending import Speech, mend, mend_file
 from wordctc.recognition.recognizer import Options
 from wordctc.transcript_files.plain import read_plain
@@ -100,12 +101,12 @@ def test_a_wrong_call_is_refused(run, tmp_path):
         assert run(*arguments).status == 2
 
 
-def test_a_string_or_timed_words_give_a_transcript(decoder):
-    mended = mend(decoder, audio.read(SAMPLE), HEARD, 16_000)
+def test_a_string_or_timed_words_give_a_transcript(english, decoder):
+    mended = english.mend(audio.read(SAMPLE), HEARD, 16_000, add_words=["apixaban"])
     assert mended.text == RIGHT
     assert [(w.text, w.heard) for w in mended.words if w.added] == [("apixaban", "a pixaban")]
     given = [Word(text, i / 4, i / 4 + 0.2, 0.7) for i, text in enumerate(HEARD.split())]
-    words = mend(decoder, SAMPLE.read_bytes(), given).words
+    words = english.mend(SAMPLE.read_bytes(), given, add_words=["apixaban"]).words
     assert [*words[:7], *words[8:]] == [*given[:7], *given[9:]]
     assert (words[7].text, words[7].start, words[7].end) == ("apixaban", 1.75, 2.2)
     with pytest.raises(wordctc.InputError, match="expected a string"):
@@ -125,7 +126,8 @@ def test_stretches_that_were_not_said_are_left_alone_and_counted(decoder, caplog
 def test_only_the_stretch_around_a_candidate_is_heard(english, decoder):
     filler, heard = english.transcribe(CLINIC).text, []
     samples = np.concatenate([*[audio.read(CLINIC)] * 9, audio.read(SAMPLE), audio.read(CLINIC)])
-    seconds, encode = Speech.of_samples(english.encoder, samples)
+    source = audio.source_of(samples, 16_000)
+    seconds, encode = Speech.of(english.encoder, Utterance("", SAMPLE), source)
     speech = Speech(seconds, lambda a, b: heard.append(b - a) or encode(a, b))
     text = " ".join([*[filler] * 9, HEARD, filler])
     mended = mend_file(decoder, speech, read_plain(text), "a.txt")

@@ -111,9 +111,9 @@ def test_a_faint_sound_before_the_speech_gives_no_words_and_a_lone_word_stays(mo
     assert "diabetes" in model.transcribe(speech[last:], 16_000).text.lower()
 
 
-def test_threads_share_a_chunk_decoder(model):
+def test_threads_share_a_decoder(model):
     chunks = [next(encode_speech(model.encoder, [audio.read(path)])) for path in (CLINIC, SAMPLE)]
-    decode = model.chunk_decoder(Options(), ["tirzepatide", "apixaban"])
+    decode = model.decoder(Options(), ["tirzepatide", "apixaban"])
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(decode, chunks * 2)) == list(map(decode, chunks)) * 2
 

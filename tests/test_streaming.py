@@ -94,7 +94,7 @@ def test_converting_in_blocks_gives_what_converting_at_once_does(rate):
     samples = hum("red fox", rate)
     converter = Converter(rate)
     parts = [converter.feed(block) for block in np.array_split(samples, 37)]
-    (expected,) = audio.from_array(samples, rate)
+    expected = audio.read(audio.source_of(samples, rate))
     np.testing.assert_allclose(np.concatenate([*parts, converter.flush()]), expected, atol=1e-6)
 
 
@@ -148,7 +148,8 @@ class Onsets:
 @pytest.mark.parametrize("has_ctc", [True, False])
 def test_with_no_pause_each_word_is_final_once_and_within_fifteen_seconds(clock, has_ctc):
     words, encoder = " ".join(HUMMED * 6).split(), Onsets(has_ctc)
-    backend = SimpleNamespace(encoder=encoder, recognize=lambda *a: Hypothesis(encoder.decode(*a)))
+    backend = SimpleNamespace(encoder=encoder, prepare=lambda: None, phones=None)
+    backend.recognize = lambda *arguments: Hypothesis(encoder.decode(*arguments))
     session = streaming.Session(lambda _: Decoder(backend, Vocabulary(None)), None, 16_000)
     timed = fed(session, hum(" ".join(words)))
     delays = [s - u.words[0].start for s, u in timed if u.final and s < np.inf]

@@ -1,7 +1,7 @@
 """From the bytes of a recording to chunks of speech at 16 kHz."""
 
 from wordctc.audio.containers import opened
-from wordctc.audio.reading import as_far_as_possible, from_array, read, stream
+from wordctc.audio.reading import as_far_as_possible, read, stream
 from wordctc.audio.sources import Source, source_of
 from wordctc.audio.timeline import SAMPLE_RATE, Samples
 
@@ -10,7 +10,6 @@ __all__ = [
     "Samples",
     "Source",
     "as_far_as_possible",
-    "from_array",
     "opened",
     "read",
     "source_of",

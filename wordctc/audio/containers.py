@@ -1,6 +1,8 @@
 """Opening a media file, and choosing among its audio tracks."""
 
 import logging
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,7 +13,6 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from wordctc.audio.headers import refuse_shorten
-from wordctc.audio.signals import uninterrupted
 from wordctc.audio.sources import Source, reopenable, size_of
 from wordctc.errors import AudioError
 
@@ -21,8 +22,20 @@ NO_PROTOCOLS = {"protocol_whitelist": ""}
 
 
 @contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Put off the handlers of SIGINT and SIGTERM, whose exceptions some of PyAV's calls drop."""
+    with ExitStack() as after, ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():  # no other runs handlers
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if callable(handler := signal.getsignal(number)):
+                    handlers.callback(signal.signal, number, handler)
+                    signal.signal(number, lambda n, _: after.callback(signal.raise_signal, n))
+        yield
+
+
+@contextmanager
 def opened(path: Source) -> Iterator[InputContainer]:
-    """Open a local file that holds audio, turning every failure into one line that names it."""
+    """Open a local media file, turning every failure into one line that names it."""
     path = reopenable(path)
     try:
         refuse_shorten(path)
@@ -31,8 +44,6 @@ def opened(path: Source) -> Iterator[InputContainer]:
                 # A file object and no protocols: neither the name nor a playlist can reach out.
                 container = av.open(file, "r", options=NO_PROTOCOLS, metadata_errors="ignore")
                 stack.enter_context(container)
-            if not container.streams.audio:
-                raise AudioError(f"{path}: no audio in this file")
             yield container
     except (av.FFmpegError, OSError) as error:
         if size_of(path) == 0:
@@ -51,7 +62,8 @@ def holds_audio(path: Path) -> bool:
 
 def chosen_track(path: Source, container: InputContainer, number: int | None = None) -> AudioStream:
     """The audio track `number`, from 0, or else the one that the ffmpeg command would take."""
-    tracks = container.streams.audio
+    if not (tracks := container.streams.audio):
+        raise AudioError(f"{path}: no audio in this file")
     if number is not None and not 0 <= number < len(tracks):
         raise AudioError(f"{path}: no track {number}; it has {len(tracks)}, from 0")
     track = max(tracks, key=_rank) if number is None else tracks[number]

@@ -1,14 +1,13 @@
-"""Converting live samples of any rate, type and number of channels to mono floats at 16 kHz."""
+"""Mixing channels, and converting live samples of any rate and type to mono floats at 16 kHz."""
 
 from collections.abc import Sequence
 
 import av
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from wordctc.audio.mixing import Mixer
-from wordctc.audio.reading import full_scale
-from wordctc.audio.signals import uninterrupted
+from wordctc.audio.containers import uninterrupted
+from wordctc.audio.sources import full_scale
 from wordctc.audio.timeline import SAMPLE_RATE, Samples
 from wordctc.errors import InputError
 from wordctc.settings import require
@@ -16,6 +15,7 @@ from wordctc.settings import require
 LOWEST_RATE, HIGHEST_RATE = 4_000, 384_000  # Hz
 MOST_CHANNELS = 8
 STEPS_A_SECOND = 20
+ALIKE = 0.5  # two channels with this correlation carry the same signal
 
 LiveSamples = ArrayLike | bytes
 
@@ -24,6 +24,33 @@ def check_rate(sample_rate: float) -> None:
     """Refuse a `sample_rate` that cannot be meant, such as one given in kHz."""
     limits = f"{LOWEST_RATE:,} to {HIGHEST_RATE:,} Hz"
     require(LOWEST_RATE <= sample_rate <= HIGHEST_RATE, f"the rate is {limits}, not {sample_rate}")
+
+
+class Mixer:
+    """Averages the channels. One in opposite phase to the loudest is inverted first."""
+
+    def __init__(self) -> None:
+        self._signs = np.ones(0, np.float32)  # kept from block to block, since a change clicks
+        self.differed = False  # whether they were more like the sides of a call than like stereo
+
+    def __call__(self, block: Samples) -> Samples:
+        """(samples, channels) → (samples,)"""
+        if block.shape[1] > 1 and len(block):
+            finite = np.nan_to_num(block, posinf=0.0, neginf=0.0).astype(np.float64)
+            self._align(finite - finite.mean(axis=0))
+            power, spread = np.square(finite).mean(), (finite * self._signs).var(axis=1).mean()
+            self.differed |= bool(power > 1e-5 and spread > 0.4 * power)
+            block = block * self._signs
+        return block.mean(axis=1)
+
+    def _align(self, block: NDArray[np.float64]) -> None:
+        if len(self._signs) != block.shape[1]:
+            self._signs = np.ones(block.shape[1], np.float32)
+        norms = np.linalg.norm(block, axis=0)
+        loudest = norms.argmax()
+        products = block[:, loudest] @ block
+        alike = np.abs(products) > ALIKE * norms * norms[loudest]
+        self._signs[alike] = self._signs[loudest] * np.sign(products[alike])
 
 
 class Converter:

@@ -11,9 +11,8 @@ from typing import BinaryIO
 import av
 
 from wordctc.audio.containers import NO_PROTOCOLS, chosen_track
-from wordctc.audio.conversion import STEPS_A_SECOND, check_rate
+from wordctc.audio.conversion import STEPS_A_SECOND, Mixer, check_rate
 from wordctc.audio.headers import MATROSKA
-from wordctc.audio.mixing import Mixer
 from wordctc.audio.sources import STANDARD_INPUT, InMemory
 from wordctc.audio.timeline import SAMPLE_RATE, Samples, Timeline
 from wordctc.errors import AudioError
@@ -90,16 +89,14 @@ class LiveInput:
     def _decoded(self, file: BinaryIO, track: int | None) -> Iterator[Samples]:
         # A pipe cannot be read twice, so its headers cannot be checked for truncation.
         on_disk = self._path != STANDARD_INPUT and self._path.is_file()
-        source, mix = self._path if on_disk else InMemory(self._name, b""), Mixer()
+        source = self._path if on_disk else InMemory(self._name, b"")
         with av.open(
             file, "r", options=NO_PROTOCOLS | HASTY, metadata_errors="ignore"
         ) as container:
-            if not container.streams.audio:
-                raise AudioError(f"{source}: no audio in this file")
             chosen = chosen_track(source, container, track)
             timeline = Timeline(source, container, chosen, SAMPLE_RATE // STEPS_A_SECOND)
             try:
-                yield from (mix(block.samples) for block in timeline.blocks(0.0))
+                yield from map(Mixer(), timeline.blocks(0.0))
             except AudioError as error:
                 if container.format.name.startswith("mov") and not file.seekable():
                     reason = "an MP4 with its index at the end cannot be read --live from a pipe"

@@ -2,18 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
-import av
 import numpy as np
-from numpy.typing import NDArray
 
-from wordctc.audio.containers import chosen_track, name_other_tracks, opened
-from wordctc.audio.mixing import Mixer
-from wordctc.audio.signals import each_uninterrupted, uninterrupted
+from wordctc.audio.containers import chosen_track, name_other_tracks, opened, uninterrupted
+from wordctc.audio.conversion import Mixer
 from wordctc.audio.sources import Source, reopenable
 from wordctc.audio.timeline import SAMPLE_RATE, Samples, Timeline
-from wordctc.errors import AudioError, InputError, TruncatedAudioError
+from wordctc.errors import AudioError, TruncatedAudioError
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +37,12 @@ def stream(
         channels, timeline = chosen.channels, Timeline(path, container, chosen)
         if channel is not None and channel >= channels:
             raise AudioError(f"{path}: no channel {channel}; it has {channels}, from 0")
-        blocks = each_uninterrupted(timeline.blocks(max(0.0, offset - PREROLL_SECONDS)))
+        blocks = timeline.blocks(max(0.0, offset - PREROLL_SECONDS))
+        next_block = uninterrupted()(next)  # a signal is handled only between two blocks
         try:
-            for position, block in blocks:
-                reached = position + len(block)
-                wanted = block[
-                    max(0, first - position) : max(0, int(min(stop, reached)) - position)
-                ]
+            while (block := next_block(blocks, None)) is not None:
+                start, reached = timeline.position - len(block), timeline.position
+                wanted = block[max(0, first - start) : max(0, int(min(stop, reached)) - start)]
                 # Where the number of channels changes, every side gets the mix.
                 apart = channel is not None and block.shape[1] == channels
                 yield wanted[:, channel] if apart else mix(wanted)
@@ -81,41 +76,3 @@ def as_far_as_possible(
         yield from blocks
     except TruncatedAudioError as error:
         notify(error)
-
-
-def from_array(array: object, sample_rate: int, split: bool = False) -> list[Samples]:
-    """`array` at 16 kHz: each channel if `split`, and otherwise a list that holds their mix.
-
-    It has floats or integers at `sample_rate`. If it has channels, they may be on either axis.
-    """
-    values = np.asarray(array)
-    if values.ndim not in (1, 2) or values.dtype.kind not in "fi" or sample_rate <= 0:
-        raise InputError(
-            "expected floats or signed integers of shape (samples,) or (samples, channels), at a "
-            f"positive rate; got {values.dtype} of shape {values.shape} at {sample_rate} Hz"
-        )
-    if not values.size:
-        return [np.zeros(0, np.float32)]
-    columns = np.moveaxis(values, int(np.argmin(values.shape)), 1) if values.ndim == 2 else values
-    scaled = np.asarray(columns / full_scale(values), np.float32).reshape(len(columns), -1)
-    if split:
-        return [_resampled(np.ascontiguousarray(one), sample_rate) for one in scaled.T]
-    seconds = np.array_split(scaled, max(1, int(len(scaled) / sample_rate)))
-    return [_resampled(np.concatenate(list(map(Mixer(), seconds))), sample_rate)]
-
-
-def full_scale(values: NDArray[Any]) -> float:
-    """The value that stands for 1.0 in `values`. A list holds 16-bit samples in wider integers."""
-    if values.dtype.kind == "f":
-        return 1.0
-    bits = 16 if values.min() >= -(2**15) and values.max() <= 2**15 else 32
-    return 2.0 ** (min(bits, 8 * values.itemsize) - 1)
-
-
-@uninterrupted()
-def _resampled(samples: Samples, sample_rate: int) -> Samples:
-    frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-    frame.sample_rate = int(sample_rate)
-    resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
-    frames = [*resampler.resample(frame), *resampler.resample(None)]
-    return np.concatenate([samples[:0], *(out.to_ndarray()[0] for out in frames)])

@@ -1,16 +1,22 @@
-"""Where encoded audio comes from: a file on disk, a pipe, or a file's content in memory."""
+"""Where audio comes from: a file on disk, a pipe, a file's content in memory, or an array."""
 
 import io
 import os
+import struct
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from wordctc.errors import AudioError, UsageError
+import numpy as np
+from numpy.typing import NDArray
+
+from wordctc.errors import AudioError, InputError
+from wordctc.settings import require
 
 STANDARD_INPUT = Path("/dev/stdin")  # on any system: it is never opened by this name
 MAX_PIPED_BYTES = 2**31
+AU_HEADER = struct.pack(">4sIiI", b".snd", 24, -1, 6)  # float32 of any length, after 24 bytes
 
 
 @dataclass(frozen=True)
@@ -30,17 +36,46 @@ class InMemory:
 Source = Path | InMemory
 
 
-def source_of(given: object) -> Source | None:
-    """The source for a `given` path, bytes or file object, or None for anything else."""
+def is_array(given: object) -> bool:
+    """Whether `given` is meant as samples, since it is no path, bytes or file object."""
+    is_path_or_content = isinstance(given, str | os.PathLike | bytes | bytearray | memoryview)
+    return not (is_path_or_content or hasattr(given, "read"))
+
+
+def source_of(given: Any, sample_rate: int | None = None) -> Source:
+    """The source for a `given` path, bytes or file object, or for an array at `sample_rate` Hz."""
+    if is_array(given):
+        require(bool(sample_rate), "an array of samples needs sample_rate=")
+        return _as_file(np.asarray(given), int(sample_rate or 0))
+    require(not sample_rate, "sample_rate is for arrays; a file says its own")
     if isinstance(given, str | os.PathLike):
         return Path(given)
-    if isinstance(given, bytes | bytearray | memoryview):
+    if not hasattr(given, "read"):
         return InMemory("the bytes", bytes(given))
-    if isinstance(given, io.TextIOBase):
-        raise UsageError("the audio file is open as text; open it with mode 'rb'")
-    if hasattr(given, "read"):
-        return InMemory(str(getattr(given, "name", "the file object")), given.read())
-    return None
+    is_text = isinstance(given, io.TextIOBase)
+    require(not is_text, "the audio file is open as text; open it with mode 'rb'")
+    return InMemory(str(getattr(given, "name", "the file object")), given.read())
+
+
+def _as_file(values: NDArray[Any], sample_rate: int) -> InMemory:
+    """Put an AU header before the samples, so that they are mixed and resampled as any file is."""
+    if values.ndim not in (1, 2) or values.dtype.kind not in "fi" or sample_rate <= 0:
+        raise InputError(
+            "expected floats or signed integers of shape (samples,) or (samples, channels), at a "
+            f"positive rate; got {values.dtype} of shape {values.shape} at {sample_rate} Hz"
+        )
+    channels = max(1, min(values.shape)) if values.ndim == 2 else 1
+    columns = values.T if len(values) == channels else values  # channels may be on either axis
+    header = AU_HEADER + struct.pack(">II", sample_rate, channels)
+    return InMemory("the samples", header + (columns / full_scale(values)).astype(">f4").tobytes())
+
+
+def full_scale(values: NDArray[Any]) -> float:
+    """The value that stands for 1.0 in `values`. A list holds 16-bit samples in wider integers."""
+    if values.dtype.kind == "f":
+        return 1.0
+    bits = 16 if values.min(initial=0) >= -(2**15) and values.max(initial=0) <= 2**15 else 32
+    return 2.0 ** (min(bits, 8 * values.itemsize) - 1)
 
 
 def reopenable(source: Source) -> Source:

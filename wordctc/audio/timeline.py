@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 import av
 import numpy as np
@@ -32,13 +31,6 @@ AMR_PAUSE_BYTES = 7  # FFmpeg rejects AMR's "comfort noise" and "no data", which
 Samples = NDArray[np.float32]
 
 
-class Block(NamedTuple):
-    """Up to a second of a track."""
-
-    position: int  # in samples from the start of the recording
-    samples: Samples  # (samples, channels)
-
-
 class Timeline:
     """Reads one track once, in blocks of `size` samples. Time 0 is the first stream's start."""
 
@@ -51,7 +43,7 @@ class Timeline:
         starts = (s.start_time * (s.time_base or 0) for s in streams if s.start_time is not None)
         self._origin = float(min(starts, default=0))
         self._resampler: av.AudioResampler | None = None
-        self._position = 0  # samples that have been yielded
+        self.position = 0  # samples from the recording's start to the end of the last block
         self._seconds = 0.0  # that have been decoded, including what the resampler holds
         self._silence = 0.0  # seconds put in for gaps
         self._bad: list[float] = []  # when each packet that could not be decoded was due
@@ -61,8 +53,8 @@ class Timeline:
         self._mp3_sizes: dict[bytes, int] = {}  # of the first frame with each header
         self._ends_in_part_of_a_frame = False
 
-    def blocks(self, start: float) -> Iterator[Block]:
-        """Yield from `start` seconds or before. A fault that cost speech is raised at the end."""
+    def blocks(self, start: float) -> Iterator[Samples]:
+        """Yield (samples, channels) from `start` seconds or before. Damage is raised at the end."""
         if start:
             self._container.seek(int((self._origin + start) * av.time_base))
         self._move_to(start)
@@ -135,27 +127,25 @@ class Timeline:
             self._bad.append(self._seconds)
             self._lost += float((packet.duration or 0) * (packet.time_base or 0))
 
-    def _fill(self, seconds: float, channels: int) -> Iterator[Block]:
+    def _fill(self, seconds: float, channels: int) -> Iterator[Samples]:
         if self._resampler and seconds > SLACK_SECONDS and not self._is_amr():
             self._gaps.append(self._seconds)
         yield from self._resampled(None)
         self._seconds, self._silence = self._seconds + seconds, self._silence + seconds
-        while (left := round(self._seconds * SAMPLE_RATE) - self._position) > 0:
-            yield self._block(np.zeros((min(left, SAMPLE_RATE), channels), np.float32))
+        while (left := round(self._seconds * SAMPLE_RATE) - self.position) > 0:
+            self.position += (count := min(left, SAMPLE_RATE))
+            yield np.zeros((count, channels), np.float32)
 
-    def _resampled(self, frame: av.AudioFrame | None) -> Iterator[Block]:
+    def _resampled(self, frame: av.AudioFrame | None) -> Iterator[Samples]:
         """None flushes the resampler, after which the rate and the channels may change."""
         resampler = self._resampler or av.AudioResampler("flt", None, SAMPLE_RATE, self._size)
         self._resampler = resampler if frame else None
         for out in resampler.resample(frame):
-            yield self._block(np.asarray(out.to_ndarray(), np.float32).reshape(out.samples, -1))
-
-    def _block(self, samples: Samples) -> Block:
-        self._position += len(samples)
-        return Block(self._position - len(samples), samples)
+            self.position += out.samples
+            yield np.asarray(out.to_ndarray(), np.float32).reshape(out.samples, -1)
 
     def _move_to(self, seconds: float) -> None:
-        self._seconds, self._position = seconds, round(seconds * SAMPLE_RATE)
+        self._seconds, self.position = seconds, round(seconds * SAMPLE_RATE)
 
     def _check_end(self, end: float, any_read: bool) -> None:
         short = is_cut_short(self._path, self._container, self._track, self._origin + end)

@@ -4,13 +4,13 @@ import logging
 import os
 import secrets
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 from unittest import mock
 
 from pydantic import TypeAdapter
@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 from wordctc.errors import InputError, in_one_line
 from wordctc.files import fingerprint
 from wordctc.progress import track
-from wordctc.recognition.lines import Line, Outcome
+from wordctc.recognition.lines import Line, Mending, Outcome, Transcribing
 from wordctc.recognition.loading import load
 from wordctc.recognition.progress_file import ProgressFile
 from wordctc.recognition.recognizer import Recognizer
@@ -39,18 +39,10 @@ WAITING_LOGGER = "ray.data._internal.execution.resource_manager"  # warns if no 
 _LINES, _OUTCOMES = TypeAdapter(dict[str, Line]), TypeAdapter(dict[str, Outcome])
 
 
-class Work(Protocol):
-    """The operation to run on each line. Its `repr` must show every setting, as it keys results."""
-
-    def __call__(self, model: Recognizer, lines: Iterable[Line]) -> Iterator[Outcome]: ...
-
-    def failed(self, line: Line, message: str) -> Outcome: ...
-
-
 class Job(NamedTuple):
     """The operation, the model, the device and the word list that each worker needs."""
 
-    work: Work
+    work: Transcribing | Mending  # its `repr` must show every setting, as it keys the results
     model: str | None
     device: str
     entries: Sequence[Entry]
@@ -109,9 +101,8 @@ def connected(address: str) -> Iterator[Any]:
             os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex())
         import ray
 
-        # Even with no dashboard and no statistics, Ray starts an API server, and all that it does
-        # is
-        # to query the cloud providers' metadata addresses. No option turns it off.
+        # Even with no dashboard and no statistics, Ray starts an API server, which does nothing
+        # but query the cloud providers' metadata addresses. No option turns it off.
         stack.enter_context(mock.patch("ray._private.services.start_api_server", _no_server))
         stack.callback(ray.shutdown)
         own: dict[str, Any] = {"include_dashboard": False} if address == LOCAL else {}

@@ -9,13 +9,13 @@ from wordctc.encoders.labels import Labels
 from wordctc.errors import InputError
 from wordctc.model.head import StoredHead
 from wordctc.nn.forward import as_floats
-from wordctc.recognizers.backend import Options
+from wordctc.recognition.decoder import Options
 from wordctc.recognizers.ctc import greedy_hypothesis
 from wordctc.text.transcript import Transcript
-from wordctc.vocabulary.compiled import AddReport, CompiledWords, Lines
+from wordctc.vocabulary.compiled import Lines
 
 
-class Hotwords:
+class Hotwords(StoredHead):
     """Puts added words into any CTC model's greedy output, with no training.
 
     The shipped character RNN finds the entries that sound like each run of words, and the model's
@@ -24,27 +24,12 @@ class Hotwords:
     """
 
     def __init__(self, labels: Sequence[str], words: Lines = (), blank: int | None = None) -> None:
-        self._labels, self._head = Labels(labels, blank), StoredHead()
+        super().__init__()
+        self._labels = Labels(labels, blank)
         self.add_words(words).log_refusals()
 
-    def compile_words(self, lines: Lines) -> CompiledWords:
-        """Read a word list's `lines`, or its `Path`, once for `add_words=` of many calls."""
-        return self._head.compile_words(lines)
-
-    def add_words(self, entries: Lines) -> AddReport:
-        """Add `entries` for all later calls: the lines of a word list, or its `Path`."""
-        return self._head.add_words(entries)
-
-    def remove_words(self, words: Lines) -> list[str]:
-        """Take added `words` out again, and return those that were there."""
-        return self._head.remove_words(words)
-
     def decode(
-        self,
-        log_probs: ArrayLike,
-        *,
-        add_words: Lines = (),
-        boost: float | None = None,
+        self, log_probs: ArrayLike, *, add_words: Lines = (), boost: float | None = None
     ) -> Transcript:
         """Decode one utterance's `log_probs` or logits (T, labels). Times count those frames.
 
@@ -53,5 +38,5 @@ class Hotwords:
         converted = self._labels.convert(as_floats(log_probs), greedy=True)
         if np.isnan(converted).any():
             raise InputError("expected log-probabilities or logits; got values that are no number")
-        vocabulary = self._head.vocabulary(add_words, Options(boost=boost).boost)
+        vocabulary = self.vocabulary(add_words, Options(boost=boost).boost)
         return vocabulary.apply(greedy_hypothesis(self._labels.subwords, converted))

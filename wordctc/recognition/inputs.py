@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wordctc import audio
 from wordctc.audio.containers import holds_audio
 from wordctc.audio.sources import STANDARD_INPUT
 from wordctc.corpus.audio_files import SUFFIXES
@@ -47,17 +46,6 @@ def gather(inputs: AnyPath | Iterable[AnyPath | Utterance], failures: Failures) 
         except Exception as error:
             failures.add(in_one_line(path, error))
     return _told_apart(utterances)
-
-
-def sound_of(
-    source: object, sample_rate: int | None, split: bool = False
-) -> audio.Source | list[audio.Samples]:
-    """A file's path or content; or for an array, the samples of its mix or of each channel."""
-    if file := audio.source_of(source):
-        require(not sample_rate, "sample_rate is for arrays; a file says its own")
-        return file
-    require(bool(sample_rate), "an array of samples needs sample_rate=")
-    return audio.from_array(source, sample_rate or 0, split)
 
 
 def style_of(numbers: str, fillers: bool, language: str | None) -> Style:

@@ -7,29 +7,23 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
-
-from numpy.typing import ArrayLike
+from typing import NamedTuple
 
 from wordctc import audio
-from wordctc.alignment.greedy import GreedyChunk, encode_greedily
+from wordctc.alignment.greedy import GreedyChunk, encode_greedily, subwords_of
 from wordctc.alignment.probing import EDGE_WORDS, Located, Prober
 from wordctc.alignment.timeline import Times, WordTimeline
 from wordctc.audio.sources import reopenable
 from wordctc.corpus.audio_files import Recording
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.protocol import Encoder, Frames
-from wordctc.files import AnyPath
 from wordctc.recognition.decoder import Decoder
-from wordctc.recognition.inputs import sound_of
-from wordctc.recognizers.given_text import GivenText
 from wordctc.settings import require
 from wordctc.text.foreign import in_foreign_sentences
-from wordctc.text.languages import UNKNOWN
 from wordctc.text.transcript import Edit, Transcript, Word, text_of
 from wordctc.transcript_files.editing import Replacement, TranscriptFile
 from wordctc.transcript_files.reading import parse_text
-from wordctc.vocabulary.hypothesis import Hypothesis
+from wordctc.vocabulary.hypothesis import Hypothesis, Posteriors
 
 log = logging.getLogger(__name__)
 
@@ -52,14 +46,6 @@ class Speech(NamedTuple):
         if math.isinf(seconds := min(seconds, utterance.duration or math.inf)):
             seconds = sum(map(len, stream(offset))) / audio.SAMPLE_RATE
         return Speech(seconds, lambda a, b: encode_greedily(encoder, stream(offset + a, b - a), a))
-
-    @staticmethod
-    def of_samples(encoder: Encoder, samples: audio.Samples) -> "Speech":
-        def encode(start: float, end: float) -> Iterator[tuple[Frames, GreedyChunk]]:
-            first, stop = round(start * audio.SAMPLE_RATE), round(end * audio.SAMPLE_RATE)
-            return encode_greedily(encoder, [samples[first:stop]], start)
-
-        return Speech(len(samples) / audio.SAMPLE_RATE, encode)
 
 
 @dataclass(frozen=True)
@@ -96,17 +82,10 @@ class MendedText(Transcript):
 
 
 def mend(
-    decoder: Decoder,
-    source: AnyPath | bytes | BinaryIO | ArrayLike,
-    transcript: str | Transcript | Iterable[Word],
-    sample_rate: int | None = None,
+    decoder: Decoder, source: audio.Source, transcript: str | Transcript | Iterable[Word]
 ) -> Transcript:
     """What `Recognizer.mend` does. Untimed words that were not found get estimated times."""
-    encoder, sound = decoder.backend.encoder, sound_of(source, sample_rate)
-    if isinstance(sound, list):
-        name, speech = "the samples", Speech.of_samples(encoder, sound[0])
-    else:
-        name, speech = str(sound), Speech.of(encoder, Utterance("", Path()), sound)
+    name, speech = str(source), Speech.of(decoder.backend.encoder, Utterance("", Path()), source)
     if isinstance(transcript, str):
         mended = mend_file(decoder, speech, file := parse_text(transcript), name)
         content = file.rewritten(mended.replacements).decode(errors="surrogatepass")
@@ -191,11 +170,11 @@ class _Mender:
         places = range(first, min(stop, len(self.texts)))
         first = first if whole.start == segment.words.start else whole.start
         stop = stop if whole.stop == segment.words.stop else whole.stop
-        words = [self._word(place, timeline) for place in places]
-        given = GivenText(self.decoder.backend.encoder, words, self.is_cased)
-        backend = replace(self.decoder.backend, backend=given)
-        hypothesis = backend.recognize(frames[segment.frames.start : segment.frames.stop], UNKNOWN)
-        for edit in self.decoder.vocabulary.edits(hypothesis):
+        text = Transcript(tuple(self._word(place, timeline) for place in places))
+        backend, frames = self.decoder.backend, frames[segment.frames.start : segment.frames.stop]
+        posteriors = Posteriors(subwords_of(backend.encoder), frames.log_probs)
+        given = Hypothesis(text, self.is_cased, is_given=True, posteriors=posteriors)
+        for edit in self.decoder.vocabulary.edits(backend.with_phones(given, frames)):
             edit = replace(edit, first=places[edit.first])
             if edit.changes_text and first <= edit.first and edit.stop <= stop:
                 yield edit

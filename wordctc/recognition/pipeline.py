@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from wordctc import audio
 from wordctc.audio.chunks import Chunk, Cutting, speech_chunks
@@ -22,7 +22,7 @@ from wordctc.errors import InputError, TruncatedAudioError
 from wordctc.progress import track
 from wordctc.recognition.chunk import History, recognize_chunk
 from wordctc.recognition.decoder import Decoder
-from wordctc.recognition.inputs import UNNAMED, sound_of
+from wordctc.recognition.inputs import UNNAMED
 from wordctc.text.transcript import Origin, Transcript
 from wordctc.writing.readable import Style
 from wordctc.writing.speakers import SpeakerTurn, with_speakers
@@ -35,7 +35,7 @@ class Input:
     """An utterance to transcribe, with all that its transcript depends on."""
 
     utterance: Utterance
-    source: audio.Source | Sequence[audio.Samples]  # encoded audio, or each channel's samples
+    source: audio.Source
     decoder: Decoder
     nbest: int = 0
     split_channels: bool = False
@@ -48,14 +48,10 @@ class Input:
         """The channels to transcribe separately. None stands for their mix."""
         if not self.split_channels or self.utterance.channel is not None:
             return [self.utterance.channel]
-        if isinstance(self.source, Sequence):
-            return range(len(self.source))
         return range(Recording.describe(self.source, self.utterance.track).channels)
 
     def blocks(self, channel: int | None) -> Iterable[audio.Samples]:
         """The samples of one of `channels`."""
-        if isinstance(self.source, Sequence):
-            return [self.source[channel or 0]]
         offset, duration = self.utterance.offset, self.utterance.duration
         blocks = audio.stream(self.source, offset, duration, channel, self.utterance.track)
         if self.show_progress:
@@ -65,26 +61,14 @@ class Input:
 
 
 class _Side(NamedTuple):
-    """In the stream: the chunks that follow are of this channel."""
+    """One channel of a job, or the mix of its channels."""
 
     job: Input
     channel: int | None
 
 
-class _End(NamedTuple):
-    """In the stream: the job is over."""
-
-    job: Input
-
-
-class _Encoded(NamedTuple):
-    """In the stream: a chunk that is ready to be decoded."""
-
-    chunk: Chunk
-    frames: Frames
-
-
-_Mark = _Side | _End | Exception
+# For each job, the stream has each side followed by its chunks and errors, and then the job itself.
+_Item = _Side | Chunk | Exception | Input
 
 
 def run(
@@ -96,21 +80,21 @@ def run(
     """
     sides: dict[int | None, list[Transcript]] = {}
     faults: list[Exception] = []
-    for item in _encoded(encoder, _stream(jobs, cutting_for(encoder))):
+    for item, frames in _with_frames(encoder, _stream(jobs, cutting_for(encoder))):
         match item:
             case _Side(job, channel):
                 sides[channel], history = [], History(job.decoder.language)
-            case _Encoded(chunk, frames):
+            case Chunk():
                 try:
-                    heard, history = recognize_chunk(job.decoder.backend, chunk, history, frames)
-                    sides[channel].append(job.decoder.vocabulary.apply(*heard))
+                    found, history = recognize_chunk(job.decoder.backend, item, history, frames)
+                    sides[channel].append(job.decoder.vocabulary.apply(*found))
                 except Exception as error:
                     faults.append(error)
                 if job.on_chunk and not faults:
                     job.on_chunk(job.utterance, sides[channel][-1].on_channel(channel))
             case Exception():
                 faults.append(item)
-            case _End(job):
+            case Input() as job:
                 for fault in faults:
                     on_error(job.utterance, fault)
                 if all(isinstance(fault, TruncatedAudioError) for fault in faults):
@@ -131,7 +115,7 @@ def with_origin(
 def as_result(transcript: Transcript, source: object, sample_rate: int | None) -> Result:
     """What `Transcript.render` writes out: the transcript with its recording's name and audio."""
     path, track, _ = transcript.origin
-    given = None if source is None else sound_of(source, sample_rate, bool(transcript.sides))
+    given = None if source is None else audio.source_of(source, sample_rate)
     return Result(Utterance(path or UNNAMED, Path(path or UNNAMED), track=track), transcript, given)
 
 
@@ -143,12 +127,11 @@ def failure_message(utterance: Utterance, error: Exception) -> str:
     return f"{utterance.id}: wordctc itself failed with {cause}"
 
 
-def _stream(jobs: Iterable[Input], cutting: Cutting) -> Iterator[Chunk | _Mark]:
+def _stream(jobs: Iterable[Input], cutting: Cutting) -> Iterator[_Item]:
     held = lru_cache(maxsize=1)(reopenable)  # a manifest may name one pipe on line after line
     for job in jobs:
         try:
-            if not isinstance(job.source, Sequence):
-                job = replace(job, source=held(job.source))
+            job = replace(job, source=held(job.source))
             for channel in job.channels():
                 yield _Side(job, channel)
                 faults: list[TruncatedAudioError] = []
@@ -158,37 +141,30 @@ def _stream(jobs: Iterable[Input], cutting: Cutting) -> Iterator[Chunk | _Mark]:
                 yield from faults
         except Exception as error:
             yield error
-        yield _End(job)
+        yield job
 
 
-def _encoded(encoder: Encoder, items: Iterator[Chunk | _Mark]) -> Iterator[_Encoded | _Mark]:
-    """`encode_chunks`, with an exception in the place of a chunk that the encoder fails on."""
-    waiting: deque[Chunk | _Mark] = deque()
+def _with_frames(encoder: Encoder, items: Iterator[_Item]) -> Iterator[tuple[_Item, Frames | None]]:
+    """Yield each item, with its frames if it is a chunk that could be encoded ahead."""
+    waiting = deque[_Item]()
 
-    def noted() -> Iterator[Chunk | _Mark]:
+    def noted() -> Iterator[_Item]:
         for item in items:
             waiting.append(item)
             yield item
 
-    def paired(done: Frames | _Mark) -> _Encoded | _Mark:
-        item = waiting.popleft()
-        return _Encoded(cast(Chunk, item), done) if isinstance(done, Frames) else done
-
     while True:
         try:
-            yield from map(paired, encode_chunks(encoder, noted()))
+            for done in encode_chunks(encoder, noted()):
+                yield waiting.popleft(), done if isinstance(done, Frames) else None
             return
-        except (InputError, OSError):  # the encoder cannot be opened, so no job can be done
-            raise
-        except Exception:
-            if not waiting:
+        except Exception as error:
+            # If the encoder cannot even be opened, no job can be done.
+            if isinstance(error, InputError | OSError) or not waiting:
                 raise
-        while waiting:  # one at a time, since a batch does not say which chunk was at fault
-            try:
-                yield from map(paired, encode_chunks(encoder, [waiting[0]]))
-            except Exception as error:
-                waiting.popleft()
-                yield error
+        # A batch does not say which chunk was at fault, so `recognize_chunk` encodes each alone.
+        while waiting:
+            yield waiting.popleft(), None
 
 
 def _result(job: Input, sides: dict[int | None, list[Transcript]]) -> Result:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from wordctc import audio, progress
+from wordctc.audio.sources import is_array
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders import plugins
@@ -27,13 +28,13 @@ from wordctc.model.folder import save_model
 from wordctc.model.head import Head
 from wordctc.model.subword_layer import Layered, StoredLayer
 from wordctc.recognition import pipeline
-from wordctc.recognition.decoder import Decoder, WithPhones
-from wordctc.recognition.inputs import UNNAMED, gather, sound_of, style_of
+from wordctc.recognition.decoder import Channels, Decoder, WithPhones
+from wordctc.recognition.decoder import Options as Options
+from wordctc.recognition.inputs import UNNAMED, gather, style_of
 from wordctc.recognition.mending import mend
 from wordctc.recognition.streaming import Session
 from wordctc.recognition.teaching import Clip, taught_entry
-from wordctc.recognizers.backend import Backend, Channels
-from wordctc.recognizers.backend import Options as Options
+from wordctc.recognizers.backend import Backend
 from wordctc.recognizers.published import backend_for
 from wordctc.recognizers.word_head.backend import WordHead
 from wordctc.recognizers.word_head.ngram import NgramModel
@@ -49,7 +50,6 @@ from wordctc.writing.writers import Result
 
 log = logging.getLogger(__name__)
 
-BEAM_WITH_LM = 16
 USUAL_SECONDS = 3.0  # of a short recording
 
 Numbers = Literal["spoken", "digits"]
@@ -142,15 +142,13 @@ class Recognizer:
         """
         options = Options(rescore, boost, beam, lm, channels, language)
         style = style_of(numbers, fillers, language)
-        sound = sound_of(source, sample_rate, channels == "split")
-        require(
-            not isinstance(sound, list) or track is None, "track is for files; an array has none"
-        )
-        path = sound if isinstance(sound, Path) else Path(UNNAMED)
+        require(track is None or not is_array(source), "track is for files; an array has none")
+        file = audio.source_of(source, sample_rate)
+        path = file if isinstance(file, Path) else Path(UNNAMED)
         utterance = Utterance(str(path), path, track=track)
         (turns,) = turns_by_recording(speakers, [utterance]).values()
         job = self._job(utterance, self.decoder(options, add_words), options)
-        job = replace(job, source=sound, style=style, speakers=turns)
+        job = replace(job, source=file, style=style, speakers=turns)
         (result,) = pipeline.run(self.encoder, [job], _only_if_partly_read)
         return result.transcript
 
@@ -219,7 +217,8 @@ class Recognizer:
         The transcript is a string, or words with their times. The rest is as in `transcribe`.
         """
         decoder = self.decoder(Options(boost=boost), add_words)
-        return pipeline.with_origin(mend(decoder, source, transcript, sample_rate), decoder, source)
+        mended = mend(decoder, audio.source_of(source, sample_rate), transcript)
+        return pipeline.with_origin(mended, decoder, source)
 
     def stream(
         self,
@@ -233,7 +232,7 @@ class Recognizer:
         language: str | None = None,
     ) -> Session:
         """Start transcribing live audio at `sample_rate` Hz. The rest is as in `transcribe`."""
-        decoding = partial(self.chunk_decoder, Options(rescore, boost, beam, lm, language=language))
+        decoding = partial(self.decoder, Options(rescore, boost, beam, lm, language=language))
         words = self.head.words_for_one_call(add_words)
         return Session(decoding, words, sample_rate)
 
@@ -278,11 +277,6 @@ class Recognizer:
         phones = self.phones or phone_layer_for(self.encoder_config.source)
         return Decoder(WithPhones(backend, phones), vocabulary, language)
 
-    def chunk_decoder(self, options: Options, add_words: Lines = ()) -> Decoder:
-        """The `decoder`, with all loaded that its first chunk would otherwise wait for."""
-        (decoder := self.decoder(options, add_words)).prepare()
-        return decoder
-
     def require_word_head(self, purpose: str) -> None:
         """Refuse `purpose` on a published recogniser, which has no acoustic word embeddings."""
         name = self.encoder_config.source
@@ -294,7 +288,7 @@ class Recognizer:
         self.require_word_head("a beam, an n-gram model or decoding with no rescoring")
         options = options or Options()
         search = self.head.search(options.rescore and bool(self.encoder.subwords))
-        search = replace(search, beam=_beam(options), lm=options.lm)
+        search = replace(search, beam=options.width, lm=options.lm)
         return WordHead(
             self.head.embed_chunk,
             self.head.config.network.stride,
@@ -307,7 +301,7 @@ class Recognizer:
         if own := self.head.words_for_one_call(utterance.add_words):
             vocabulary = replace(decoder.vocabulary, lists=[own, *decoder.vocabulary.lists])
             decoder = replace(decoder, vocabulary=vocabulary)
-        nbest, split = _beam(options) or 0, options.channels == "split"
+        nbest, split = options.width or 0, options.channels == "split"
         return pipeline.Input(utterance, utterance.path, decoder, nbest, split)
 
     def _open_published(self) -> Backend:
@@ -323,10 +317,6 @@ class Recognizer:
                 f"expected an encoder with frames of size {expected}; {config.source} has {given}"
             )
         return Layered(encoder, layer) if layer else encoder
-
-
-def _beam(options: Options) -> int | None:
-    return options.beam or (BEAM_WITH_LM if options.lm else None)
 
 
 def _only_if_partly_read(_: Utterance, error: Exception) -> None:

@@ -51,6 +51,7 @@ class Session:
     ) -> None:
         self.words = words  # this session's own added words
         decoder = decoding(words)  # made now, so that bad options are refused at once
+        decoder.prepare()
         encoder = decoder.backend.encoder
         self._converter, self._cutting = Converter(sample_rate), cutting_for(encoder)
         self._endpointer = Endpointer(self._cutting.lookahead_ticks)
@@ -93,7 +94,7 @@ class Session:
 
     def add_words(self, entries: Lines) -> AddReport:
         """Add `entries`, the lines of a word list, to this session from the open phrase onwards."""
-        self._decoding(words := self.words.plus(entries))
+        self._decoding(words := self.words.plus(entries)).prepare()
         self.words = words
         return words.report
 

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 from numpy.typing import ArrayLike
 
 from wordctc import audio
-from wordctc.audio.sources import reopenable
+from wordctc.audio.sources import is_array
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.encoding import encode_speech
 from wordctc.errors import InputError
@@ -53,7 +53,7 @@ def taught_entry(
 
 def _read_clips(given: Any, sample_rate: int | None) -> list[_ReadClip]:
     """Read one clip or several. `sample_rate` applies to those that are arrays."""
-    is_one = isinstance(given, str | bytes) or hasattr(given, "read") or hasattr(given, "shape")
+    is_one = not is_array(given) or hasattr(given, "shape")
     is_one = is_one or _is_stretch(given) or not isinstance(given, Iterable)
     given = [given] if is_one else list(given)
     require(0 < len(given) <= MAX_CLIPS, f"expected 1 to {MAX_CLIPS} clips; got {len(given)}")
@@ -78,11 +78,10 @@ def _read(clip: Any, number: int, sample_rate: int | None) -> _ReadClip:
 
     if isinstance(clip, Utterance):
         name, samples = clip.id, replace(clip, duration=MAX_SECONDS + 1).read()
-    elif source := audio.source_of(clip):
-        name, samples = str(source), audio.read(reopenable(source), 0.0, MAX_SECONDS + 1)
     else:
-        require(bool(sample_rate), "an array of samples needs sample_rate=")
-        name, (samples,) = f"clip {number}", audio.from_array(clip, sample_rate or 0)
+        source = audio.source_of(clip, sample_rate if is_array(clip) else None)
+        name = f"clip {number}" if is_array(clip) else str(source)
+        samples = audio.read(source, 0.0, MAX_SECONDS + 1)
     _refuse_length(name, len(samples) / audio.SAMPLE_RATE)
     return _ReadClip(name, samples)
 

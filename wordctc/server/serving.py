@@ -102,7 +102,7 @@ def _warm_up(recognizer: Recognizer) -> None:
     """Run the model once, so that the first request is not slow and a broken model fails now."""
     preload(recognizer.encoder)
     recognizer.encoder.encode(np.random.default_rng(0).normal(0, 0.1, SAMPLE_RATE).astype("f"))
-    recognizer.chunk_decoder(Options())
+    recognizer.decoder(Options()).prepare()
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -18,7 +18,7 @@ import numpy as np
 from rapidfuzz.distance import LCSseq
 
 from wordctc.audio import SAMPLE_RATE, Samples
-from wordctc.audio.signals import uninterrupted
+from wordctc.audio.containers import uninterrupted
 from wordctc.files import fingerprint
 from wordctc.text.spelling import plain_words
 from wordctc.text.transcript import Edit, Transcript, Word, text_of

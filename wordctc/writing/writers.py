@@ -1,7 +1,6 @@
 """Transcripts in each output format."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -28,8 +27,8 @@ class Result:
 
     utterance: Utterance
     transcript: Transcript
-    # The audio that was read, since a pipe gives it only once; or each channel's samples.
-    source: audio.Source | Sequence[audio.Samples] | None = field(default=None, repr=False)
+    # The audio that was read, since a pipe gives it only once.
+    source: audio.Source | None = field(default=None, repr=False)
 
     @property
     def id(self) -> str:
@@ -88,9 +87,7 @@ class Result:
 
     def read_audio(self, start: float, end: float, channel: int | None) -> audio.Samples:
         """The (samples,) of one `channel` or of the mix, from `start` to `end` in seconds."""
-        if isinstance(source := self.source or self.utterance.path, Sequence):
-            first, stop = (round(seconds * audio.SAMPLE_RATE) for seconds in (start, end))
-            return source[channel or 0][first:stop]
+        source = self.source or self.utterance.path
         blocks = audio.stream(source, start, end - start, channel, self.utterance.track)
         # If the recording is cut short, that was reported when it was transcribed.
         readable = audio.as_far_as_possible(blocks, lambda _: None)
