@@ -15,10 +15,12 @@ from benchmarks.loudness import noises, over_hiss, short_turns
 from wordctc import Transcript, Word, audio
 from wordctc.audio.chunks import speech_chunks
 from wordctc.audio.silero import speech_probabilities
+from wordctc.encoders.encoding import encode_speech
 from wordctc.encoders.features import Features
 from wordctc.errors import UsageError
 from wordctc.recognition import chunk
 from wordctc.recognition.coverage import not_noise
+from wordctc.recognition.recognizer import Options
 from wordctc.recognizers.whisper import decoder as whisper_decoder
 from wordctc.recognizers.whisper.language import choose_language
 from wordctc.text.languages import UNKNOWN, Language, scripts
@@ -52,6 +54,16 @@ def test_a_quieter_sentence_is_kept_in_a_file_and_live(english, losses):
     for text in (file, live(english, losses / "live-quiet.flac")):
         assert "do you know the assassin asked" in text
         assert text.count("apostle of the middle classes") == 2
+
+
+def test_a_word_whose_first_subword_is_weak_is_kept(english, data):
+    encoder = english.encoder
+    (frames,) = encode_speech(encoder, [audio.read(data / "faults/style/point.opus")])
+    opener, blank = encoder.subwords.ids["▁z"], encoder.subwords.blank
+    peak = frames.log_probs[:, opener].argmax()
+    for chance in (0.49, 0.35, 0.2):
+        frames.log_probs[peak, [opener, blank]] = np.log([chance, 1 - chance])
+        assert "two point zero five percent" in english.decoder(Options())(frames).text
 
 
 def test_live_audio_keeps_its_last_sentence(tdt, losses):

@@ -1,14 +1,14 @@
 """Where words may start, and the lexicon's few best words at each such frame."""
 
 import bisect
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordctc.nn.forward import Doubles, Floats, log_softmax, sigmoid
+from wordctc.nn.forward import Doubles, Floats, log_softmax, normalize, sigmoid
 from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.recognizers.word_head.lattice import Arc, Lattice
 from wordctc.recognizers.word_head.rescoring import PlacedText, Rescorer
@@ -22,6 +22,7 @@ LEAST_PROBABILITY = 0.1  # that a word starts; a frame with less gets no candida
 WITHIN_NATS = 7.0  # of the best row; neither the prior nor rescoring can close a wider gap
 SO_FAR = SearchWeights(head=0.5, rarity=1.0, unlisted=2.0)  # a rough score, before rescoring
 BEHIND_NATS = 2.0  # a candidate this far below the subword layer's own spelling is not rescored
+RESTORED_NATS = 2.0  # a doubtful word must win by this margin, which becomes its start's log odds
 FITTING_COSINE, BEST_STEMS = 0.955, 4
 
 
@@ -60,7 +61,7 @@ def settle_starts(output: ChunkOutput, rescorer: Rescorer | None) -> ChunkOutput
     """Move each word's start probability to a single frame, where it is spread over several."""
     probabilities = np.exp(-np.logaddexp(0, -output.start_logits, dtype=float))
     if rescorer:  # the head may start twice on a held piece, which would give "tri trivialities"
-        allowed, held = rescorer.openings()
+        allowed, held = rescorer.openings
         probabilities = np.minimum(_gathered(probabilities, held), _gathered(allowed, held))
     # A start that is spread over two frames would lose to the blank at both.
     doubtful = (probabilities > LEAST_PROBABILITY) & (probabilities <= 0.5)
@@ -82,10 +83,16 @@ def _gathered(probabilities: Doubles, follows: NDArray[np.bool_]) -> Doubles:
 
 
 def find_candidates(
-    output: ChunkOutput, tables: RowTables, rescorer: Rescorer | None, endings: bool
+    output: ChunkOutput,
+    tables: RowTables,
+    rescorer: Rescorer | None,
+    endings: bool,
+    frames: Sequence[int] = (),
 ) -> dict[int, list[Candidate]]:
-    """The few best words at each frame where a word may start."""
-    frames = np.flatnonzero(sigmoid(output.start_logits) > LEAST_PROBABILITY).tolist()
+    """The few best words at each of `frames`, which by default are all where a word may start."""
+    frames = (
+        list(frames) or np.flatnonzero(sigmoid(output.start_logits) > LEAST_PROBABILITY).tolist()
+    )
     vectors = output.word_vectors()
     found: dict[int, list[Candidate]] = {t: [] for t in frames}
     for t, nearest in zip(frames, tables.candidates(vectors[frames]), strict=True):
@@ -172,6 +179,61 @@ def _looked_up(unknown: Candidate, vector: Floats, spare: RowTable) -> Candidate
     return replace(unknown, text=spare.words[row.item()], cosine=cosine.item())
 
 
+def restore_words(
+    output: ChunkOutput,
+    found: dict[int, list[Candidate]],
+    tables: RowTables,
+    weights: SearchWeights,
+    rescorer: Rescorer,
+) -> tuple[ChunkOutput, dict[int, list[Candidate]]]:
+    """Start a word at each doubtful frame, if the speech there fits better with it than without.
+
+    A start's probability rests on the word's first subword alone, so a weak one would lose the
+    whole word. The two readings are compared on all the frames of that word and its neighbour.
+    """
+    for t in _doubtful_starts(output, found, rescorer):
+        if not (starts := np.flatnonzero(output.start_logits > 0).tolist()):
+            break
+        neighbour = starts[max(0, bisect.bisect(starts, t) - 1)]
+        first, stop = frame_spans(output, [neighbour])[neighbour]
+        trial = output._replace(start_logits=output.start_logits.copy())
+        trial.start_logits[t] = RESTORED_NATS
+        apart = find_candidates(trial, tables, rescorer, weights.endings, sorted([neighbour, t]))
+        without = best_of(found[neighbour], weights).text
+        texts = [without, " ".join(best_of(each, weights).text for each in apart.values())]
+        cosines = tables.embed(texts) @ normalize(output.parts[first:stop].sum(axis=0))
+        subword = rescorer.scores([PlacedText(text, first, stop) for text in texts])
+        # The subword layer is undecided here, so the head gets its full weight.
+        old, new = (
+            replace(Candidate.of(text, cosine, tables), subword=nats).score(
+                replace(weights, head=1)
+            )
+            for text, cosine, nats in zip(texts, cosines.tolist(), subword, strict=True)
+        )
+        if new - old > RESTORED_NATS:
+            output, found = trial, found | apart
+    return output, found
+
+
+def _doubtful_starts(output: ChunkOutput, found: Iterable[int], rescorer: Rescorer) -> list[int]:
+    """The frames that have candidates but no start, and those at which a word's first subword
+    lost to the blank while later subwords follow it. The head may see no start at all in those.
+    """
+    is_blank = output.start_logits <= 0
+    weak = np.flatnonzero(is_blank & (rescorer.openings[0] > LEAST_PROBABILITY)).tolist()
+    headless = [
+        t
+        for t, (_, stop) in frame_spans(output, weak).items()
+        if rescorer.own_spelling(t + 1, stop) and not rescorer.own_spelling(t, t + 1)
+    ]
+    return sorted({*headless, *(t for t in found if is_blank[t])})
+
+
+def best_of(candidates: Iterable[Candidate], weights: SearchWeights) -> Candidate:
+    """The candidate with the highest score."""
+    return max(candidates, key=lambda candidate: candidate.score(weights))
+
+
 def split_phrases(
     output: ChunkOutput,
     found: dict[int, list[Candidate]],
@@ -186,14 +248,11 @@ def split_phrases(
     logits, words = output.start_logits.copy(), dict[int, str]()
     starts = [*np.flatnonzero(logits > 0).tolist(), len(logits)]
     for t, stop in pairwise(starts):
-        scores = np.array([candidate.score(weights) for candidate in found[t]])
-        phrase = found[t][int(scores.argmax())].text.split()
+        phrase = best_of(found[t], weights).text.split()
         if 1 < len(phrase) == len(set(phrase)) <= stop - t:
-            openings = rescorer.openings()[0][t + 1 : stop]
-            frames = [
-                t,
-                *sorted((t + 1 + np.argsort(-openings, kind="stable")[: len(phrase) - 1]).tolist()),
-            ]
+            likeliest = t + 1 + np.argsort(-rescorer.openings[0][t + 1 : stop], kind="stable")
+            frames = [t, *sorted(likeliest[: len(phrase) - 1].tolist())]
+            scores = np.array([candidate.score(weights) for candidate in found[t]])
             logits[frames] = max(0.1, _logits(np.exp(log_softmax(scores)), 1e-4).max())
             words |= dict(zip(frames, phrase, strict=True))
     if not words:

@@ -10,7 +10,7 @@ import numpy as np
 
 from wordctc.nn.forward import Floats, normalize
 from wordctc.nn.stored_acoustic import ChunkOutput
-from wordctc.recognizers.word_head.candidates import Candidate, frame_spans
+from wordctc.recognizers.word_head.candidates import Candidate, best_of, frame_spans
 from wordctc.recognizers.word_head.lattice import Arc
 from wordctc.recognizers.word_head.rescoring import PlacedText, Rescorer
 from wordctc.recognizers.word_head.weights import SearchWeights
@@ -91,7 +91,7 @@ class ChosenPath:
         new = Candidate.if_listed(text, float(cosine), self.tables)
         if len(frames) == 1:
             # A language model may have chosen another than the best. It has no say in added words.
-            old = max(self.candidates[frames[0]], key=lambda each: each.score(weights))
+            old = best_of(self.candidates[frames[0]], weights)
             old = replace(old, head=scale * old.cosine, subword=0.0)
             gain = new.score(weights) - old.score(weights)
         else:

@@ -45,6 +45,7 @@ class Rescorer:
         """(F,): each frame's likeliest subword."""
         return self.log_probs.argmax(axis=1)
 
+    @cached_property
     def openings(self) -> tuple[Doubles, NDArray[np.bool_]]:
         """For each of the head's frames (T,): the probability that a word opens there, and whether
         the frame only holds the piece that opened one.

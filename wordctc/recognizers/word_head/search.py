@@ -7,6 +7,7 @@ from wordctc.recognizers.word_head.beam import LanguageModel, beam_search
 from wordctc.recognizers.word_head.candidates import (
     build_lattice,
     find_candidates,
+    restore_words,
     settle_starts,
     split_phrases,
 )
@@ -35,6 +36,7 @@ class WordSearch:
         output = settle_starts(output, rescorer)
         found = find_candidates(output, self.rows, rescorer, self.weights.endings)
         if rescorer:
+            output, found = restore_words(output, found, self.rows, self.weights, rescorer)
             output, found = split_phrases(output, found, self.rows, self.weights, rescorer)
         lattice = build_lattice(output, found, self.weights)
         paths = beam_search(lattice, self.beam, self.lm) if self.beam else [best_path(lattice)]
