@@ -1,5 +1,6 @@
 """NIST's own tools as oracles, run the way their manuals say."""
 
+import os
 import re
 import subprocess
 
@@ -24,6 +25,14 @@ def hubscr(stm, ctm, glm):
     command = [program, *options, "-g", glm, "-r", stm, ctm]
     subprocess.run(command, capture_output=True, check=True)
     return _counts(ctm.with_name(f"{ctm.name}.filt.pra").read_text())
+
+
+def csrfilt(glm, lines):
+    program = sctk.find("csrfilt.sh")
+    path = f"{program.parent}{os.pathsep}{os.environ['PATH']}"  # it runs its siblings by name
+    command, text = [program, "-i", "txt", "-dh", glm], "".join(f" {line}\n" for line in lines)
+    environment = os.environ | {"PATH": path, "LC_ALL": "C"}
+    return subprocess.check_output(command, input=text, env=environment, text=True).splitlines()
 
 
 def _counts(report):

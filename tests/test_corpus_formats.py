@@ -148,7 +148,7 @@ PIECES = [*'(){}[]"/,;\t\n*_', " ", " a", " 1", " -2", " nan", "=>", ";;\n", '{"
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.sampled_from(["x", "x.csv"]))
 def test_any_text_is_read_or_refused_by_name(folder, text, name):
     path = write(folder / name, text)
-    readers = [read_manifest, read_ctm, read_stm, read_table, Glm.read]
+    readers = [read_manifest, read_ctm, read_stm, read_table, Glm]
     for read in [*readers, lambda path: ScoredFile(path).texts()]:
         try:
             read(path)

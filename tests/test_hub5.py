@@ -8,7 +8,7 @@ from miniatures import GLM, STM_HEADER, write, write_eval2000
 
 from wordctc.corpus.failures import Failures
 from wordctc.metrics import sctk
-from wordctc.metrics.glm import Filter, Glm
+from wordctc.metrics.glm import Glm
 from wordctc.metrics.scoring import align_hub5_files
 from wordctc.metrics.wer import count
 
@@ -21,14 +21,13 @@ HEARD = {
 }
 
 
-@pytest.fixture(params=["with NIST's filter", "with sclite alone"])
-def build(request, monkeypatch, tmp_path):
-    """SCTK as Debian builds it, and as conda-forge does, with no scripts."""
-    if not sctk.find("csrfilt.sh" if "filter" in request.param else "sclite"):
-        pytest.skip(f"SCTK is not installed {request.param}")
-    if "alone" in request.param:
-        (tmp_path / "sclite").symlink_to(sctk.find("sclite"))
-        monkeypatch.setattr(sctk, "find", {"sclite": tmp_path / "sclite"}.get)
+@pytest.fixture
+def build(monkeypatch, tmp_path):
+    """SCTK as conda-forge builds it, with sclite and none of the scripts."""
+    if not sctk.find("sclite"):
+        pytest.skip("SCTK is not installed")
+    (tmp_path / "sclite").symlink_to(sctk.find("sclite"))
+    monkeypatch.setattr(sctk, "find", {"sclite": tmp_path / "sclite"}.get)
 
 
 @pytest.fixture
@@ -113,14 +112,16 @@ def test_counts_equal_hubscrs(random_case, build):
 
 
 @nist.needs("csrfilt.sh")
-def test_our_filter_equals_nists_on_every_rule_of_a_real_glm(data):
-    glm = Glm.read(data / "hub5" / "en20030506.glm")
-    texts = [f"{rule.left}{rule.old}{rule.right}".strip() for rule in glm.rules]
+def test_our_filter_equals_nists_on_every_rule_of_a_real_glm(data, tmp_path):
+    glm = Glm(path := data / "hub5" / "en20030506.glm")
+    rules = [rule for same_start in glm.rules.values() for rule in same_start]
+    texts = [f"{rule.left}{rule.old}{rule.right}".strip() for rule in rules]
     lines = [
         f"({first}) x{second} {first} {second}s"
         for first, second in zip(texts, texts[::-1], strict=True)
     ]
-    assert list(map(Filter(glm, "ctm"), lines)) == glm.apply(lines, "ctm")
+    for_text = write(tmp_path / "g.glm", path.read_text().replace('= "ctm"', '= "txt"'))
+    assert [glm.apply(line, "ctm") for line in lines] == nist.csrfilt(for_text, lines)
 
 
 @pytest.mark.parametrize(
@@ -135,8 +136,8 @@ def test_unusual_hypotheses(build, cli, tmp_path, heard, errors):
 
 
 def test_rules_match_characters_in_order_and_only_their_inputs(tmp_path):
-    glm = Glm.read(write(tmp_path / "g.glm", GLM))
+    glm = Glm(write(tmp_path / "g.glm", GLM))
     text = "um umbrella uh-huh (wannagonna) it's well-known th-"
     rewritten = "%HESITATION UMBRELLA %BCACK (WANNAGOING) (TO) {} WELL KNOWN TH-"
-    assert Filter(glm, "stm", "ref")(text) == rewritten.format("IT'S")
-    assert Filter(glm, "ctm", "hyp")(text) == rewritten.format("{IT IS / IT HAS}")
+    assert glm.apply(text, "stm", "ref") == rewritten.format("IT'S")
+    assert glm.apply(text, "ctm", "hyp") == rewritten.format("{IT IS / IT HAS}")

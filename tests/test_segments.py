@@ -77,7 +77,7 @@ def test_short_words_can_be_left_out(cut):
         ("u0,42,1,1.2", "times.csv:4: the word '42' has no letters", 2),
         ("u0,fox,1.2,1", "times.csv:4: the end, 1, lies before the start", 0),
         ('u0,fox,"1,1",1.2', "times.csv:4: the start must be seconds", 0),
-        ("u0,fox,1,1,1,2", "times.csv:4: 6 cells, but the heading has 4", 0),
+        ("u0,fox,1,1,1,2", "times.csv:4: more than 4 columns", 0),
     ],
 )
 def test_a_bad_row_is_named(cut, row, message, kept):

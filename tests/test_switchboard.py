@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from miniatures import tone, write, write_eval2000, write_sphere, write_switchboard
 
 from wordctc.corpus import switchboard
-from wordctc.corpus.counts import Count, report
 from wordctc.corpus.ctm import read_ctm
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.mississippi import unmarked
@@ -128,15 +127,11 @@ def test_thinning_keeps_about_300_of_a_transcript():
 
 
 def test_only_counts_that_differ_are_warned_of(caplog):
-    report(
-        [
-            Count("calls", 2438, (2435, 2438)),
-            Count("hours", 5.14, (5.1,), 0.1),
-            Count("sides", 79, (80,)),
-        ]
-    )
+    switchboard.check_count("calls", 2438, 2435, 2438)
+    switchboard.check_count("hours", 5.14, 5.1, tolerance=0.1)
+    switchboard.check_count("sides", 79, 80)
     [warning] = [each.message for each in caplog.records if each.levelno == logging.WARNING]
-    assert warning.endswith("ones: sides")
+    assert warning.startswith("sides: 79 (expected 80)")
 
 
 def test_eval2000(cli, tmp_path):

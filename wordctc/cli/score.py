@@ -2,14 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from wordctc.cli.options import AsJson
 from wordctc.corpus.failures import Failures
-from wordctc.errors import UsageError
+from wordctc.settings import require
 
 
 def score(
@@ -49,31 +48,34 @@ def score(
     --json has words, substitutions, deletions, insertions, and wer and cer in percent. Other
     options add u_wer, b_wer, subsets and alignments.
     """
-    from wordctc.metrics import hub5, normalising, scoring
-    from wordctc.metrics.report import Report, Score
+    from wordctc.metrics import hub5, normalising, report, scoring
 
-    if no_cleanup and not glm:
-        raise UsageError("--no-cleanup has no effect without --glm")
-    others = {
-        "--ignore-punctuation": ignore_punctuation,
-        "--normalise": normalise,
-        "--no-ids": no_ids,
-    }
-    if glm and (option := next(filter(others.get, others), None)):
-        raise UsageError(f"{option} cannot go with --glm, whose rules decide what counts")
-    if ignore_punctuation and normalise:
-        raise UsageError("--ignore-punctuation has no effect with --normalise, which removes it")
+    require(bool(glm) or not no_cleanup, "--no-cleanup has no effect without --glm")
+    flags = {"ignore-punctuation": ignore_punctuation, "normalise": normalise, "no-ids": no_ids}
+    for flag in filter(flags.get, flags):
+        require(not glm, f"--{flag} cannot go with --glm, whose rules decide what counts")
+    problem = "--ignore-punctuation has no effect with --normalise, which removes it"
+    require(not (ignore_punctuation and normalise), problem)
     common = scoring.read_common_words(common_words) if common_words else None
     if common and normalise:
         common = normalising.normalised_words(common)
-    failures, subsets = Failures(), None
+    failures = Failures()
     if glm:
         aligned = scoring.align_hub5_files(reference, hypothesis, glm, failures, not no_cleanup)
-        subsets = {name: Score.of(part, common) for name, part in hub5.subsets(aligned).items()}
     else:
-        aligned = scoring.align_files(
-            reference, hypothesis, failures, ignore_punctuation, normalise, no_ids
-        )
-    report = Report(Score.of(aligned, common), subsets, aligned if alignments else None)
-    print(json.dumps(report.fields(), ensure_ascii=False) if as_json else "\n".join(report.lines()))
-    raise typer.Exit(1 if failures else 0)
+        options = ignore_punctuation, normalise, no_ids
+        aligned = scoring.align_files(reference, hypothesis, failures, *options)
+    parts = hub5.subsets(aligned) if glm else {}
+    subsets = {name: report.error_rates(part, common) for name, part in parts.items()}
+    total: dict[str, Any] = report.error_rates(aligned, common)
+    if as_json:
+        if glm:
+            total["subsets"] = {name.lower(): rates for name, rates in subsets.items()}
+        if alignments:
+            total["alignments"] = list(map(vars, aligned))
+        print(json.dumps(total, ensure_ascii=False))
+    else:
+        for alignment in aligned if alignments else ():
+            print(alignment.id, *report.side_by_side(alignment.steps), "", sep="\n")
+        print(*report.rate_table(subsets | {"Total": total}), sep="\n")
+    raise Exit(1 if failures else 0)

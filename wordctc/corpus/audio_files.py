@@ -1,4 +1,4 @@
-"""A corpus's audio files: found by name, and checked by their headers."""
+"""Finding a corpus's files by name, and checking its audio files by their headers."""
 
 import math
 from collections import defaultdict
@@ -12,6 +12,7 @@ from wordctc import audio
 from wordctc.audio.containers import chosen_track
 from wordctc.audio.headers import missing_bytes
 from wordctc.corpus.ctm import name_key
+from wordctc.corpus.folders import walk
 from wordctc.errors import InputError
 
 # In order of preference: lossless first, and a converted SPHERE file before its original.
@@ -37,6 +38,7 @@ class Recording:
 
     @classmethod
     def describe(cls, path: audio.Source, track: int | None = None) -> "Recording":
+        """Read the header of an audio `track` of `path`, even if the file is truncated."""
         with audio.opened(path) as container:
             seconds = container.duration / av.time_base if container.duration else math.inf
             return cls(Path(str(path)), chosen_track(path, container, track).channels, seconds)
@@ -51,25 +53,35 @@ class Recording:
         return index
 
     def check_start(self, where: str, start: float) -> None:
+        """Refuse the line `where` if its `start`, in seconds, lies after the recording's end."""
         if start > self.seconds:
             raise InputError(
                 f"{where}: starts at {start:g} s, but {self.path} ends at {self.seconds:g} s"
             )
 
 
-class AudioFiles:
-    """The audio files under a folder, looked up by name without the suffix."""
+class CorpusFiles:
+    """The files anywhere under `folder`, or else the given `files`, found by name in any case."""
 
-    def __init__(self, folder: Path, files: Iterable[Path]) -> None:
+    def __init__(self, folder: Path, files: Iterable[Path] | None = None) -> None:
         self.folder = folder
-        self.paths: dict[str, list[Path]] = defaultdict(list)
-        for path in files:
+        self.by_name: dict[str, Path] = {}  # in lower case
+        self.audio: dict[str, list[Path]] = defaultdict(list)  # by the key of the stem
+        for path in walk(folder) if files is None else files:
+            self.by_name.setdefault(path.name.lower(), path)
             if path.suffix.lower() in SUFFIXES:
-                self.paths[name_key(path.stem)].append(path)
+                self.audio[name_key(path.stem)].append(path)
+
+    def find(self, name: str, advice: str = "") -> Path:
+        """The file called `name`. If there is none, the error ends with `advice`."""
+        if name.lower() not in self.by_name:
+            raise InputError(f"{self.folder}: no {name}" + (advice and f"; {advice}"))
+        return self.by_name[name.lower()]
 
     def open(self, name: str) -> Recording:
+        """The recording called `name`, with or without a suffix, in the best format there is."""
         stem = Path(name).stem if name.lower().endswith(SUFFIXES) else Path(name).name
-        paths = self.paths.get(name_key(stem))
+        paths = self.audio.get(name_key(stem))
         if not paths:
             raise InputError(f"{self.folder}: no audio for {name}")
         best, *others = sorted(paths, key=lambda path: SUFFIXES.index(path.suffix.lower()))

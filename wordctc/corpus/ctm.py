@@ -1,7 +1,7 @@
 """NIST's CTM: `recording channel start duration word [confidence]`, with `;;` comments."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wordctc.corpus.fields import located_lines, seconds
@@ -20,6 +20,7 @@ class CtmWord:
     duration: float
     word: str
     confidence: float | None = None
+    where: str = field(default="", compare=False)  # the `file:line` that it was read from
 
     @classmethod
     def parse(cls, where: str, line: str) -> "CtmWord":
@@ -33,7 +34,11 @@ class CtmWord:
         except ValueError as error:
             message = f"{where}: expected one word and then its confidence, not {rest[0]!r}"
             raise InputError(message) from error
-        return cls(recording, channel, *times, word, confidence)
+        return cls(recording, channel, *times, word, confidence, where)
+
+    @property
+    def end(self) -> float:
+        return self.start + self.duration
 
     @property
     def side(self) -> Side:
@@ -42,7 +47,7 @@ class CtmWord:
     def line(self) -> str:
         """The CTM line, without its newline. Spaces inside a field become underscores."""
         recording = _name_field(self.recording)
-        channel, word = one_field(self.channel), one_field(self.word)
+        channel, word = _one_field(self.channel), _one_field(self.word)
         confidence = "" if self.confidence is None else f" {self.confidence:.3f}"
         return f"{recording} {channel} {self.start:.3f} {self.duration:.3f} {word}{confidence}"
 
@@ -53,7 +58,7 @@ def read_ctm(path: Path) -> list[CtmWord]:
     return [CtmWord.parse(where, line) for where, line in lines if not line.startswith(";;")]
 
 
-def one_field(name: str) -> str:
+def _one_field(name: str) -> str:
     """`name` as one field of a NIST file, with underscores for its spaces."""
     return "_".join(name.split()) or "_"
 
@@ -65,5 +70,5 @@ def name_key(name: str) -> str:
 
 def _name_field(name: str) -> str:
     """`name` as a line's first field, changed if it would turn the line into a comment."""
-    field = one_field(name)
-    return f"_{field}" if field.startswith(";;") else field
+    joined = _one_field(name)
+    return f"_{joined}" if joined.startswith(";;") else joined

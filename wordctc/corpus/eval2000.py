@@ -8,13 +8,11 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from wordctc.corpus.audio_files import AudioFiles
-from wordctc.corpus.counts import Count, report
+from wordctc.corpus.audio_files import CorpusFiles
 from wordctc.corpus.failures import Failures
-from wordctc.corpus.folders import matching, walk
 from wordctc.corpus.manifest import write_manifest
 from wordctc.corpus.stm import Segment, by_side, read_stm, to_utterances
-from wordctc.corpus.utterance import Utterance
+from wordctc.corpus.switchboard import check_count
 from wordctc.errors import InputError
 from wordctc.files import replacing
 
@@ -31,17 +29,23 @@ def prepare_eval2000(
     source: Path, out: Path, failures: Failures, transcripts: Path | None = None
 ) -> None:
     """Write `eval2000.jsonl` into `out`, beside `eval2000.stm` and `eval2000.glm` to score it."""
-    files = list(walk(source))
-    stm, glm = (_reference(transcripts or source, name) for name in (STM, GLM))
+    speech, references = CorpusFiles(source), CorpusFiles(transcripts or source)
+    advice = "name the folder of LDC2002T43 with --transcripts"
+    stm, glm = references.find(STM, advice), references.find(GLM, advice)
     segments = [repaired(segment) for segment in read_stm(stm)]
-    for pem in matching(files, PEM)[:1]:
+    if pem := speech.by_name.get(PEM):
         _compare(segments, pem, failures)
 
     padded = [segment for side in by_side(segments).values() for segment in _padded(side)]
-    utterances = to_utterances(padded, AudioFiles(source, files), failures)
+    utterances = to_utterances(padded, speech, failures)
     if not utterances:
         raise InputError(f"{source}: none of the recordings of {stm} could be read")
-    report(_counts(utterances))
+    check_count("recordings", len({each.recording for each in utterances}), 40)
+    check_count("sides", len({(each.recording, each.channel) for each in utterances}), 80)
+    for prefix, name in SUBSETS.items():
+        found = sum(each.id.lower().startswith(prefix) for each in utterances)
+        check_count(f"{name} segments", found, SCORED_SEGMENTS[prefix])
+
     for original, name in ((stm, "eval2000.stm"), (glm, "eval2000.glm")):
         with replacing(out / name) as scratch:
             shutil.copyfile(original, scratch)
@@ -52,12 +56,6 @@ def prepare_eval2000(
 def repaired(segment: Segment) -> Segment:
     """`segment` without the errors in the LDC's STM that NIST's tools reject."""
     return replace(segment, text=ASIDE.sub("", segment.text.replace("((", "(")))
-
-
-def _reference(folder: Path, name: str) -> Path:
-    if found := matching(walk(folder), name):
-        return found[0]
-    raise InputError(f"{folder}: no {name}; name the folder of LDC2002T43 with --transcripts")
 
 
 def _compare(segments: Sequence[Segment], pem: Path, failures: Failures) -> None:
@@ -78,11 +76,3 @@ def _padded(side: Sequence[Segment]) -> Iterator[Segment]:
     margins = [min(side[0].start, PADDING_SECONDS), *margins, PADDING_SECONDS]
     for segment, before, after in zip(side, margins, margins[1:], strict=False):
         yield replace(segment, start=round(segment.start - before, 3), end=segment.end + after)
-
-
-def _counts(utterances: Sequence[Utterance]) -> Iterator[Count]:
-    yield Count("recordings", len({each.recording for each in utterances}), (40,))
-    yield Count("sides", len({(each.recording, each.channel) for each in utterances}), (80,))
-    for prefix, name in SUBSETS.items():
-        found = sum(each.id.lower().startswith(prefix) for each in utterances)
-        yield Count(f"{name} segments", found, (SCORED_SEGMENTS[prefix],))

@@ -43,6 +43,17 @@ def span(where: str, start: str, end: str) -> tuple[float, float]:
     return first, last
 
 
+def stretch(
+    where: str, start: str, end: str = "", duration: str = ""
+) -> tuple[float, float | None]:
+    """Parse an offset and a duration in seconds. With no `end` or `duration`, that is None."""
+    if end:
+        first, last = span(where, start, end)
+        return first, round(last - first, 6)
+    first = seconds(where, "the start", start)
+    return first, seconds(where, "the duration", duration) if duration else None
+
+
 def by_id(entries: Iterable[tuple[str, str, T]]) -> dict[str, T]:
     """A table of (where, id, value) entries, in their order. An id may come only once."""
     table: dict[str, T] = {}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wordctc.corpus.audio_files import AudioFiles
+from wordctc.corpus.audio_files import CorpusFiles
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.fields import read_table
 from wordctc.corpus.folders import matching, walk
@@ -24,11 +24,11 @@ def read_librispeech(folder: Path, failures: Failures) -> list[Utterance]:
         with failures.caught():
             transcripts |= read_table(chapter)
 
-    audio = AudioFiles(folder, files)
-    for id in sorted(audio.paths.keys() - {id.lower() for id in transcripts}):
-        failures.add(f"{audio.paths[id][0]}: no transcript")
+    corpus = CorpusFiles(folder, files)
+    for id in sorted(corpus.audio.keys() - {id.lower() for id in transcripts}):
+        failures.add(f"{corpus.audio[id][0]}: no transcript")
     utterances = []
     for id, (_, text) in track(sorted(transcripts.items()), "Checking audio"):
         with failures.caught():
-            utterances.append(Utterance(id, audio.open(id).path, text, speaker=id.split("-")[0]))
+            utterances.append(Utterance(id, corpus.open(id).path, text, speaker=id.split("-")[0]))
     return utterances

@@ -1,20 +1,49 @@
-"""Ids and texts from a table: the columns that a heading row names, or else the only two."""
+"""CSV and TSV files as people save them, with columns that a heading row names."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from wordctc.errors import InputError
 from wordctc.files import whole_lines
 from wordctc.text.table import MAX_TITLE_ROWS, Row, heading_key, separated_rows
 
-TextRow = tuple[str, str, str]  # where, id, text
-
-ID_HEADINGS = ("id", "uttid", "utteranceid", "utt", "key", "path", "filename", "file", "audio")
-TEXT_HEADINGS = ("text", "transcript", "transcription", "sentence", "reference", "hypothesis")
+TEXT_HEADINGS = ("text", "transcript", "transcription", "sentence")
 
 _SECONDS = re.compile(r"\(sec(onds)?\)", re.IGNORECASE)
+
+
+class Table(NamedTuple):
+    """The rows of data in a table, and the columns that are read from them."""
+
+    rows: Sequence[Row]
+    columns: Mapping[str, int]  # the index of each column, by the reader's name for it
+    width: int  # how many columns there are in all
+
+    @staticmethod
+    def under_heading(
+        rows: Sequence[Row], headings: Mapping[str, Sequence[str]], *required: str
+    ) -> "Table | None":
+        """The `rows` below the first that names all the `required` columns, if any does.
+
+        `headings` has what each column may be called, the best first, and written without case,
+        spaces or punctuation.
+        """
+        for number, (_, cells) in enumerate(rows[: MAX_TITLE_ROWS + 1]):
+            found = [heading_key(_SECONDS.sub("", cell)).replace(" ", "") for cell in cells]
+            named = {key: [n for n in names if n in found] for key, names in headings.items()}
+            columns = {key: found.index(names[0]) for key, names in named.items() if names}
+            if columns.keys() >= set(required):
+                return Table(rows[number + 1 :], columns, len(cells))
+        return None
+
+    def values(self, where: str, cells: Sequence[str]) -> dict[str, str]:
+        """A row's `cells` by their columns' names. A cell that the row lacks is empty."""
+        if any(cells[self.width :]):
+            advice = "put the text in quotes, or name every column in a heading row"
+            raise InputError(f"{where}: more than {self.width} columns; {advice}")
+        return {name: cells[i] if i < len(cells) else "" for name, i in self.columns.items()}
 
 
 def csv_rows(lines: Sequence[tuple[str, str]]) -> Iterator[Row]:
@@ -24,45 +53,15 @@ def csv_rows(lines: Sequence[tuple[str, str]]) -> Iterator[Row]:
     return separated_rows(lines, separator)
 
 
-def table_rows(path: Path) -> Iterator[Row]:
-    """Yield the stripped cells of a CSV or TSV file. In a TSV, a quote may be part of the text."""
+def table_rows(path: Path) -> list[Row]:
+    """The rows of a CSV or TSV file that are not empty. In a TSV, a quote may be part of a text."""
     lines = [(f"{path}:{number}", line) for number, line in whole_lines(path)]
     tabbed = 2 * sum("\t" in line for _, line in lines) > len(lines)
     rows = ((where, tabbed_cells(line)) for where, line in lines) if tabbed else csv_rows(lines)
-    return ((where, [cell.strip() for cell in cells]) for where, cells in rows)
+    return [(where, cells) for where, cells in rows if any(cells)]
 
 
 def tabbed_cells(line: str) -> list[str]:
-    """A line's cells, without the quotes that a spreadsheet may put around a whole one."""
+    """A line's stripped cells, without the quotes that a spreadsheet may put around a whole one."""
     cells = ((re.fullmatch(r'"((?:[^"]|"")*)"', cell), cell) for cell in line.split("\t"))
-    return [quoted[1].replace('""', '"') if quoted else cell for quoted, cell in cells]
-
-
-def columns_of(cells: Sequence[str], headings: Mapping[str, Sequence[str]]) -> dict[str, int]:
-    """The place of each column that a row names. `headings` has their names, the best first."""
-    found = [heading_key(_SECONDS.sub("", cell)).replace(" ", "") for cell in cells]
-    places = {key: [found.index(n) for n in names if n in found] for key, names in headings.items()}
-    return {key: each[0] for key, each in places.items() if each}
-
-
-def entries(rows: Iterable[Row]) -> Iterator[TextRow]:
-    """Yield the id and text of each row that is neither empty, nor the heading, nor above it."""
-    stripped = ((where, [cell.strip() for cell in cells]) for where, cells in rows)
-    filled = [row for row in stripped if any(row[1])]
-    first, id_column, text_column, width = _layout(filled)
-    for where, cells in filled[first:]:
-        if any(cells[width:]):
-            raise InputError(
-                f"{where}: more than {width} columns; "
-                "quote the text, or name the columns `id` and `text` in a heading row"
-            )
-        cells += [""] * width
-        yield where, cells[id_column], cells[text_column]
-
-
-def _layout(rows: Sequence[Row]) -> tuple[int, int, int, int]:
-    """The first row of data, the columns of ids and of texts, and how many columns there are."""
-    for number, (_, cells) in enumerate(islice(rows, MAX_TITLE_ROWS + 1)):
-        if len(columns := columns_of(cells, {"id": ID_HEADINGS, "text": TEXT_HEADINGS})) == 2:
-            return number + 1, columns["id"], columns["text"], len(cells)
-    return 0, 0, 1, 2
+    return [(quoted[1].replace('""', '"') if quoted else cell).strip() for quoted, cell in cells]

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wordctc.corpus.audio_files import AudioFiles, Recording
+from wordctc.corpus.audio_files import CorpusFiles, Recording
 from wordctc.corpus.ctm import Side, name_key
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.fields import located_lines, span
-from wordctc.corpus.folders import walk
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
+from wordctc.progress import track
 
 LABELS = re.compile(r"^<\S*\s*")
 IGNORED = re.compile("ignore_?time_?segment_?in_?scoring", re.IGNORECASE)
@@ -43,7 +43,9 @@ class Segment:
 
     @property
     def id(self) -> str:
-        return segment_id(self.recording, self.channel, self.start, self.end)
+        """Kaldi's name for it, with its times in centiseconds: `sw09001-A_000125-000310`."""
+        start, end = int(100 * self.start + 0.5), int(100 * self.end + 0.5)
+        return f"{self.recording}-{self.channel}_{start:06}-{end:06}"
 
     @property
     def side(self) -> Side:
@@ -59,11 +61,6 @@ def read_stm(path: Path) -> list[Segment]:
     """The segments of the STM file at `path`, in the file's order."""
     lines = located_lines(path)
     return [Segment.parse(where, line) for where, line in lines if not line.startswith(";;")]
-
-
-def segment_id(recording: str, channel: str, start: float, end: float) -> str:
-    """Kaldi's name for a segment, with its times in centiseconds: `sw09001-A_000125-000310`."""
-    return f"{recording}-{channel}_{int(100 * start + 0.5):06}-{int(100 * end + 0.5):06}"
 
 
 def by_side(segments: Iterable[Segment]) -> dict[Side, list[Segment]]:
@@ -89,22 +86,21 @@ def first_choice(text: str) -> str:
 def read_stm_corpus(path: Path, audio: Path | None, failures: Failures) -> list[Utterance]:
     """An STM's scored segments, with audio from beside it or from anywhere under `audio`."""
     segments = read_stm(path)
-    files = walk(audio) if audio else path.parent.iterdir()
-    return to_utterances(segments, AudioFiles(audio or path.parent, files), failures)
+    files = CorpusFiles(audio) if audio else CorpusFiles(path.parent, path.parent.iterdir())
+    return to_utterances(segments, files, failures)
 
 
 def to_utterances(
-    segments: Sequence[Segment], files: AudioFiles, failures: Failures
+    segments: Sequence[Segment], files: CorpusFiles, failures: Failures
 ) -> list[Utterance]:
     """The scored segments as utterances, one side (a recording's channel) after another."""
     sides = by_side(segment for segment in segments if not segment.ignored)
     channel_counts = Counter(recording for recording, _ in sides)
     utterances, uses = [], Counter[str]()
-    for (name, _), side in sides.items():
+    for (name, _), side in track(sides.items(), "Checking audio"):
         with failures.caught():
             recording = files.open(side[0].recording)
-            # A side that was saved as a mono file of its own keeps its channel name, even if that
-            # is B.
+            # A side that was saved as a mono file of its own may still be called B.
             alone = recording.channels == 1 and channel_counts[name] == 1
             channel = None if alone else recording.channel(side[0].channel)
             for segment in side:

@@ -3,20 +3,18 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
-from wordctc.corpus.audio_files import AudioFiles, Recording
-from wordctc.corpus.counts import Count, hours, report
+from wordctc.corpus.audio_files import CorpusFiles
 from wordctc.corpus.ctm import CtmWord
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.fields import located_lines, span
-from wordctc.corpus.folders import matching, walk
 from wordctc.corpus.manifest import write_manifest
 from wordctc.corpus.mississippi import read_acronyms, unmarked, written
-from wordctc.corpus.stm import segment_id
+from wordctc.corpus.stm import Segment, to_utterances
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
 from wordctc.files import replacing
@@ -24,15 +22,13 @@ from wordctc.progress import track
 
 log = logging.getLogger(__name__)
 
-DICTIONARY = "sw-ms98-dict.text"
 CALL = re.compile(r"sw0\d{4}")
 RELEASES = (2435, 2438)  # calls on the discs; the transcripts are one set for both
 DEV_UTTERANCES = 4000
 MAX_COPIES = 300
 
 
-@dataclass(frozen=True)
-class TimedLine:
+class _TimedLine(NamedTuple):
     """A line of a transcript or of a word file, without its markup. Times are in seconds."""
 
     where: str
@@ -42,31 +38,40 @@ class TimedLine:
     words: tuple[str, ...]
 
 
-class TranscriptFolder:
-    """The files of `swb_ms98_transcriptions`, anywhere under a folder."""
+class _Transcripts(CorpusFiles):
+    """The files of `swb_ms98_transcriptions`. A bad line is added to `failures` and left out."""
 
     def __init__(self, folder: Path, failures: Failures) -> None:
-        self.folder, self.failures = folder, failures
-        self.files = {path.name.lower(): path for path in matching(walk(folder), "sw*.text")}
-        if DICTIONARY not in self.files:
-            raise InputError(
-                f"{folder}: no {DICTIONARY}; unpack the Mississippi State transcripts "
-                "(OpenSLR 5) and name their folder with --transcripts"
-            )
-        self.acronyms = read_acronyms(self.files[DICTIONARY])
-        self.calls = {f"sw0{name[2:6]}" for name in self.files if name.endswith("-trans.text")}
+        super().__init__(folder)
+        advice = "unpack Mississippi State's transcripts (OpenSLR 5) and name them in --transcripts"
+        self.acronyms = read_acronyms(self.find("sw-ms98-dict.text", advice))
+        self.calls = {f"sw0{name[2:6]}" for name in self.by_name if name.endswith("-trans.text")}
+        self._failures = failures
 
-    def rows(self, call: str, side: str, kind: str) -> Iterator[TimedLine]:
-        """Yield the spoken rows of one side's `trans` or `word` file."""
-        name = f"sw{call[3:]}{side}-ms98-a-{kind}.text"
-        if name.lower() not in self.files:
-            raise InputError(f"{self.folder}: no {name} for side {side} of {call}")
-        for where, line in located_lines(self.files[name.lower()]):
-            with self.failures.caught():
-                if len(fields := line.split()) < 3:
-                    raise InputError(f"{where}: expected `id start end text`")
-                if words := tuple(filter(None, map(unmarked, fields[3:]))):
-                    yield TimedLine(where, fields[0], *span(where, fields[1], fields[2]), words)
+    def segments(self, call: str, side: str) -> Iterator[Segment]:
+        """Yield the utterances of one `side` of a `call`, with times rounded as in Kaldi."""
+        for line in self._lines(call, side, "trans"):
+            start, end = (int(100 * time + 0.5) / 100 for time in (line.start, line.end))
+            text = " ".join(written(line.words, self.acronyms))
+            yield Segment(line.where, call, side, f"{call}-{side}", start, end, text)
+
+    def words(self, call: str, side: str) -> Iterator[CtmWord]:
+        """Yield the words of one `side` of a `call`, spelt as they are in its utterances."""
+        for _, lines in groupby(self._lines(call, side, "word"), key=lambda line: line.utterance):
+            timed = [(line, word) for line in lines for word in line.words]
+            words = written([word for _, word in timed], self.acronyms)
+            for (line, _), word in zip(timed, words, strict=True):
+                yield CtmWord(call, side, line.start, line.end - line.start, word)
+
+    def _lines(self, call: str, side: str, kind: str) -> Iterator[_TimedLine]:
+        """Yield the lines of one side's `trans` or `word` file that hold any speech."""
+        with self._failures.caught():
+            for where, line in located_lines(self.find(f"sw{call[3:]}{side}-ms98-a-{kind}.text")):
+                with self._failures.caught():
+                    if len(fields := line.split()) < 3:
+                        raise InputError(f"{where}: expected `id start end text`")
+                    if words := tuple(filter(None, map(unmarked, fields[3:]))):
+                        yield _TimedLine(where, fields[0], *span(where, *fields[1:3]), words)
 
 
 def prepare_switchboard(
@@ -77,11 +82,11 @@ def prepare_switchboard(
     dev_utterances: int = DEV_UTTERANCES,
 ) -> None:
     """Write `train.jsonl`, `dev.jsonl` and the word times of both, `words.ctm`, into `out`."""
-    audio = AudioFiles(source, walk(source))
-    calls = sorted(filter(CALL.fullmatch, audio.paths))
+    discs = CorpusFiles(source)
+    calls = sorted(filter(CALL.fullmatch, discs.audio))
     if not calls:
         raise InputError(f"{source}: no recordings named like sw02001.sph")
-    texts = TranscriptFolder(transcripts or source, failures)
+    texts = _Transcripts(transcripts or source, failures)
     for call in sorted(texts.calls - set(calls)):
         message = f"{source}: no audio for {call}"
         if len(calls) in RELEASES:
@@ -89,7 +94,9 @@ def prepare_switchboard(
         else:
             failures.add(message)
 
-    utterances = _read_calls(calls, audio, texts, failures)
+    reading = track(calls, "Reading transcripts")
+    segments = [each for call in reading for side in "AB" for each in texts.segments(call, side)]
+    utterances = sorted(to_utterances(segments, discs, failures), key=lambda each: each.id)
     dev, rest = utterances[:dev_utterances], utterances[dev_utterances:]
     if not rest:
         raise InputError(
@@ -97,16 +104,17 @@ def prepare_switchboard(
             f"{dev_utterances:,} for dev; lower --dev-utterances"
         )
     train = thinned(rest)
-    report(
-        [
-            Count("recordings", len({utterance.recording for utterance in utterances}), RELEASES),
-            Count("dev utterances", len(dev), (DEV_UTTERANCES,)),
-            Count("dev hours", hours(dev), (5.1,), tolerance=0.1),
-            Count("training hours before thinning", hours(rest), (313,), tolerance=2),
-            Count("training hours", hours(train), (286,), tolerance=2),
-        ]
-    )
-    _write_word_times(out / "words.ctm", utterances, texts)
+    check_count("recordings", len({each.recording for each in utterances}), *RELEASES)
+    check_count("dev utterances", len(dev), DEV_UTTERANCES)
+    check_count("dev hours", _hours(dev), 5.1, tolerance=0.1)
+    check_count("training hours before thinning", _hours(rest), 313, tolerance=2)
+    check_count("training hours", _hours(train), 286, tolerance=2)
+
+    # The CTM is written one side of a call at a time, since the corpus has three million words.
+    sides = sorted({(str(each.recording), str(each.channel_name)) for each in utterances})
+    with replacing(out / "words.ctm") as scratch, open(scratch, "w", encoding="utf-8") as file:
+        for call, side in track(sides, "Writing word times"):
+            file.writelines(word.line() + "\n" for word in texts.words(call, side))
     write_manifest(out / "dev.jsonl", dev)
     write_manifest(out / "train.jsonl", train)
 
@@ -125,52 +133,17 @@ def thinned(utterances: Sequence[Utterance], copies: int = MAX_COPIES) -> list[U
     return kept
 
 
-def _read_calls(
-    calls: Sequence[str], audio: AudioFiles, texts: TranscriptFolder, failures: Failures
-) -> list[Utterance]:
-    """Every utterance of both sides, by id."""
-    utterances = {}
-    for call in track(calls, "Reading transcripts"):
-        for side in "AB":
-            with failures.caught():
-                recording = audio.open(call)
-                for row in texts.rows(call, side, "trans"):
-                    with failures.caught():
-                        utterance = _utterance(call, side, recording, row, texts.acronyms)
-                        utterances[utterance.id] = utterance
-    return [utterances[id] for id in sorted(utterances)]
+def check_count(name: str, found: float, *expected: float, tolerance: float = 0.0) -> None:
+    """Log a count that was `found` in the user's copy, beside its value in each release.
+
+    A count that differs gets a warning, which reveals a bad copy before days of training.
+    """
+    line = f"{name}: {round(found, 1):,} (expected {' or '.join(f'{n:,}' for n in expected)})"
+    if any(abs(found - value) <= tolerance for value in expected):
+        log.info("%s", line)
+    else:
+        log.warning("%s; this differs, so results will not compare with published ones", line)
 
 
-def _utterance(
-    call: str, side: str, recording: Recording, row: TimedLine, acronyms: Mapping[str, str]
-) -> Utterance:
-    recording.check_start(row.where, row.start)
-    start, end = (int(100 * time + 0.5) / 100 for time in (row.start, row.end))
-    return Utterance(
-        id=segment_id(call, side, start, end),
-        path=recording.path,
-        text=" ".join(written(row.words, acronyms)),
-        offset=start,
-        duration=round(end - start, 2),
-        channel=recording.channel(side),
-        speaker=f"{call}-{side}",
-        recording=call,
-        channel_name=side,
-    )
-
-
-def _write_word_times(path: Path, utterances: Sequence[Utterance], texts: TranscriptFolder) -> None:
-    """Write the CTM one side of a call at a time, since the corpus has three million words."""
-    sides = sorted({(str(each.recording), str(each.channel_name)) for each in utterances})
-    with replacing(path) as scratch, open(scratch, "w", encoding="utf-8") as file:
-        for call, side in track(sides, "Writing word times"):
-            with texts.failures.caught():
-                file.writelines(word.line() + "\n" for word in _word_times(call, side, texts))
-
-
-def _word_times(call: str, side: str, texts: TranscriptFolder) -> Iterator[CtmWord]:
-    for _, rows in groupby(texts.rows(call, side, "word"), key=lambda row: row.utterance):
-        timed = [(row, word) for row in rows for word in row.words]
-        words = written([word for _, word in timed], texts.acronyms)
-        for (row, _), word in zip(timed, words, strict=True):
-            yield CtmWord(call, side, row.start, row.end - row.start, word)
+def _hours(utterances: Sequence[Utterance]) -> float:
+    return sum(utterance.duration or 0.0 for utterance in utterances) / 3600

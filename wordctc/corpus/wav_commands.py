@@ -10,17 +10,19 @@ Changes of rate, encoding and volume are ignored, since every recording is resam
 import getopt
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import PurePosixPath
 
-from wordctc.corpus.fields import seconds, span
+from wordctc.corpus.fields import stretch
 from wordctc.errors import InputError
 
 PIPE = "-"
 MAX_COMMAND_CHARACTERS = 10_000
+CHANNEL_NUMBERS = "`segments` counts them from 0, and sph2pipe and sox from 1"
 
+FLAC_NAMES = ["stdout", "decode", "silent", "totally-silent", "force", "decode-through-errors"]
 SOX_LETTERS = "b:c:e:r:t:v:V:12348BDGLRqsu"
 SOX_NAMES = ["bits=", "channels=", "encoding=", "rate=", "type=", "volume=", "endian=", "no-dither"]
 SOX_NAMES += ["ignore-length", "guard", "no-show-progress"]
@@ -43,19 +45,18 @@ class Excerpt:
     def picked(self, where: str, channel: int) -> "Excerpt":
         """The excerpt of one `channel`, counted from 0 among this excerpt's channels."""
         if self.mono and channel:
-            raise InputError(
-                f"{where}: the command leaves one channel, so there is no other to choose; "
-                "`segments` counts them from 0, and sph2pipe and sox from 1"
-            )
+            problem = "the command leaves one channel, so there is no other to choose"
+            raise InputError(f"{where}: {problem}; {CHANNEL_NUMBERS}")
         return self if self.mono else replace(self, channel=channel, mono=True)
 
-    def trimmed(self, where: str, start: float, duration: float | None) -> "Excerpt":
-        """The part of this excerpt that begins `start` seconds into it and lasts for `duration`."""
+    def trimmed(self, where: str, start: str, end: str = "", length: str = "") -> "Excerpt":
+        """The part from `start` to `end`, or for `length`, in seconds within this excerpt."""
+        offset, duration = stretch(where, start, end, length)
         if self.duration is not None:
-            if (left := round(self.duration - start, 6)) < 0:
-                raise InputError(f"{where}: starts at {start:g} s, after what the command keeps")
+            if (left := round(self.duration - offset, 6)) < 0:
+                raise InputError(f"{where}: starts at {offset:g} s, after what the command keeps")
             duration = left if duration is None else min(duration, left)
-        return replace(self, start=round(self.start + start, 6), duration=duration)
+        return replace(self, start=round(self.start + offset, 6), duration=duration)
 
 
 class _UnreadError(Exception):
@@ -67,24 +68,32 @@ def parse_command(where: str, line: str) -> Excerpt:
     excerpt = Excerpt(PIPE)
     try:
         for program, *arguments in _stages(line):
-            name = PurePosixPath(program).name
-            if name not in PROGRAMS:
-                raise _UnreadError(f"the program {name[:30]!r}")
-            excerpt = PROGRAMS[name](where, arguments, excerpt)
+            excerpt = _output(where, PurePosixPath(program).name, arguments, excerpt)
         if excerpt.file == PIPE:
             raise _UnreadError("a pipe with no file")
-    except getopt.GetoptError as error:
-        raise _refusal(where, f"the option {error.opt[:30]!r}") from None
-    except _UnreadError as error:
-        raise _refusal(where, str(error)) from None
+    except (_UnreadError, getopt.GetoptError) as error:
+        cause = error if isinstance(error, _UnreadError) else f"the option {error.opt[:30]!r}"
+        raise InputError(
+            f"{where}: a command, which is never run, and {cause} is not understood; "
+            "write its output to a file and name that instead"
+        ) from None
     return excerpt
 
 
-def _refusal(where: str, cause: str) -> InputError:
-    return InputError(
-        f"{where}: a command, which is never run, and {cause} is not understood; "
-        "write its output to a file and name that instead"
-    )
+def _output(where: str, program: str, arguments: list[str], piped: Excerpt) -> Excerpt:
+    """What one stage of a pipeline would print, if the stage before it printed `piped`."""
+    match program:
+        case "cat":
+            return _reading(getopt.gnu_getopt(arguments, "")[1], piped)
+        case "flac":
+            return _reading(getopt.gnu_getopt(arguments, "cdsfF", FLAC_NAMES)[1], piped)
+        case "sph2pipe":
+            return _sph2pipe(where, arguments, piped)
+        case "sox":
+            return _sox(where, arguments, piped)
+        case "ffmpeg":
+            return _ffmpeg(arguments, piped)
+    raise _UnreadError(f"the program {program[:30]!r}")
 
 
 def _stages(line: str) -> list[list[str]]:
@@ -118,29 +127,13 @@ def _channel(where: str, excerpt: Excerpt, number: str) -> Excerpt:
     return excerpt.picked(where, int(number) - 1)
 
 
-def _between(where: str, excerpt: Excerpt, start: str, end: str | None) -> Excerpt:
-    if not end:
-        return excerpt.trimmed(where, seconds(where, "the start", start), None)
-    first, last = span(where, start, end)
-    return excerpt.trimmed(where, first, round(last - first, 6))
-
-
-def _cat(where: str, arguments: list[str], piped: Excerpt) -> Excerpt:
-    return _reading(getopt.gnu_getopt(arguments, "")[1], piped)
-
-
-def _flac(where: str, arguments: list[str], piped: Excerpt) -> Excerpt:
-    names = ["stdout", "decode", "silent", "totally-silent", "force", "decode-through-errors"]
-    return _reading(getopt.gnu_getopt(arguments, "cdsfF", names)[1], piped)
-
-
 def _sph2pipe(where: str, arguments: list[str], piped: Excerpt) -> Excerpt:
     found, files = getopt.gnu_getopt(arguments, "f:c:t:pua")
     options, excerpt = dict(found), _reading(files, piped)
     if "-c" in options:
         excerpt = _channel(where, excerpt, options["-c"])
     start, _, end = options.get("-t", "").partition(":")
-    return _between(where, excerpt, start or "0", end)
+    return excerpt.trimmed(where, start or "0", end)
 
 
 def _sox(where: str, arguments: list[str], piped: Excerpt) -> Excerpt:
@@ -175,16 +168,15 @@ def _sox_effect(where: str, excerpt: Excerpt, effect: list[str]) -> Excerpt:
         case ["remix", number] if number.isdecimal():
             return _channel(where, excerpt, number)
         case ["trim", start]:
-            return _between(where, excerpt, start, None)
+            return excerpt.trimmed(where, start)
         case ["trim", start, end] if end.startswith("="):
-            return _between(where, excerpt, start, end[1:])
+            return excerpt.trimmed(where, start, end[1:])
         case ["trim", start, length]:
-            first = seconds(where, "the start", start)
-            return excerpt.trimmed(where, first, seconds(where, "the length", length))
+            return excerpt.trimmed(where, start, length=length)
     raise _UnreadError(f"the effect {' '.join(effect)[:30]!r}")
 
 
-def _ffmpeg(where: str, arguments: list[str], piped: Excerpt) -> Excerpt:
+def _ffmpeg(arguments: list[str], piped: Excerpt) -> Excerpt:
     words = [word for word in arguments if word not in FFMPEG_FLAGS]
     if len(words) % 2 == 0 or words[-1] not in (PIPE, "pipe:", "pipe:1"):
         raise _UnreadError("this use of ffmpeg")
@@ -194,12 +186,3 @@ def _ffmpeg(where: str, arguments: list[str], piped: Excerpt) -> Excerpt:
             raise _UnreadError(f"the option {name[:30]!r}")
     excerpt = _reading([value for name, value in options if name == "-i"], piped)
     return replace(excerpt, mono=True) if ("-ac", "1") in options else excerpt
-
-
-PROGRAMS: dict[str, Callable[[str, list[str], Excerpt], Excerpt]] = {
-    "cat": _cat,
-    "ffmpeg": _ffmpeg,
-    "flac": _flac,
-    "sox": _sox,
-    "sph2pipe": _sph2pipe,
-}

@@ -1,28 +1,26 @@
 """NIST's global mapping files, applied as SCTK's `csrfilt.sh -dh` applies them.
 
-That script is used wherever it is installed. conda-forge's build of SCTK leaves it out.
+That script is not called, because conda-forge's build of SCTK leaves it out.
 """
 
 import re
 import string
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from wordctc.corpus.fields import located_lines
 from wordctc.errors import InputError
-from wordctc.metrics import sctk
 
 UPPER = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)  # SCTK knows only ASCII
-DIRECTIVE = re.compile(r'(?m)^;;[ \t]+INPUT_DEPENDENT_APPLICATION\s*=\s*"([^"\n]*)"')
+DIRECTIVE = re.compile(r';;[ \t]+INPUT_DEPENDENT_APPLICATION\s*=\s*"([^"\n]*)"')
 SETTING = re.compile(r"""\*\s*(\w+)[^"']*["']([^"']*)""")
 INNER_HYPHEN = re.compile(r"([^( ])-(?=[^) ])")
 PARENTHESES = re.compile(r"\(([^()]*)\)")
 
 
-@dataclass(frozen=True)
-class Rule:
+class GlmRule(NamedTuple):
     """`old => new / left __ right`. It matches characters, not words."""
 
     old: str
@@ -31,92 +29,61 @@ class Rule:
     right: str
     inputs: re.Pattern[str]  # applies where this finds `stm`, `ref`, `ctm` or `hyp`
 
-    @classmethod
-    def parse(cls, where: str, line: str, inputs: re.Pattern[str]) -> "Rule":
-        old, arrow, new = line.partition("=>")
-        if not arrow or not _bare(old):
-            raise InputError(f"{where}: expected a rule such as `GONNA => GOING TO / [ ] __ [ ]`")
-        before, slash, context = new.rpartition("/")
-        if not slash or context.find("]") < context.find("["):  # the slash is between brackets
-            before, context = new, ""
-        left, right = re.split("_+", context, maxsplit=1) if "_" in context else ("", "")
-        return cls(_bare(old), _bare(before), _bare(left), _bare(right), inputs)
 
-
-@dataclass(frozen=True)
 class Glm:
-    """A GLM's rules in order, its settings, and its text without a BOM or blank lines."""
+    """The rules of the GLM file at `path`."""
 
-    rules: tuple[Rule, ...]
-    case_sensitive: bool
-    copy_no_hit: bool
-    text: str
-
-    @classmethod
-    def read(cls, path: Path) -> "Glm":
+    def __init__(self, path: Path) -> None:
         lines = list(located_lines(path))
         if not lines or "=>" in lines[0][1] or lines[0][1][0].isalnum():
             raise InputError(f"{path}: a GLM starts with a comment line, such as `;; name`")
-        comment = lines[0][1].split()[0]
-        rules, settings, inputs = [], {}, re.compile("")
+        comment, inputs = lines[0][1].split()[0], re.compile("")
+        self._settings = {"case_sensitive": True, "copy_no_hit": True}
+        written = []
         for where, line in lines[1:]:
             if directive := DIRECTIVE.match(line):
                 inputs = _pattern(where, directive[1].lower())
             elif setting := SETTING.match(line):
-                settings[setting[1].lower()] = setting[2].upper() in ("T", "TRUE", "YES")
-            elif rule := line.partition(comment)[0]:
-                rules.append(Rule.parse(where, rule, inputs))
-        flags = (settings.get(name, True) for name in ("case_sensitive", "copy_no_hit"))
-        return cls(
-            tuple(rules), next(flags), next(flags), "".join(f"{line}\n" for _, line in lines)
-        )
+                self._settings[setting[1].lower()] = setting[2].upper() in ("T", "TRUE", "YES")
+            elif text := line.partition(comment)[0]:
+                written.append((where, text, inputs))
+        self.rules: dict[str, list[GlmRule]] = defaultdict(list)  # by first character, in order
+        for where, text, inputs in written:
+            cased = text if self._settings["case_sensitive"] else text.translate(UPPER)
+            rule = _rule(where, cased, inputs)
+            self.rules[rule.old[0]].append(rule)
 
-    def apply(self, texts: Sequence[str], *names: str) -> list[str]:
-        """Rewrite the texts of one input, named by its format and its role: `stm`, `ref`."""
-        script = sctk.find("csrfilt.sh")
-        if not script:
-            return list(map(Filter(self, *names), texts))
-
-        def for_plain_text(directive: re.Match[str]) -> str:
-            applies = any(re.search(directive[1].lower(), name) for name in names)
-            return f';; INPUT_DEPENDENT_APPLICATION = "{"txt" if applies else "none"}"'
-
-        files = {"glm": DIRECTIVE.sub(for_plain_text, self.text)}
-        lines = "".join(f" {text}\n" for text in texts)
-        return sctk.run(script, ["-i", "txt", "-dh", "glm"], files, lines).split("\n")[:-1]
-
-
-class Filter:
-    """A Python version of `csrfilt.sh`, with the rules that apply to one input."""
-
-    def __init__(self, glm: Glm, *names: str) -> None:
-        self.glm = glm
-        self.rules: dict[str, list[tuple[str, str, Rule]]] = defaultdict(list)  # by first letter
-        for rule in glm.rules:
-            if any(map(rule.inputs.search, names)):
-                left, ahead = rule.left, rule.old + rule.right
-                if not glm.case_sensitive:
-                    left, ahead = left.translate(UPPER), ahead.translate(UPPER)
-                self.rules[ahead[0]].append((left, ahead, rule))
-
-    def __call__(self, text: str) -> str:
+    def apply(self, text: str, *names: str) -> str:
+        """Rewrite a `text` of the input that `names` gives by format and role: `stm`, `ref`."""
         padded = f" {text} ".translate(UPPER).replace("(", "( ").replace(")", " )")
-        text = INNER_HYPHEN.sub(r"\1 ", "".join(self._rewritten(padded)))
+        text = INNER_HYPHEN.sub(r"\1 ", "".join(self._rewritten(padded, names)))
         text = PARENTHESES.sub(lambda inside: _each_optional(inside[1].split()), text)
         return " ".join(text.split())
 
-    def _rewritten(self, text: str) -> Iterator[str]:
+    def _rewritten(self, text: str, names: Iterable[str]) -> Iterator[str]:
         """At each position the first matching rule applies, and its output is not matched again."""
         at = 0
         while at < len(text):
-            for left, ahead, rule in self.rules[text[at]]:
-                if text.startswith(ahead, at) and text.endswith(left, 0, at):
-                    yield rule.new
-                    at += len(rule.old)
+            for old, new, left, right, inputs in self.rules[text[at]]:
+                matches = text.startswith(old + right, at) and text.endswith(left, 0, at)
+                if matches and any(map(inputs.search, names)):
+                    yield new
+                    at += len(old)
                     break
             else:
-                yield text[at] if self.glm.copy_no_hit else ""
+                yield text[at] if self._settings["copy_no_hit"] else ""
                 at += 1
+
+
+def _rule(where: str, line: str, inputs: re.Pattern[str]) -> GlmRule:
+    old, arrow, rest = line.partition("=>")
+    if not arrow or not _bare(old):
+        raise InputError(f"{where}: expected a rule such as `GONNA => GOING TO / [ ] __ [ ]`")
+    new, slash, context = rest.rpartition("/")
+    if not slash or context.find("]") < context.find("["):  # the slash is between brackets
+        new, context = rest, ""
+    left, right = re.split("_+", context, maxsplit=1) if "_" in context else ("", "")
+    return GlmRule(_bare(old), _bare(new), _bare(left), _bare(right), inputs)
 
 
 def _bare(field: str) -> str:

@@ -31,9 +31,9 @@ def cleaned(side: TimedSide) -> TimedSide:
 def align_hub5(sides: Sequence[TimedSide], glm: Glm) -> list[WordAlignment]:
     """The alignment of each scored segment, after the GLM has rewritten both texts."""
     sclite = sctk.require_sclite("scoring with a GLM")
-    segments = [segment for side in sides for segment in side.segments]
-    steps = sctk.align_timed(sclite, "".join(_stm(sides, glm)), "".join(_ctm(sides, glm)))
-    return [WordAlignment(segments[number].id, steps[number]) for number in sorted(steps)]
+    pairs = [pair for side in sides for pair in _rewritten(side, glm).pairs()]
+    aligned = sctk.align(sclite, [(pair.reference, pair.hypothesis) for pair in pairs], "-F")
+    return [WordAlignment(pair.id, steps) for pair, steps in zip(pairs, aligned, strict=True)]
 
 
 def subsets(alignments: Sequence[WordAlignment]) -> dict[str, list[WordAlignment]]:
@@ -52,41 +52,29 @@ def _letters(word: CtmWord) -> list[CtmWord]:
     return list(_shared(word, (match[1] + ("'s" if match[2] else "")).split("._")))
 
 
-def _stm(sides: Sequence[TimedSide], glm: Glm) -> Iterator[str]:
-    """Yield the lines for sclite. Sides and segments are numbered, since names may not sort."""
-    segments = [(n, segment) for n, side in enumerate(sides) for segment in side.segments]
-    for _, segment in segments:
+def _rewritten(side: TimedSide, glm: Glm) -> TimedSide:
+    """The side after the GLM, which sees each segment whole but each word of the CTM alone."""
+    segments, words = [], list[CtmWord]()
+    for segment in side.segments:
         sctk.check_brackets(segment.where, segment.text)
-    texts = glm.apply([fold(segment.text) for _, segment in segments], "stm", "ref")
-    for number, ((n, segment), text) in enumerate(zip(segments, texts, strict=True)):
-        yield f"{n:07} a {number} {segment.start:f} {segment.end:f} <O> {text}\n"
+        segments.append(replace(segment, text=glm.apply(fold(segment.text), "stm", "ref")))
+    for word in side.words:
+        sctk.check_brackets(word.where, word.word)
+        text = glm.apply(fold(word.word), "ctm", "hyp")
+        words += [_alternation(word, text)] if "{" in text else _shared(word, text.split())
+    return TimedSide(segments, words)
 
 
-def _ctm(sides: Sequence[TimedSide], glm: Glm) -> Iterator[str]:
-    """Yield the lines for sclite. The GLM sees each word alone."""
-    words = {word.word: word for side in sides for word in side.words}
-    for text, word in words.items():
-        sctk.check_brackets(f"the hypothesis for {word.recording} at {word.start:g} s", text)
-    texts = dict(zip(words, glm.apply(list(map(fold, words)), "ctm", "hyp"), strict=True))
-    for n, side in enumerate(sides):
-        for word in side.words:
-            yield from (f"{n:07} a {row}\n" for row in _rows(word, texts[word.word]))
-
-
-def _rows(word: CtmWord, text: str) -> Iterator[str]:
-    """Yield `start duration word` rows for the `text` that the GLM made of `word`."""
-    choices = re.sub("[{}]", " ", text).split("/") if "{" in text else [text]
-    for number, choice in enumerate(choices):
-        if len(choices) > 1:
-            yield "* * <ALT>" if number else "* * <ALT_BEGIN>"
-        for part in _shared(word, choice.split()):
-            yield f"{part.start:.3f} {part.duration:.3f} {part.word}"
-    if len(choices) > 1:
-        yield "* * <ALT_END>"
+def _alternation(word: CtmWord, text: str) -> CtmWord:
+    """Alternatives, such as `{IT IS / IT HAS}`, go to one segment: that of their latest word."""
+    choices = re.sub("[{}]", " ", text).split("/")
+    *_, latest = _shared(word, max((choice.split() for choice in choices), key=len))
+    return replace(latest, word=f"{{ {' / '.join(choices)} }}")
 
 
 def _shared(word: CtmWord, parts: Sequence[str]) -> Iterator[CtmWord]:
     """Yield a word for each of `parts`, dividing the time of `word` equally among them."""
     for place, part in enumerate(parts):
         share = word.duration / len(parts)
-        yield replace(word, start=word.start + place * share, duration=share, word=part)
+        start, duration = round(word.start + place * share, 3), round(share, 3)  # as in NIST's CTM
+        yield replace(word, start=start, duration=duration, word=part)

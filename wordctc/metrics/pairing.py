@@ -1,4 +1,4 @@
-"""Which hypothesis words answer which reference: by id, by line, or by time as sclite does."""
+"""Pairing hypotheses with references: by id, by line, or by time as sclite does."""
 
 import logging
 from collections import defaultdict, deque
@@ -16,7 +16,7 @@ from wordctc.transcript_files.scored import ScoredFile
 
 log = logging.getLogger(__name__)
 
-Texts = tuple[Mapping[str, str], Mapping[str, str]]  # the references and hypotheses, by id
+_TextsById = tuple[Mapping[str, str], Mapping[str, str]]  # the references and hypotheses, by id
 
 MAX_NAMED = 10
 NO_IDS = "if the lines have no ids, pass --no-ids to pair them by line"
@@ -24,7 +24,7 @@ NO_IDS = "if the lines have no ids, pass --no-ids to pair them by line"
 
 @dataclass(frozen=True)
 class Pair:
-    """What was said in an utterance and what was heard."""
+    """The reference and the hypothesis of one utterance."""
 
     id: str
     reference: str
@@ -84,8 +84,8 @@ def pair_by_time(stm: Path, ctm: Path, failures: Failures) -> list[TimedSide]:
     return [TimedSide(segments, hyp[side]) for side, segments in ref.items()]
 
 
-def _by_id(references: ScoredFile, hypotheses: ScoredFile, failures: Failures) -> Texts:
-    """A hypothesis that has no reference is a failure."""
+def _by_id(references: ScoredFile, hypotheses: ScoredFile, failures: Failures) -> _TextsById:
+    """Pair the texts by their ids. A hypothesis that has no reference is a failure."""
     doubtful = " and ".join(str(f.path) for f in (references, hypotheses) if f.may_lack_ids)
     try:
         ref = references.texts(known=hypotheses.ids())
@@ -101,7 +101,7 @@ def _by_id(references: ScoredFile, hypotheses: ScoredFile, failures: Failures) -
     return ref, hyp
 
 
-def _by_line(references: ScoredFile, hypotheses: ScoredFile) -> Texts:
+def _by_line(references: ScoredFile, hypotheses: ScoredFile) -> _TextsById:
     """An empty line is an empty text, unless only leaving them all out makes the files match."""
     ref, hyp = references.in_order(), hypotheses.in_order()
     if not ref:
@@ -123,7 +123,7 @@ def _by_line(references: ScoredFile, hypotheses: ScoredFile) -> Texts:
 
 
 def _length(file: ScoredFile, texts: Mapping[int, str]) -> int:
-    """In lines, with the empty ones at the end, which reading passes over."""
+    """The number of lines in `file`, including the empty ones at its end that `texts` lacks."""
     if file.is_plain and file.path.is_file():
         return len(file.path.read_bytes().splitlines())
     return max(texts, default=0)

@@ -12,7 +12,7 @@ from wordctc.metrics import hub5, sctk
 from wordctc.metrics.glm import Glm
 from wordctc.metrics.normalising import is_written, normalised, unpunctuated
 from wordctc.metrics.pairing import Pair, pair_by_time, pair_texts
-from wordctc.metrics.wer import WordAlignment, align_texts, count, fold
+from wordctc.metrics.wer import WordAlignment, align_texts, count
 
 log = logging.getLogger(__name__)
 
@@ -53,27 +53,22 @@ def align_hub5_files(
     if _format(stm) != "stm" and _format(ctm) != "ctm":
         raise UsageError(f"--glm needs an STM and a CTM, named .stm and .ctm, not {stm} and {ctm}")
     _check_timed(stm, ctm)
-    rules, sides = Glm.read(glm), pair_by_time(stm, ctm, failures)
+    rules, sides = Glm(glm), pair_by_time(stm, ctm, failures)
     return hub5.align_hub5([hub5.cleaned(side) if cleanup else side for side in sides], rules)
 
 
 def align_pairs(pairs: Sequence[Pair]) -> list[WordAlignment]:
     """Align each pair. Only references with alternatives or optional words need sclite."""
     steps = {}
-    if choices := {number: pair for number, pair in enumerate(pairs) if pair.has_choices}:
-        for pair in choices.values():
+    if choices := [pair for pair in pairs if pair.has_choices]:
+        for pair in choices:
             sctk.check_brackets(f"the reference for {pair.id}", pair.reference)
             sctk.check_brackets(f"the hypothesis for {pair.id}", pair.hypothesis)
-        first = next(iter(choices.values())).id
-        sclite = sctk.require_sclite(f"{first} has {{ alternatives }} or (optional) words, which")
-        texts = {n: (fold(pair.reference), fold(pair.hypothesis)) for n, pair in choices.items()}
-        steps = sctk.align_choices(sclite, texts)
-    return [
-        WordAlignment(
-            pair.id, steps[n] if n in choices else align_texts(pair.reference, pair.hypothesis)
-        )
-        for n, pair in enumerate(pairs)
-    ]
+        purpose = f"{choices[0].id} has {{ alternatives }} or (optional) words, which"
+        texts = [(pair.reference, pair.hypothesis) for pair in choices]
+        steps = dict(zip(choices, sctk.align(sctk.require_sclite(purpose), texts), strict=True))
+    aligned = (steps[p] if p.has_choices else align_texts(p.reference, p.hypothesis) for p in pairs)
+    return [WordAlignment(pair.id, each) for pair, each in zip(pairs, aligned, strict=True)]
 
 
 def read_common_words(path: Path) -> frozenset[str]:

@@ -4,12 +4,12 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from wordctc.errors import InputError
-from wordctc.metrics.wer import Step
+from wordctc.metrics.wer import Step, fold
 
 INSTALL = "`apt-get install sctk` or `conda install -c conda-forge sctk`"
 
@@ -27,6 +27,7 @@ def find(program: str) -> Path | None:
 
 
 def require_sclite(purpose: str) -> Path:
+    """The path of sclite. If there is none, the error says that `purpose` needs it."""
     if sclite := find("sclite"):
         return sclite
     raise InputError(f"{purpose} needs NIST's SCTK; install it with {INSTALL}")
@@ -41,50 +42,26 @@ def check_brackets(where: str, text: str) -> None:
         raise InputError(f"{where}: a {stray[0]} that is unpaired or holds no word")
 
 
-def run(program: Path, arguments: Sequence[str], files: Mapping[str, str], text: str = "") -> str:
-    """What a program prints, given `files` by name and `text` on its standard input."""
-    path = f"{program.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"  # for its siblings
+def align(sclite: Path, pairs: Sequence[tuple[str, str]], *flags: str) -> list[list[Step]]:
+    """Align (reference, hypothesis) `pairs`, which may have alternatives and optional words."""
+    command = [str(sclite), "-r", "ref", "trn", "-h", "hyp", "trn", "-i", "spu_id", "-D", *flags]
+    command += ["-f", "0", "-o", "sgml", "stdout"]
+    environment = os.environ | {"LC_ALL": "C"}
     with TemporaryDirectory() as folder:
-        for name, content in files.items():
-            Path(folder, name).write_text(content, encoding="utf-8")
-        done = subprocess.run(
-            [program, *arguments],
-            cwd=folder,
-            env=os.environ | {"PATH": path, "LC_ALL": "C"},
-            input=text,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-    if done.returncode or "*ERR" in done.stdout + done.stderr:  # the filter fails with status 0
-        last_words = " ".join((done.stderr or done.stdout).split())[-300:]
-        raise InputError(f"NIST's {program.name} failed: {last_words or done.returncode}")
-    return done.stdout
-
-
-def align_timed(sclite: Path, stm: str, ctm: str) -> dict[int, list[Step]]:
-    """Align as `hubscr` does. Each segment's speaker is a number, the key of its alignment."""
-    arguments = ["-r", "ref", "stm", "-h", "hyp", "ctm", "-F"]
-    return _align(sclite, arguments, {"ref": stm, "hyp": ctm})
-
-
-def align_choices(sclite: Path, pairs: Mapping[int, tuple[str, str]]) -> dict[int, list[Step]]:
-    """Align numbered (reference, hypothesis) texts with alternatives and optional words."""
-    files = {  # the leading space keeps a text that starts with ** from being a comment
-        name: "".join(f" {texts[column]} ({number}-0)\n" for number, texts in pairs.items())
-        for column, name in enumerate(("ref", "hyp"))
-    }
-    return _align(sclite, ["-r", "ref", "trn", "-h", "hyp", "trn", "-i", "spu_id"], files)
-
-
-def _align(sclite: Path, arguments: list[str], files: dict[str, str]) -> dict[int, list[Step]]:
-    sgml = run(sclite, [*arguments, "-D", "-f", "0", "-o", "sgml", "stdout"], files)
-    alignments = {}
+        for column, name in enumerate(("ref", "hyp")):
+            # The leading space keeps a text that starts with ** from being read as a comment.
+            lines = (f" {fold(pair[column])} ({number}-0)\n" for number, pair in enumerate(pairs))
+            Path(folder, name).write_text("".join(lines), encoding="utf-8")
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
+    if done.returncode:
+        last_words = " ".join((done.stderr or done.stdout).decode(errors="replace").split())[-300:]
+        raise InputError(f"NIST's sclite failed: {last_words or done.returncode}")
+    sgml = done.stdout.decode(errors="replace").replace("\r\n", "\n")
+    alignments: list[list[Step]] = [[] for _ in pairs]
     for number, length, line in SGML_PATH.findall(sgml):
-        steps = [_step(*fields) for fields in SGML_STEP.findall(line)]
+        alignments[int(number)] = steps = [_step(*fields) for fields in SGML_STEP.findall(line)]
         if len(steps) != int(length):
             raise InputError(f"cannot read sclite's alignment: {line[:200]}")
-        alignments[int(number)] = steps
     return alignments
 
 

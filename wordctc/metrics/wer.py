@@ -17,20 +17,12 @@ MAX_CELLS = 50_000_000  # the table of costs takes 4 bytes for each pair of word
 
 @dataclass(frozen=True)
 class Errors:
-    """Counts that add up over utterances. `words` is the number in the reference."""
+    """The counts of each kind of error. `words` is the number in the reference."""
 
     words: int = 0
     substitutions: int = 0
     deletions: int = 0
     insertions: int = 0
-
-    def __add__(self, other: "Errors") -> "Errors":
-        return Errors(
-            self.words + other.words,
-            self.substitutions + other.substitutions,
-            self.deletions + other.deletions,
-            self.insertions + other.insertions,
-        )
 
     @property
     def total(self) -> int:

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from wordctc.corpus.audio_files import CHANNELS, Recording
-from wordctc.corpus.ctm import name_key
+from wordctc.corpus.ctm import CtmWord, name_key
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
-from wordctc.corpus.word_times import TimedWord, read_word_times
+from wordctc.corpus.word_times import read_word_times
 from wordctc.embeddings.context import check_inside
 from wordctc.embeddings.evaluation import word_of
 from wordctc.encoders.frame_cache import cached_frames
@@ -104,7 +104,7 @@ class _Finder:
             for name in set(map(name_key, filter(None, [u.recording, u.id, u.path.stem]))):
                 self.sides[name][u.path, u.channel].append(u)
 
-    def nearest(self, word: TimedWord) -> Utterance | None:
+    def nearest(self, word: CtmWord) -> Utterance | None:
         names = (name_key(name) for name in (word.recording, Path(word.recording).stem))
         sides = next((self.sides[name] for name in names if name in self.sides), {})
         fitting = [side for side in sides.values() if _on_channel(side[0], word.channel)]
@@ -127,7 +127,7 @@ def _on_channel(utterance: Utterance, name: str) -> bool:
     return CHANNELS.get(name.lower()) == utterance.channel
 
 
-def _gap(utterance: Utterance, word: TimedWord) -> bool:
+def _gap(utterance: Utterance, word: CtmWord) -> bool:
     """Whether the middle of the word lies outside the utterance."""
     middle = (word.start + word.end) / 2 - utterance.offset
     return middle < 0 or (utterance.duration is not None and middle > utterance.duration)

@@ -16,7 +16,7 @@ from wordctc.corpus.switchboard import DEV_UTTERANCES, prepare_switchboard
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.files import write_text
 from wordctc.metrics.hub5 import subsets
-from wordctc.metrics.report import Score
+from wordctc.metrics.report import error_rates
 from wordctc.metrics.scoring import align_hub5_files
 from wordctc.metrics.sctk import require_sclite
 from wordctc.nn.stored_rows import Mode
@@ -155,7 +155,7 @@ class Experiment:
         stm, glm = self.data / "eval2000.stm", self.data / "eval2000.glm"
         aligned = align_hub5_files(stm, ctm, glm, Failures())
         parts = [*(subsets(aligned).get(name) for name in ("Switchboard", "CallHome")), aligned]
-        return " | ".join(f"{Score.of(part).errors.wer:.1f}" if part else "" for part in parts)
+        return " | ".join(f"{error_rates(part, None)['wer']:.1f}" if part else "" for part in parts)
 
     def _overrides(self, stage: str) -> list[str]:
         return list(

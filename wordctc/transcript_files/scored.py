@@ -1,19 +1,25 @@
 """What `score` reads: texts by id, or one recording's transcript as `mend` reads it."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
-from wordctc.corpus import spreadsheet
 from wordctc.corpus.fields import Record, by_id
 from wordctc.corpus.manifest import utterance_id
-from wordctc.corpus.spreadsheet import TextRow
+from wordctc.corpus.spreadsheet import TEXT_HEADINGS, Table, csv_rows, tabbed_cells
 from wordctc.errors import InputError
 from wordctc.files import numbered_lines
+from wordctc.text.table import Row
 from wordctc.transcript_files.reading import parse_text, refuse_unread
 from wordctc.transcript_files.subtitles import is_subtitles
 
+TextRow = tuple[str, str, str]  # where, id, text
+
+SCORED_HEADINGS = {
+    "id": ("id", "uttid", "utteranceid", "utt", "key", "path", "filename", "file", "audio"),
+    "text": (*TEXT_HEADINGS, "reference", "hypothesis"),
+}
 JSON = re.compile(r'(?:\[\s*)?\{\s*"|\[?\s*\{?$')
 ID_KEYS = {"id", "audio_filepath", "audio_filename"}
 TRN = re.compile(r"(.*)\(([^()]+)\)")
@@ -88,17 +94,17 @@ class ScoredFile:
         if self.format == "trn":
             return (_trn_entry(*line) for line in self.lines)
         if self.format == "csv":
-            return spreadsheet.entries(spreadsheet.csv_rows(self.lines))
-        return spreadsheet.entries((where, self._cells(line, known)) for where, line in self.lines)
+            return _table_entries(csv_rows(self.lines))
+        return _table_entries((where, self._cells(line, known)) for where, line in self.lines)
 
     def _cells(self, line: str, known: Container[str]) -> list[str]:
         if "\t" in line:
-            return spreadsheet.tabbed_cells(line)
+            return tabbed_cells(line)
         if self.tabbed and FILE_NAME.search(line):  # the tab before an empty text is easily lost
             return [line]
         ends = [word.end() for word in re.finditer(r"\S+", line[:MAX_ID_CHARACTERS])]
         end = next((end for end in reversed(ends) if line[:end] in known), ends[0])
-        return [line[:end], line[end:]]
+        return [line[:end], line[end:].strip()]
 
     def _json_entry(self, record: Record) -> TextRow:
         key = "pred_text" if self.predicted and "pred_text" in record.fields else "text"
@@ -112,6 +118,16 @@ def _has_id(line: str) -> bool:
     except InputError:
         return False
     return bool(keys & ID_KEYS) and not keys & {"audio_url", "segments"}
+
+
+def _table_entries(rows: Iterable[Row]) -> Iterator[TextRow]:
+    """Yield the ids and texts in the columns that a heading row names, or else in the only two."""
+    filled = [(where, cells) for where, cells in rows if any(cells)]
+    table = Table.under_heading(filled, SCORED_HEADINGS, "id", "text")
+    table = table or Table(filled, {"id": 0, "text": 1}, 2)
+    for where, cells in table.rows:
+        values = table.values(where, cells)
+        yield where, values["id"], values["text"]
 
 
 def _trn_entry(where: str, line: str) -> TextRow:
