@@ -4,19 +4,18 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Exit, Option, Typer
 
 from wordctc.cli.options import AsJson, Device
 from wordctc.corpus.failures import Failures
-from wordctc.errors import InputError, UsageError
+from wordctc.errors import InputError
 from wordctc.files import replacing
 from wordctc.settings import require
 
 if TYPE_CHECKING:
     from wordctc.grounding.model import KeywordModel
 
-app = typer.Typer(help="Turn spoken and written words into vectors.", no_args_is_help=True)
+app = Typer(help="Turn spoken and written words into vectors.", no_args_is_help=True)
 
 WordSegments = Annotated[Path, Argument(metavar="MANIFEST", help="One word's segment a line.")]
 Array = Annotated[Path, Option(metavar="X.npy", help="Gets one unit vector for each line.")]
@@ -50,8 +49,7 @@ def segments(
     from wordctc.encoders.config import PARAKEET, EncoderConfig
     from wordctc.training.segments import aligned_segments, long_enough, timed_segments
 
-    if times and encoder:
-        raise UsageError("--encoder has no effect with --times")
+    require(not (times and encoder), "--encoder has no effect with --times")
     utterances, failures = read_manifest(manifest), Failures()
     if times:
         found = timed_segments(utterances, times, failures)
@@ -61,7 +59,7 @@ def segments(
     if not (kept := long_enough(found, min_letters, min_seconds)):
         raise InputError(f"{manifest}: no word segment is left to write")
     write_manifest(output, kept)
-    raise typer.Exit(1 if failures else 0)
+    raise Exit(1 if failures else 0)
 
 
 @app.command()
@@ -113,8 +111,7 @@ def evaluate(
     """
     from wordctc.embeddings.embedder import evaluate_dtw, load_embedder
 
-    if dtw and model:
-        raise UsageError("--model has no effect with --dtw")
+    require(not (dtw and model), "--model has no effect with --dtw")
     if dtw:
         result = evaluate_dtw(manifest, dtw, seen or (), device)
     else:

@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument, Exit, Option
+from typer import Argument, Exit, Option, Typer
 
 from wordctc.cli.console import results
 from wordctc.cli.options import AsJson, Device, Inputs, Output
@@ -13,8 +12,7 @@ from wordctc.corpus.failures import Failures
 from wordctc.files import one_cell
 from wordctc.settings import require
 
-app = typer.Typer(help="Learn keywords from speech paired with photos.", no_args_is_help=True)
-
+app = Typer(help="Learn keywords from speech paired with photos.", no_args_is_help=True)
 
 LEAST_LABEL = 0.002  # smaller scores are not written, since a missing label counts as 0
 

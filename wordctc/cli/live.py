@@ -43,9 +43,13 @@ def follow(
         except Exception as error:  # the words so far are still written
             on_error(failure_message(utterance, error))
 
-    with _stopping(audio), _status_line() as show:
+    # On a terminal, a line under the results shows the provisional words.
+    console, shared = Console(stderr=True, force_terminal=sys.stderr.isatty()), sys.stdout.isatty()
+    status = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=shared)
+    with _stopping(audio), status:
+        status.update(Text("listening", style="dim"), refresh=True)
         for update in map(style, updates()):
-            show("" if update.final else update.text)
+            status.update(Text("" if update.final else update.text, style="dim"), refresh=True)
             writer.update(utterance, update)
             any_words |= update.final and bool(update.words)
     if not any_words and writer.format == "vtt":  # even an empty one has a header
@@ -65,15 +69,3 @@ def _stopping(audio: LiveInput) -> Iterator[None]:
         for number in SIGNALS:
             handlers.callback(signal.signal, number, signal.signal(number, stop))
         yield
-
-
-@contextmanager
-def _status_line() -> Iterator[Callable[[str], object]]:
-    """On a terminal, a place under the results that shows the provisional words."""
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    console, shared = Console(stderr=True), sys.stdout.isatty()
-    with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=shared) as live:
-        live.update(Text("listening", style="dim"), refresh=True)
-        yield lambda text: live.update(Text(text, style="dim"), refresh=True)

@@ -10,19 +10,7 @@ from typing import Annotated
 import typer
 
 import wordctc
-from wordctc.cli import (
-    embed,
-    glossary,
-    ground,
-    mend,
-    prepare,
-    score,
-    search,
-    serve,
-    train,
-    transcribe,
-    vocab,
-)
+from wordctc.cli import embed, ground, mend, prepare, score, search, serve, train, transcribe, vocab
 from wordctc.cli.console import ESCAPED, Notices
 from wordctc.errors import InputError, UsageError, needing_pytorch
 from wordctc.settings import require
@@ -39,7 +27,6 @@ app = typer.Typer(
 app.command()(transcribe.transcribe)
 app.command()(mend.mend)
 app.command()(serve.serve)
-vocab.app.add_typer(glossary.app)
 app.add_typer(vocab.app, name="vocab")
 app.add_typer(prepare.app, name="prepare")
 app.command()(train.train)

@@ -7,13 +7,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from wordctc.cli.console import advise, check_output
+from wordctc.cli.console import advise, check_output, check_ray, write_outcomes
 from wordctc.cli.options import Boost, Device, Explain, Model, Output, Ray, Track, Words
-from wordctc.cli.outcomes import check_ray, write_outcomes
-from wordctc.cli.vocab import summarise
+from wordctc.cli.vocab import load_model, summarise
+from wordctc.corpus.failures import Failures
 from wordctc.settings import require
+from wordctc.text.wordlist import read_word_list
 
-Format = StrEnum("Format", "same changes html")
+MendFormat = StrEnum("MendFormat", "same changes html")
 
 
 def mend(
@@ -25,7 +26,7 @@ def mend(
     boost: Boost = None,
     explain: Explain = False,
     model: Model = None,
-    format: Annotated[Format, Option(case_sensitive=False)] = Format.same,
+    format: Annotated[MendFormat, Option(case_sensitive=False)] = MendFormat.same,
     track: Track = None,
     output: Output = None,
     device: Device = "cpu",
@@ -33,11 +34,8 @@ def mend(
 ) -> None:
     """Correct the listed words in any recogniser's transcript, and change nothing else."""
     from wordctc import progress
-    from wordctc.corpus.failures import Failures
     from wordctc.recognition.inputs import gather, is_audio_file
     from wordctc.recognition.lines import Line, Mending, read_lines
-    from wordctc.recognition.loading import load
-    from wordctc.text.wordlist import read_word_list
     from wordctc.transcript_files.reading import written_in
 
     problem = "give a recording and then its transcript, or a manifest alone"
@@ -58,7 +56,7 @@ def mend(
     original = (transcript or Path(source)) if format != "same" else None
     check_output(output, [words, original, *(line.utterance.path for line in lines)])
 
-    recognizer = load(model, "cpu" if ray else device)
+    recognizer = load_model(model, "cpu" if ray else device)
     if words:
         summarise(words, recognizer.add_words(entries))
     if ray and output:

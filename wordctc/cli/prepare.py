@@ -5,26 +5,27 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from wordctc.cli.console import check_output
 from wordctc.cli.options import Device
 from wordctc.corpus.failures import Failures
-from wordctc.errors import InputError, UsageError
+from wordctc.errors import InputError
+from wordctc.settings import require
 
 if TYPE_CHECKING:
     from wordctc.corpus.utterance import Utterance
 
 log = logging.getLogger(__name__)
 
-app = typer.Typer(help="Write manifests for a corpus.", no_args_is_help=True)
+app = Typer(help="Write manifests for a corpus.", no_args_is_help=True)
 
 CorpusSource = Annotated[Path, Argument(metavar="SOURCE")]
-OutputManifest = Annotated[
-    Path, Argument(metavar="OUT", help="The manifest to write, such as dev.jsonl.")
-]
+OutputManifest = Annotated[Path, Argument(metavar="OUT", help="A manifest, such as dev.jsonl.")]
 Folder = Annotated[Path, Argument(metavar="OUT", help="The folder to write into.")]
+AudioFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="Where the audio is, if not beside SOURCE.")
+]
 Transcripts = Annotated[
     Path | None, Option(metavar="DIR", help="Where the transcripts are, if not under SOURCE.")
 ]
@@ -47,13 +48,7 @@ def kaldi(source: CorpusSource, out: OutputManifest) -> None:
 
 
 @app.command()
-def stm(
-    source: CorpusSource,
-    out: OutputManifest,
-    audio: Annotated[
-        Path | None, Option(metavar="DIR", help="Where the audio is, if not beside the STM.")
-    ] = None,
-) -> None:
+def stm(source: CorpusSource, out: OutputManifest, audio: AudioFolder = None) -> None:
     """From an STM file and its recordings."""
     from wordctc.corpus.stm import read_stm_corpus
 
@@ -70,13 +65,7 @@ def lhotse(source: CorpusSource, out: OutputManifest) -> None:
 
 @app.command("tsv", help="The same as csv.")
 @app.command()
-def csv(
-    source: CorpusSource,
-    out: OutputManifest,
-    audio: Annotated[
-        Path | None, Option(metavar="DIR", help="Where its paths start, if not beside the table.")
-    ] = None,
-) -> None:
+def csv(source: CorpusSource, out: OutputManifest, audio: AudioFolder = None) -> None:
     """From a CSV or TSV file of paths and texts."""
     from wordctc.corpus.clip_table import read_clip_table
 
@@ -89,20 +78,12 @@ def common_voice(
     out: Annotated[Path, Argument(metavar="OUT", help="A manifest for a list, or else a folder.")],
 ) -> None:
     """From one of Common Voice's lists, such as validated.tsv, or from a language's folder."""
-    from wordctc.corpus.clip_table import COMMON_VOICE_SETS, read_common_voice
-    from wordctc.corpus.manifest import write_manifest
+    from wordctc.corpus.clip_table import prepare_common_voice, read_common_voice
 
-    if not source.is_dir():
+    if source.is_dir():
+        _write_folder(out, lambda failures: prepare_common_voice(source, out, failures))
+    else:
         _write_manifest(source, out, lambda failures: read_common_voice(source, failures))
-        return
-    tables = [source / f"{name}.tsv" for name in COMMON_VOICE_SETS]
-    if not (tables := [table for table in tables if table.exists()]):
-        raise InputError(f"{source}: no train.tsv; name a language's folder, or its validated.tsv")
-    _check_folder(out)
-    failures = Failures()
-    for table in tables:
-        write_manifest(out / f"{table.stem}.jsonl", read_common_voice(table, failures))
-    _finish(f"{', '.join(f'{table.stem}.jsonl' for table in tables)} to {out}", failures)
 
 
 @app.command()
@@ -145,9 +126,8 @@ def switchboard(
     """From LDC97S62 and the Mississippi State transcripts."""
     from wordctc.corpus.switchboard import prepare_switchboard
 
-    _check_folder(out)
-    prepare_switchboard(source, out, failures := Failures(), transcripts, dev_utterances)
-    _finish(f"train.jsonl, dev.jsonl and words.ctm to {out}", failures)
+    options = transcripts, dev_utterances
+    _write_folder(out, lambda failures: prepare_switchboard(source, out, failures, *options))
 
 
 @app.command()
@@ -155,9 +135,7 @@ def eval2000(source: CorpusSource, out: Folder, transcripts: Transcripts = None)
     """From Hub5'00: LDC2002S09 and LDC2002T43."""
     from wordctc.corpus.eval2000 import prepare_eval2000
 
-    _check_folder(out)
-    prepare_eval2000(source, out, failures := Failures(), transcripts)
-    _finish(f"eval2000.jsonl, eval2000.stm and eval2000.glm to {out}", failures)
+    _write_folder(out, lambda failures: prepare_eval2000(source, out, failures, transcripts))
 
 
 @app.command()
@@ -177,27 +155,26 @@ def flickr8k(
     """From Flickr8k's photos, captions and spoken captions."""
     from wordctc.corpus.flickr8k import prepare_flickr8k
 
-    _check_folder(out)
     folders = [folder for folder in (source, images, text) if folder]
-    prepare_flickr8k(folders, out, failures := Failures(), tagger_share)
-    _finish(f"train.jsonl, dev.jsonl, test.jsonl and tagger.jsonl to {out}", failures)
+    _write_folder(out, lambda failures: prepare_flickr8k(folders, out, failures, tagger_share))
 
 
 def _write_manifest(source: Path, out: Path, read: Callable[[Failures], list["Utterance"]]) -> None:
     from wordctc.corpus.manifest import write_manifest
 
-    if out.is_dir() or out.resolve() == source.resolve():
-        raise UsageError(f"{out}: OUT must be a new manifest's name, such as dev.jsonl")
-    utterances = read(failures := Failures())
-    if not utterances:
+    is_new = not out.is_dir() and out.resolve() != source.resolve()
+    require(is_new, f"{out}: OUT must be a new manifest's name, such as dev.jsonl")
+    if not (utterances := read(failures := Failures())):
         raise InputError(f"{source}: no usable utterances, so nothing was written")
     write_manifest(out, utterances)
     _finish(f"{len(utterances):,} utterances to {out}", failures)
 
 
-def _check_folder(out: Path) -> None:
-    if out.is_file() or out.suffix == ".jsonl":
-        raise UsageError(f"{out}: OUT must be a folder, since this corpus makes several files")
+def _write_folder(out: Path, write: Callable[[Failures], None]) -> None:
+    is_folder = not out.is_file() and out.suffix != ".jsonl"
+    require(is_folder, f"{out}: OUT must be a folder, since this corpus makes several files")
+    write(failures := Failures())
+    _finish(f"the manifests to {out}", failures)
 
 
 def _finish(written: str, failures: Failures) -> None:

@@ -65,7 +65,7 @@ def search(
     """Find where a word or phrase is said. Hits come best first, and never overlap.
 
     A term may have 150 characters, and a spoken example 10 s. Select an example with --start and
-    --end rather than cut it out, since features are normalised over all the audio that is heard.
+    --end rather than cut it out, since features are normalised over all the encoded audio.
 
     The method `exact` compares every vector, `lsh` compares hashes of random projections, and
     `compressed` reads inverted lists of product-quantised codes.

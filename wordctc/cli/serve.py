@@ -8,11 +8,12 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from wordctc.cli.options import Device, Model
-from wordctc.cli.vocab import summarise
+from wordctc.cli.options import Device, Model, Words
+from wordctc.cli.vocab import load_model, summarise
 from wordctc.errors import InputError, UsageError
 from wordctc.server.limits import VOSK_RATE, Limits
 from wordctc.settings import require
+from wordctc.text.wordlist import read_word_list
 
 KEY_VARIABLE = "WORDCTC_API_KEY"
 ORIGIN = re.compile(r"\*|null|[a-z][a-z\d+.-]*://[^/*?#\s,]+")
@@ -20,7 +21,7 @@ ORIGIN = re.compile(r"\*|null|[a-z][a-z\d+.-]*://[^/*?#\s,]+")
 
 def serve(
     model: Model = None,
-    words: Annotated[Path | None, Option(metavar="FILE", help="Words to add for everyone.")] = None,
+    words: Words = None,
     host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 8000,
     allow_origin: Annotated[
@@ -28,8 +29,7 @@ def serve(
         Option(metavar="ORIGIN", help="Let pages of this origin call it; * for any. Repeatable."),
     ] = None,
     sample_rate: Annotated[
-        int,
-        Option(metavar="HZ", help="Of a stream that states none."),
+        int, Option(metavar="HZ", help="Of a stream that states none.")
     ] = VOSK_RATE,
     max_upload_mb: Annotated[
         float, Option(metavar="X", help="MiB in a request.")
@@ -56,17 +56,14 @@ def serve(
     If WORDCTC_API_KEY is set, clients must give that key.
     """
     from wordctc.audio.conversion import HIGHEST_RATE, LOWEST_RATE
-    from wordctc.text.wordlist import read_word_list
 
     amounts = max_upload_mb, max_audio_minutes, max_stall_seconds
     require(all(0 < amount < float("inf") for amount in amounts), "a limit is a number above 0")
     limits = Limits(
         max_upload_mb, max_audio_minutes, max_words, max_requests, max_streams, max_stall_seconds
     )
-    key = os.environ.get(KEY_VARIABLE)
-    require(
-        key is None or bool(key.strip()), f"{KEY_VARIABLE} is empty; give it a key, or unset it"
-    )
+    key = os.environ[KEY_VARIABLE].strip() if KEY_VARIABLE in os.environ else None
+    require(key != "", f"{KEY_VARIABLE} is empty; give it a key, or unset it")
     require(bool(host), "--host is empty; give 0.0.0.0 to listen on every address")
     rates = f"{LOWEST_RATE:,} to {HIGHEST_RATE:,}"
     require(LOWEST_RATE <= sample_rate <= HIGHEST_RATE, f"--sample-rate is in Hz, from {rates}")
@@ -76,14 +73,14 @@ def serve(
     entries = read_word_list(words) if words else []
     try:
         from wordctc.server import serving
+        from wordctc.server.service import Service
     except ModuleNotFoundError as error:
         raise InputError(f"serving needs {error.name}: pip install 'wordctc[serve]'") from error
-    from wordctc.recognition.loading import load
 
-    recognizer = load(model, device)
+    recognizer = load_model(model, device)
     if words:
         summarise(words, recognizer.add_words(entries))
     name = Path(model).resolve().name if model and os.path.isdir(model) else model
-    key = key and key.strip()
-    if not serving.serve(recognizer, name, host, port, limits, key, origins, sample_rate):
-        raise Exit(130)
+    with recognizer.sparing_cores():
+        service = Service(recognizer, name, limits, sample_rate)
+        raise Exit(0 if serving.serve(service, host, port, key, origins) else 130)

@@ -28,14 +28,10 @@ def train(
         for name, purpose in installed().items():
             print(f"{name:<13}{purpose}")
     elif show:
-        require(
-            not (output or overrides), "--show prints the recipe as it is; send it to a file with >"
-        )
+        require(not (output or overrides), "--show prints the recipe as it is; save it with >")
         print(recipe_file(recipe).read_text("utf-8-sig", "replace"), end="")
     elif output is None:
-        raise UsageError(
-            "name a folder for the model with --output, or print the recipe with --show"
-        )
+        raise UsageError("name a folder for the model with --output, or see the recipe with --show")
     else:
         from wordctc.training.tasks.registry import train
 

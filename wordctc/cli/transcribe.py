@@ -6,15 +6,16 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from wordctc.cli.console import advise, check_output, printer, results
+from wordctc.cli.console import advise, check_output, check_ray, printer, results, write_outcomes
 from wordctc.cli.options import Boost, Device, Explain, Inputs, Model, Output, Ray, Track, Words
-from wordctc.cli.outcomes import check_ray, write_outcomes
-from wordctc.cli.vocab import summarise
+from wordctc.cli.vocab import load_model, summarise
+from wordctc.corpus.failures import Failures
 from wordctc.settings import require
+from wordctc.text.wordlist import read_word_list
 
-Format = StrEnum("Format", "txt md html jsonl ctm srt vtt changes")
-Channels = StrEnum("Channels", "mix split")
-Numbers = StrEnum("Numbers", "spoken digits")
+TranscriptFormat = StrEnum("TranscriptFormat", "txt md html jsonl ctm srt vtt changes")
+ChannelsOption = StrEnum("ChannelsOption", "mix split")
+NumbersOption = StrEnum("NumbersOption", "spoken digits")
 
 
 def transcribe(
@@ -33,10 +34,10 @@ def transcribe(
     lm: Annotated[Path | None, Option(metavar="FILE", help="An ARPA or KenLM model.")] = None,
     lm_weight: Annotated[float | None, Option(metavar="X", help="Its weight.")] = None,
     word_bonus: Annotated[float | None, Option(metavar="X", help="Its bonus a word.")] = None,
-    format: Annotated[Format, Option(case_sensitive=False)] = Format.txt,
-    numbers: Annotated[Numbers, Option(case_sensitive=False)] = Numbers.spoken,
+    format: Annotated[TranscriptFormat, Option(case_sensitive=False)] = TranscriptFormat.txt,
+    numbers: Annotated[NumbersOption, Option(case_sensitive=False)] = NumbersOption.spoken,
     no_fillers: Annotated[bool, Option("--no-fillers", help='Leave out "uh" and "um".')] = False,
-    channels: Annotated[Channels, Option(case_sensitive=False)] = Channels.mix,
+    channels: Annotated[ChannelsOption, Option(case_sensitive=False)] = ChannelsOption.mix,
     speakers: Annotated[
         Path | None, Option(metavar="FILE.rttm", help="Label the words with a diariser's turns.")
     ] = None,
@@ -51,9 +52,7 @@ def transcribe(
 ) -> None:
     """Turn speech into text."""
     from wordctc.audio.pipes import LiveInput
-    from wordctc.corpus.failures import Failures
     from wordctc.recognition.inputs import gather, is_audio_file, style_of
-    from wordctc.text.wordlist import read_word_list
     from wordctc.writing.readable import Style
     from wordctc.writing.speakers import turns_by_recording
 
@@ -80,7 +79,6 @@ def transcribe(
     finish["speakers"] = turns_by_recording(speakers, utterances)
     source = LiveInput(utterances[0].path, rate, track) if live else None  # while the model loads
 
-    from wordctc.recognition.loading import load
     from wordctc.recognition.parts import PartWriter
     from wordctc.recognition.recognizer import Options
     from wordctc.recognizers.word_head.ngram import NgramModel
@@ -89,7 +87,7 @@ def transcribe(
     options = Options(
         not no_rescore, boost, beam, ngrams, "split" if channels == "split" else "mix", language
     )
-    recognizer = load(model, "cpu" if ray else device)
+    recognizer = load_model(model, "cpu" if ray else device)
     if not ray:
         recognizer.open_ahead(len(utterances))
     if words:
@@ -148,5 +146,4 @@ def transcribe(
             raise Exit(1)  # from inside, so that an earlier output file stays as it was
     if explain:
         advise()
-    if failures:
-        raise Exit(1)
+    raise Exit(1 if failures else 0)

@@ -1,21 +1,25 @@
-"""`wordctc vocab`: a model's added words."""
+"""`wordctc vocab`: a model's added words, and making and measuring a word list."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from wordctc.cli.options import Model
+from wordctc.cli.console import check_output, results
+from wordctc.cli.options import Device, Model, Output, Words
+from wordctc.corpus.failures import Failures
 from wordctc.errors import InputError
 from wordctc.settings import require
 from wordctc.text.spelling import normalise
 from wordctc.text.wordlist import Entry, parse_entry, read_word_list
 
 if TYPE_CHECKING:
+    from wordctc.corpus.utterance import Utterance
     from wordctc.recognition.recognizer import Recognizer
     from wordctc.vocabulary.compiled import AddReport
 
@@ -29,13 +33,16 @@ Start = Annotated[
     str | None,
     Option(metavar="DIR|HUB_ID", help="By default, the model in --output, or wordctc's English."),
 ]
-Words = Annotated[Path, Argument(metavar="WORDS", help="A word list: one entry a line.")]
-Output = Annotated[Path, Option(metavar="DIR", help="The model folder to write.")]
+WordList = Annotated[Path, Argument(metavar="WORDS", help="A word list: one entry a line.")]
+OutputModel = Annotated[Path, Option(metavar="DIR", help="The model folder to write.")]
+Manifest = Annotated[Path, Argument(metavar="MANIFEST", help="Recordings with their right text.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the model that is there.")]
 
 
 @app.command()
-def add(words: Words, output: Output, model: Start = None, overwrite: Overwrite = False) -> None:
+def add(
+    words: WordList, output: OutputModel, model: Start = None, overwrite: Overwrite = False
+) -> None:
     """Save a model with a list's words added, and say what became of each."""
     entries = read_word_list(words)
     with _edited(model, output, overwrite) as recognizer:
@@ -43,15 +50,14 @@ def add(words: Words, output: Output, model: Start = None, overwrite: Overwrite 
     for outcome in ("added", "known", "refused"):
         for text in getattr(report, outcome):
             print(outcome, text, report.reasons.get(text, "a new word"), sep="\t")
-    if report.refused:
-        raise Exit(1)
+    raise Exit(1 if report.refused else 0)
 
 
 @app.command()
 def teach(
     text: Annotated[str, Argument(metavar="TEXT", help="The word, as it is to be written.")],
     clips: Annotated[list[str], Argument(metavar="CLIP...", help="Audio, folders or manifests.")],
-    output: Output,
+    output: OutputModel,
     start: Annotated[
         float | None, Option(metavar="S", help="Where it starts in one long clip.")
     ] = None,
@@ -60,17 +66,14 @@ def teach(
     overwrite: Overwrite = False,
 ) -> None:
     """Save a model with a word added by saying it."""
-    from wordctc.corpus.failures import Failures
     from wordctc.recognition.inputs import gather
 
     require((start is None) == (end is None), "--start and --end go together")
     utterances = gather(clips, failures := Failures())
     if failures:
         raise Exit(1)
-    require(
-        start is None or len(utterances) == 1,
-        "--start and --end are for one clip; for more, use a manifest",
-    )
+    problem = "--start and --end are for one clip; for more, use a manifest"
+    require(start is None or len(utterances) == 1, problem)
     with _edited(model, output, overwrite) as recognizer:
         report = recognizer.teach(
             text, utterances if start is None or end is None else (utterances[0].path, start, end)
@@ -80,7 +83,9 @@ def teach(
 
 
 @app.command()
-def remove(words: Words, output: Output, model: Start = None, overwrite: Overwrite = False) -> None:
+def remove(
+    words: WordList, output: OutputModel, model: Start = None, overwrite: Overwrite = False
+) -> None:
     """Save a model without a list's words. Only added words can be removed."""
     texts = [entry.text for entry in read_word_list(words)]
     with _edited(model, output, overwrite) as recognizer:
@@ -95,30 +100,25 @@ def remove(words: Words, output: Output, model: Start = None, overwrite: Overwri
 
 
 @app.command()
-def check(words: Words, model: Model = None) -> None:
+def check(words: WordList, model: Model = None) -> None:
     """Name the entries that are refused, ignored, or said just like another word."""
     entries = read_word_list(words)
-    from wordctc.recognition.loading import load
     from wordctc.vocabulary.checking import check_words
 
-    compiled = load(model).compile_words(entries)
+    compiled = load_model(model).compile_words(entries)
     for finding in check_words(compiled):
         print(*finding, sep="\t")
-    summary = compiled.report
-    log.info(
-        "%s: %d in use, %d ignored, %d refused",
-        words,
-        *map(len, (summary.active, summary.ignored, summary.refused)),
-    )
-    if summary.refused:
-        raise Exit(1)
+    report = compiled.report
+    counts = map(len, (report.active, report.ignored, report.refused))
+    log.info("%s: %d in use, %d ignored, %d refused", words, *counts)
+    raise Exit(1 if report.refused else 0)
 
 
 @app.command()
 def why(
     entry: Annotated[str, Argument(metavar="ENTRY", help="A word, or a whole line of a list.")],
     recording: Annotated[Path, Argument(metavar="RECORDING")],
-    words: Annotated[Path | None, Option(metavar="FILE", help="The list that is in use.")] = None,
+    words: Words = None,
     at: Annotated[float | None, Option(metavar="S", help="When it is said, if you know.")] = None,
     model: Model = None,
 ) -> None:
@@ -126,9 +126,8 @@ def why(
     line, listed = parse_entry(entry), read_word_list(words) if words else []
     from wordctc.corpus.utterance import Utterance
     from wordctc.glossary.why import explain_entry
-    from wordctc.recognition.loading import load
 
-    (recognizer := load(model)).add_words(listed)
+    (recognizer := load_model(model)).add_words(listed)
     with recognizer.sparing_cores():
         explanation = explain_entry(recognizer, line, Utterance(str(recording), recording), at)
     print(*explanation.lines(), sep="\n")
@@ -140,9 +139,7 @@ def list_(
     lexicon: Annotated[bool, Option("--lexicon", help="List the lexicon instead.")] = False,
 ) -> None:
     """Print the added words, as a word list."""
-    from wordctc.recognition.loading import load
-
-    head = load(model).head
+    head = load_model(model).head
     lines = head.lexicon.words if lexicon else [entry.line() for entry in head.added]
     if not lines:
         log.info("no added words; --lexicon lists the %d built in", len(head.lexicon.words))
@@ -157,47 +154,131 @@ def near(
     top: Annotated[int, Option(metavar="K", min=1, max=100)] = 10,
 ) -> None:
     """Print the words most easily taken for WORD, with their cosines."""
-    from wordctc.recognition.loading import load
-
-    head = load(model).head
+    head = load_model(model).head
     for text, cosine in head.row_tables().nearest_words(word, head.added, top):
         print(f"{text}\t{cosine:.3f}")
 
 
-@contextmanager
-def _edited(model: str | None, output: Path, overwrite: bool) -> Iterator["Recognizer"]:
-    """A model to change, which is then saved. Another run on the same folder waits its turn."""
-    from wordctc.model.folder import editing, holds_model
+@app.command()
+def extract(
+    documents: Annotated[
+        list[Path], Argument(metavar="DOCUMENT...", help="Text, Markdown, HTML, PDF or DOCX.")
+    ],
+    output: Output = None,
+) -> None:
+    """Print a word list of the documents' names, acronyms and rare terms."""
+    from wordctc.glossary.documents import read_document
+    from wordctc.glossary.terms import extract_terms
+
+    check_output(output, documents)
+    paragraphs, failures = list[str](), Failures()
+    for document in documents:
+        with failures.caught():
+            paragraphs += read_document(document)
+    if paragraphs:
+        _print_list(entries := extract_terms(paragraphs), output)
+        log.info("%d term(s), the most used first", len(entries))
+    raise Exit(1 if failures else 0)
+
+
+@app.command()
+def learn(
+    manifest: Manifest,
+    words: Words = None,
+    model: Model = None,
+    output: Output = None,
+    device: Device = "cpu",
+) -> None:
+    """Print the entries that mend the model's mistakes, and spoil no right word."""
+    check_output(output, [manifest, words])
+    listed, utterances = read_word_list(words) if words else [], _corrected(manifest)
+    from wordctc.glossary.learning import learn_entries
+
+    transcribe = partial(
+        load_model(model, device).transcribe_all, on_error=(failures := Failures()).add
+    )
+    learned = learn_entries(
+        lambda some, lines: transcribe(some, add_words=lines), utterances, listed
+    )
+    _print_list(learned.entries, output)
+    log.info("%d line(s), which mend %d word(s)", len(learned.entries), learned.mended)
+    if learned.spoilers:
+        log.info("left out, as they would spoil right words: %s", ", ".join(learned.spoilers))
+    raise Exit(1 if failures else 0)
+
+
+@app.command()
+def score(
+    manifest: Manifest,
+    words: Annotated[Path, Option(metavar="FILE", help="The list to measure.")],
+    model: Model = None,
+    output: Output = None,
+    device: Device = "cpu",
+) -> None:
+    """Print how often each entry was said, found without and with the list, and falsely written."""
+    check_output(output, [manifest, words])
+    entries, utterances = read_word_list(words), _corrected(manifest)
+    from wordctc.glossary.scoring import ListScore
+
+    recognizer, failures = load_model(model, device), Failures()
+    summarise(words, (compiled := recognizer.compile_words(entries)).report)
+    transcribed = recognizer.transcribe_all(utterances, add_words=compiled, on_error=failures.add)
+    scored = ListScore(entries, transcribed)
+    with results(output) as file:
+        file.write(scored.table())
+    log.info("%s", scored.summary())
+    raise Exit(1 if failures else 0)
+
+
+def _corrected(manifest: Path) -> list["Utterance"]:
+    from wordctc.corpus.manifest import read_manifest
+
+    if not (utterances := read_manifest(manifest)):
+        raise InputError(f"{manifest}: no lines in this manifest")
+    if lacking := next((each for each in utterances if each.text is None), None):
+        raise InputError(f'{manifest}: {lacking.id} has no "text" to compare with')
+    return utterances
+
+
+def _print_list(entries: Sequence[Entry], output: Path | None) -> None:
+    with results(output) as file:
+        file.writelines(f"{entry.line()}\n" for entry in entries)
+
+
+def load_model(model: str | Path | None, device: str = "cpu") -> "Recognizer":
+    """`wordctc.load`, which is imported only once a command's arguments have been checked."""
     from wordctc.recognition.loading import load
 
+    return load(model, device)
+
+
+@contextmanager
+def _edited(model: str | None, output: Path, overwrite: bool) -> Iterator["Recognizer"]:
+    """Yield a model to change, and then save it. Another run on the same folder waits its turn."""
+    from wordctc.model.folder import editing, holds_model
+
     with editing(output):
-        yield (recognizer := load(output if model is None and holds_model(output) else model))
+        yield (recognizer := load_model(output if model is None and holds_model(output) else model))
         recognizer.save(output, overwrite)
 
 
 def summarise(path: Path, report: "AddReport") -> None:
-    """The counts, and the entries that were refused or that lose to another."""
+    """Log the counts in the `report` on the list `path`, and name the entries that need care."""
     from wordctc.vocabulary.compiled import EVERYDAY, LISTED, ORDINARY
 
     ordinary = sum(reason == ORDINARY for reason in report.reasons.values())
-    log.info(
-        "%s: %d in use%s, %d ignored%s, %d refused%s",
-        path,
-        len(report.active),
-        f" ({ordinary} of them ordinary words too, on which the sentence decides)"
-        if ordinary
-        else "",
-        len(report.ignored),
-        " as everyday words" if report.ignored else "",
-        len(report.refused),
-        "; `wordctc vocab check` names them" if ordinary or report.ignored else "",
-    )
-    refused = {text: f"refused: {report.reasons[text]}" for text in report.refused}
-    counted = EVERYDAY, LISTED, ORDINARY
-    others = {
-        t: why for t, why in report.reasons.items() if why not in counted and t not in refused
-    }
-    for text, reason in islice((refused | others).items(), NOTICES_AT_MOST):
+    in_use, ignored = f"{len(report.active)} in use", f"{len(report.ignored)} ignored"
+    if ordinary:
+        in_use += f" ({ordinary} of them ordinary words too, on which the sentence decides)"
+    if report.ignored:
+        ignored += " as everyday words"
+    advice = "; `wordctc vocab check` names them" if ordinary or report.ignored else ""
+    log.info("%s: %s, %s, %d refused%s", path, in_use, ignored, len(report.refused), advice)
+    notices = {text: f"refused: {report.reasons[text]}" for text in report.refused}
+    for text, reason in report.reasons.items():
+        if reason not in (EVERYDAY, LISTED, ORDINARY):
+            notices.setdefault(text, reason)
+    for text, reason in islice(notices.items(), NOTICES_AT_MOST):
         log.warning("%s: %s: %s", path, text, reason)
-    if (more := len(refused) + len(others) - NOTICES_AT_MOST) > 0:
+    if (more := len(notices) - NOTICES_AT_MOST) > 0:
         log.warning("%s: and %d more, which `wordctc vocab check` names", path, more)

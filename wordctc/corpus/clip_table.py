@@ -7,6 +7,7 @@ from wordctc.corpus.audio_files import SUFFIXES, Recording
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.fields import stretch
 from wordctc.corpus.folders import locate
+from wordctc.corpus.manifest import write_manifest
 from wordctc.corpus.spreadsheet import TEXT_HEADINGS, Table, table_rows
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
@@ -45,6 +46,15 @@ def read_common_voice(table: Path, failures: Failures) -> list[Utterance]:
     if table.exists() and not (clips := table.parent / "clips").is_dir():
         raise InputError(f"{clips}: no such folder; Common Voice keeps its clips beside its lists")
     return read_clip_table(table, table.parent / "clips", failures)
+
+
+def prepare_common_voice(folder: Path, out: Path, failures: Failures) -> None:
+    """Write a manifest into `out` for each of a language `folder`'s train, dev and test lists."""
+    tables = [folder / f"{name}.tsv" for name in ("train", "dev", "test")]
+    if not any(map(Path.exists, tables)):
+        raise InputError(f"{folder}: no train.tsv; name a language's folder, or its validated.tsv")
+    for table in filter(Path.exists, tables):
+        write_manifest(out / f"{table.stem}.jsonl", read_common_voice(table, failures))
 
 
 def _two_columns(path: Path, rows: Sequence[Row]) -> Table:

@@ -5,6 +5,7 @@ import re
 import secrets
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -68,8 +69,7 @@ def build_app(
     handlers = dict.fromkeys([HTTPException, InputError, Exception], refuse)
     gate = Middleware(Gate, service, api_key, origins, loopback)
     app = Starlette(routes=routes, middleware=[gate], exception_handlers=handlers)
-    # CORS is outermost, since a preflight request has no key, and a page must be able to read a
-    # 500.
+    # CORS is outermost, since a preflight request has no key and a page must be able to read a 500.
     return CORSMiddleware(
         app,
         origins,
@@ -80,19 +80,15 @@ def build_app(
     )
 
 
+@dataclass
 class Gate:
     """Checks the caller, drops a client that stops reading, and counts the responses by status."""
 
-    def __init__(
-        self,
-        app: ASGIApp,
-        service: Service,
-        api_key: str | None,
-        origins: Sequence[str],
-        loopback: str | None,
-    ) -> None:
-        self._app, self._service, self._key = app, service, api_key
-        self._origins, self._loopback = origins, loopback
+    app: ASGIApp
+    service: Service
+    api_key: str | None
+    origins: Sequence[str]
+    loopback: str | None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         connection, status = HTTPConnection(scope), 500
@@ -101,7 +97,7 @@ class Gate:
             nonlocal status
             status = 101 if message["type"] == "websocket.accept" else message.get("status", status)
             try:
-                async with asyncio.timeout(self._service.limits.stall_seconds):
+                async with asyncio.timeout(self.service.limits.stall_seconds):
                     await send(message)
             except TimeoutError:
                 raise ClientDisconnect from None
@@ -110,13 +106,13 @@ class Gate:
             if refusal := self._refusal(connection):
                 await (await refuse(connection, refusal))(scope, receive, watched)
             else:
-                await self._app(scope, receive, watched)
+                await self.app(scope, receive, watched)
         except ClientDisconnect:
             status = CLIENT_LEFT
         finally:
             if scope["type"] == "websocket" or scope["path"] == TRANSCRIPTIONS:
                 kind = "request" if scope["type"] == "http" else "stream"
-                self._service.metrics.answers.labels(kind, status).inc()
+                self.service.metrics.answers.labels(kind, status).inc()
 
     def _refusal(self, connection: HTTPConnection) -> Refusal | None:
         if not self._accepts_host(connection):
@@ -130,10 +126,10 @@ class Gate:
 
     def _accepts_host(self, connection: HTTPConnection) -> bool:
         """Check the Host header, since DNS rebinding lets a page pass for the server's origin."""
-        if self._key or not self._loopback or "*" in self._origins:
+        if self.api_key or not self.loopback or "*" in self.origins:
             return True
         name = _host_name(connection.headers.get("host", ""))
-        named = map(_host_name, (self._loopback, *self._origins))
+        named = map(_host_name, (self.loopback, *self.origins))
         return bool(OWN_HOST.fullmatch(name)) or name in named
 
     def _accepts_origin(self, connection: HTTPConnection) -> bool:
@@ -144,16 +140,16 @@ class Gate:
         host = connection.headers.get("host", "").lower()
         # The websocket-client library sends the server's own origin, though it is not a browser.
         own = f"http://{host}", f"https://{host}"
-        return "*" in self._origins or origin.lower() in (*self._origins, *own)
+        return "*" in self.origins or origin.lower() in (*self.origins, *own)
 
     def _accepts_key(self, connection: HTTPConnection) -> bool:
         is_stream = connection.scope["type"] == "websocket"
-        if self._key is None or (connection.scope["path"] == HEALTH and not is_stream):
+        if self.api_key is None or (connection.scope["path"] == HEALTH and not is_stream):
             return True
         scheme, _, given = connection.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":  # a browser cannot set headers on a WebSocket
             given = connection.query_params.get("api_key", "") if is_stream else ""
-        return secrets.compare_digest(given.strip().encode(), self._key.encode())
+        return secrets.compare_digest(given.strip().encode(), self.api_key.encode())
 
 
 def _host_name(place: str) -> str:

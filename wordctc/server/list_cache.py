@@ -23,7 +23,7 @@ from wordctc.vocabulary.compiled import CompiledWords
 
 FULL_LISTS_KEPT = 5
 EMPTY_LIST_ROWS = 10  # a list's fixed overhead in memory, counted in rows
-MOST_NOTICES = 20
+NOTICES_IN_RESPONSE = 20
 
 
 class ClientList(NamedTuple):
@@ -35,7 +35,7 @@ class ClientList(NamedTuple):
     def remarks(self) -> dict[str, Any]:
         """The fields of a JSON response that tell the client what became of its list."""
         refused = {text: self.words.report.reasons[text] for text in self.words.report.refused}
-        fields = {"refused_words": refused, "notices": self.notices[:MOST_NOTICES]}
+        fields = {"refused_words": refused, "notices": self.notices[:NOTICES_IN_RESPONSE]}
         return {name: value for name, value in fields.items() if value}
 
 
@@ -93,7 +93,7 @@ class ListCache:
         finally:
             readers.removeHandler(said)
         self._metrics.lists_compiled.inc()
-        notices = [record.getMessage() for record in said.buffer[:MOST_NOTICES]]
+        notices = [record.getMessage() for record in said.buffer[:NOTICES_IN_RESPONSE]]
         return ClientList(self._recognizer.compile_words(words), notices)
 
     def _check_entries(self, count: int) -> None:

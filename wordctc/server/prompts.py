@@ -17,8 +17,8 @@ from wordctc.vocabulary.lexicon import Lexicon
 
 MOST_WORDS = 4  # in a term
 FUNCTION_ZIPF = 6.0  # "the", "is" and "about" are commoner
-COMMON_ZIPF = 4.5  # a word as common as "hello"
-RARE_ZIPF = 3.3  # twice in a million words
+COMMON_TERM_ZIPF = 4.5  # a word as common as "hello"
+RARE_TERM_ZIPF = 3.3  # twice in a million words
 
 # Neither 1,000 nor Node.js nor Dr. Okafor is split.
 _BREAKS = re.compile(r'[\n\r\t;|()\[\]"“”，、。—]|(?<!\d),|,(?!\d)|(?<=\w{3})\.\s|(?<=[!?:…])\s')
@@ -103,7 +103,7 @@ def _is_term(words: list[str], lexicon: Lexicon) -> bool:
     plain = [word for word in words if word.islower()]
     if len(words) > MOST_WORDS or any(lexicon.zipf_of(word) >= FUNCTION_ZIPF for word in plain):
         return False
-    return not plain or any(lexicon.zipf_of(normalise(w)) < COMMON_ZIPF for w in words)
+    return not plain or any(lexicon.zipf_of(normalise(w)) < COMMON_TERM_ZIPF for w in words)
 
 
 def _notable(words: list[str], lexicon: Lexicon) -> Iterator[str]:
@@ -112,7 +112,7 @@ def _notable(words: list[str], lexicon: Lexicon) -> Iterator[str]:
         if word == word.lower() or normalise(word).split("'")[0] == "i":
             return False
         # A capital says nothing at the start of a sentence, or where all is in capitals.
-        if place == 0 and lexicon.zipf_of(normalise(word)) >= COMMON_ZIPF:
+        if place == 0 and lexicon.zipf_of(normalise(word)) >= COMMON_TERM_ZIPF:
             return False
         return (place > 0 and not word.isupper()) or not is_ordinary(normalise(word))
 
@@ -123,5 +123,5 @@ def _notable(words: list[str], lexicon: Lexicon) -> Iterator[str]:
         else:
             spellings = ((word, re.findall(r"[\w']+", normalise(word))) for word in run)
             for word, parts in spellings:
-                if any(lexicon.zipf_of(part) < RARE_ZIPF for part in parts):
+                if any(lexicon.zipf_of(part) < RARE_TERM_ZIPF for part in parts):
                     yield word

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, Response
 
 from wordctc.errors import AudioError, InputError, UsageError
 
-HEADERS = {
+STATUS_HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     408: {"Connection": "close"},
     503: {"Retry-After": "1"},
@@ -21,7 +21,7 @@ class Refusal(HTTPException):
     """An error response. `code` is for programs, and `param` names the field that was at fault."""
 
     def __init__(self, status: int, code: str | None, message: str, param: str | None = None):
-        super().__init__(status, message, HEADERS.get(status))
+        super().__init__(status, message, STATUS_HEADERS.get(status))
         self.code, self.param = code, param
 
     @staticmethod

@@ -13,7 +13,7 @@ from wordctc.server.uploads import Form
 from wordctc.text.transcript import Transcript, Word
 from wordctc.writing.subtitles import cues, to_srt, to_vtt
 
-LEAST_CONFIDENCE = 1e-6  # a floor, since JSON cannot hold the logarithm of zero
+CONFIDENCE_FLOOR = 1e-6  # since JSON cannot hold the logarithm of zero
 
 
 def whole_response(
@@ -50,7 +50,7 @@ def _word(word: Word) -> dict[str, Any]:
 
 def _segment(number: int, words: Sequence[Word]) -> dict[str, Any]:
     text = "".join(f" {word.text}" for word in words)  # clients join segments with nothing between
-    log_confidences = (math.log(max(word.confidence, LEAST_CONFIDENCE)) for word in words)
+    log_confidences = (math.log(max(word.confidence, CONFIDENCE_FLOOR)) for word in words)
     return {
         "id": number,
         "seek": 0,

@@ -62,11 +62,11 @@ class Service:
         finally:
             self.active[kind] -= 1
 
-    async def run(self, pool: Executor, job: Callable[[], T]) -> T:
-        """Run `job` on `pool`. A job that is cancelled while it is queued never runs."""
+    async def run(self, pool: Executor, job: Callable[..., T], *arguments: object) -> T:
+        """Call `job` on `pool`. A job that is cancelled while it is queued never runs."""
         self._jobs += 1
         try:
-            return await asyncio.wrap_future(pool.submit(job))
+            return await asyncio.wrap_future(pool.submit(job, *arguments))
         finally:
             self._jobs -= 1
 

@@ -10,21 +10,19 @@ from collections.abc import Sequence
 
 import numpy as np
 import uvicorn
-from starlette.types import ASGIApp
 
 from wordctc.audio import SAMPLE_RATE
 from wordctc.encoders.encoding import preload
 from wordctc.errors import InputError
 from wordctc.recognition.recognizer import Options, Recognizer
 from wordctc.server.app import build_app
-from wordctc.server.limits import Limits
 from wordctc.server.service import Service
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.05
+DRAIN_POLL_SECONDS = 0.05
 FLUSH_SECONDS = 5  # once all work is done, for clients to take their last bytes
-ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
+SERVING_GC_THRESHOLD = 10_000  # allocations between garbage collections
 
 
 class DrainingServer(uvicorn.Server):
@@ -39,51 +37,38 @@ class DrainingServer(uvicorn.Server):
         if accepted := self._service.active.total():
             log.info("finishing %d requests and streams; Ctrl-C gives up on them", accepted)
         while self._service.active.total() and not self.force_exit:
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(DRAIN_POLL_SECONDS)
         await super().shutdown(sockets)
 
 
-def serve(
-    recognizer: Recognizer,
-    name: str | None,
-    host: str,
-    port: int,
-    limits: Limits,
-    api_key: str | None,
-    origins: Sequence[str],
-    sample_rate: int,
-) -> bool:
-    """Listen until SIGINT or SIGTERM, and return whether all that was accepted was finished."""
-    with recognizer.sparing_cores():
-        service = Service(recognizer, name, limits, sample_rate)
-        _warm_up(recognizer)
-        with _listening(host, port) as listener:
-            is_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
-            if not (api_key or is_loopback):
-                log.warning(
-                    "anyone who can reach %s may use this server; set WORDCTC_API_KEY", host
-                )
-            app = build_app(service, api_key, origins, host if is_loopback else None)
-            server = DrainingServer(_config(app, limits), service)
-            _take_over_process(server)
-            _announce(listener)
-            server.run([listener])
-        gc.unfreeze()  # or some extensions report leaks at exit
-        return not server.force_exit
+def serve(service: Service, host: str, port: int, key: str | None, origins: Sequence[str]) -> bool:
+    """Listen until SIGINT or SIGTERM, and return whether all that was accepted was finished.
 
-
-def _config(app: ASGIApp, limits: Limits) -> uvicorn.Config:
-    return uvicorn.Config(
-        app,
-        lifespan="off",
-        log_config=None,
-        access_log=False,  # a stream's URL may hold the key
-        server_header=False,
-        timeout_graceful_shutdown=FLUSH_SECONDS,
-        ws_max_size=limits.list_bytes,
-        ws_per_message_deflate=False,  # audio does not shrink
-        ws_ping_interval=None,  # a pong would wait behind a fast client's audio
-    )
+    Clients must give the API `key`, if there is one. Web pages from `origins` may call the server.
+    """
+    _warm_up(service.recognizer)
+    with _listening(host, port) as listener:
+        address, port, *_ = listener.getsockname()
+        is_loopback = ipaddress.ip_address(address).is_loopback
+        if not (key or is_loopback):
+            log.warning("anyone who can reach %s may use this server; set WORDCTC_API_KEY", host)
+        config = uvicorn.Config(
+            build_app(service, key, origins, host if is_loopback else None),
+            lifespan="off",
+            log_config=None,
+            access_log=False,  # a stream's URL may hold the key
+            server_header=False,
+            timeout_graceful_shutdown=FLUSH_SECONDS,
+            ws_max_size=service.limits.list_bytes,
+            ws_per_message_deflate=False,  # audio does not shrink
+            ws_ping_interval=None,  # a pong would wait behind a fast client's audio
+        )
+        server = DrainingServer(config, service)
+        _take_over_process(server)
+        log.info("listening on http://%s:%d", f"[{address}]" if ":" in address else address, port)
+        server.run([listener])
+    gc.unfreeze()  # or some extensions report leaks at exit
+    return not server.force_exit
 
 
 def _take_over_process(server: uvicorn.Server) -> None:
@@ -95,7 +80,7 @@ def _take_over_process(server: uvicorn.Server) -> None:
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     # The model's objects are never freed. Freezing them makes frequent garbage collection cheap.
     gc.freeze()
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(SERVING_GC_THRESHOLD)
 
 
 def _warm_up(recognizer: Recognizer) -> None:
@@ -106,17 +91,11 @@ def _warm_up(recognizer: Recognizer) -> None:
 
 
 def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
     # Accepted sockets inherit this. Without it, a small reply can wait 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def _announce(listener: socket.socket) -> None:
-    address, port, *_ = listener.getsockname()
-    log.info("listening on http://%s:%d", f"[{address}]" if ":" in address else address, port)

@@ -1,12 +1,10 @@
 """Reading a request's form and checking its audio, within the limits."""
 
 import asyncio
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from time import monotonic
 
-import av
 from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartParser
 from starlette.requests import Request
@@ -14,12 +12,11 @@ from starlette.types import Message, Receive, Scope
 
 from wordctc import audio
 from wordctc.audio.sources import InMemory
-from wordctc.audio.timeline import BARE_FORMATS
 from wordctc.server.limits import Limits
 from wordctc.server.refusals import Refusal
 from wordctc.server.service import Service
 
-FORMATS = ("json", "text", "srt", "verbose_json", "vtt")
+RESPONSE_FORMATS = ("json", "text", "srt", "verbose_json", "vtt")
 MOST_FIELDS = 2_000  # each keyword takes one field
 SLOWEST_UPLOAD = 1_000  # bytes a second; without a minimum, an upload could hold a slot for ever
 BLOCKS_AT_ONCE = 60  # of a second each
@@ -60,7 +57,7 @@ async def read_form(scope: Scope, receive: Receive, limits: Limits) -> Form:
             "\n".join(_texts(fields, "hotwords")),
             _texts(fields, "keywords"),
             "".join(_texts(fields, "language")[-1:] or (possible if len(possible) == 1 else ())),
-            ("json", *_texts(fields, "response_format", FORMATS))[-1],
+            ("json", *_texts(fields, "response_format", RESPONSE_FORMATS))[-1],
             _texts(fields, "timestamp_granularities", ("word", "segment")) or ("segment",),
             ("false", *_texts(fields, "stream", ("true", "false", "1", "0")))[-1] in ("true", "1"),
         )
@@ -72,32 +69,18 @@ async def read_form(scope: Scope, receive: Receive, limits: Limits) -> Form:
     return form
 
 
-async def checked_audio(file: InMemory, service: Service) -> tuple[Iterable[audio.Samples], float]:
-    """A recording's blocks and duration. All is decoded first, so that a bad file fails early."""
-    blocks, seconds, longest = audio.stream(file), 0.0, 60 * service.limits.audio_minutes
+async def checked_seconds(file: InMemory, service: Service) -> float:
+    """The duration of `file`, which is decoded to its end so that a bad one fails early.
 
-    def more() -> list[audio.Samples]:
-        return list(islice(blocks, BLOCKS_AT_ONCE))
-
-    def check(length: float) -> None:
-        if length > longest:
-            message = f"the audio is longer than the limit of {longest / 60:g} minutes"
+    The samples are not kept, since an hour of them takes 230 MB.
+    """
+    blocks, seconds, minutes = audio.stream(file), 0.0, service.limits.audio_minutes
+    while batch := await service.run(service.side_pool, list, islice(blocks, BLOCKS_AT_ONCE)):
+        seconds += sum(map(len, batch)) / audio.SAMPLE_RATE
+        if seconds > 60 * minutes:
+            message = f"the audio is longer than the limit of {minutes:g} minutes"
             raise Refusal(413, "audio_too_long", message, "file")
-
-    first = batch = await service.run(service.side_pool, more)
-    if is_long := len(first) == BLOCKS_AT_ONCE:
-        check(await service.run(service.side_pool, lambda: _stated_seconds(file)))
-    while batch:
-        check(seconds := seconds + sum(map(len, batch)) / audio.SAMPLE_RATE)
-        batch = await service.run(service.side_pool, more) if is_long else []
-    return audio.stream(file) if is_long else first, seconds  # an hour's samples take 230 MB
-
-
-def _stated_seconds(file: InMemory) -> float:
-    """The duration that the file states, or 0 for a format in which FFmpeg can only guess it."""
-    with audio.opened(file) as container:
-        guessed = container.format.name in BARE_FORMATS
-        return 0.0 if guessed else (container.duration or 0) / av.time_base
+    return seconds
 
 
 def _texts(fields: FormData, name: str, choices: tuple[str, ...] = ()) -> tuple[str, ...]:
@@ -114,6 +97,7 @@ def _texts(fields: FormData, name: str, choices: tuple[str, ...] = ()) -> tuple[
 
 
 def _guarded(receive: Receive, most: int, limits: Limits) -> Receive:
+    """Wrap `receive` to refuse an upload that stalls, or that has more than `most` bytes."""
     began, size = monotonic(), 0
 
     async def guarded() -> Message:

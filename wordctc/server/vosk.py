@@ -7,8 +7,8 @@ gets exactly one reply, since many clients wait for it before they send the next
 import asyncio
 import json
 import logging
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
@@ -28,7 +28,7 @@ from wordctc.text.transcript import Transcript, Word
 log = logging.getLogger(__name__)
 
 MOST_ALTERNATIVES = 100
-UNKNOWN = "[unk]"  # Vosk's entry for words outside the list, which wordctc always allows
+OUT_OF_LIST = "[unk]"  # Vosk's entry for words outside the list, which wordctc always allows
 REASON_BYTES = 123  # the longest reason that a WebSocket close frame can hold
 CLOSE_CODES = {
     413: status.WS_1009_MESSAGE_TOO_BIG,
@@ -72,7 +72,7 @@ class Conversation:
             require(same or not self._session, f"{key} cannot change once audio has been sent")
         self._config = config
         if given.phrase_list is not None:
-            lines = [line for line in given.phrase_list if line != UNKNOWN]
+            lines = [line for line in given.phrase_list if line != OUT_OF_LIST]
             listed = self._service.lists.for_stream(lines)
             self._words, self._notes = listed.words, listed.remarks()
 
@@ -135,23 +135,22 @@ async def converse(service: Service, socket: WebSocket) -> None:
 async def _exchange(service: Service, socket: WebSocket) -> None:
     conversation, pool = Conversation(service), service.stream_pool
 
-    async def reply(body: dict[str, Any]) -> None:
-        await socket.send_text(json.dumps(body))
+    async def reply(job: Callable[..., dict[str, Any]], *arguments: object) -> None:
+        await socket.send_text(json.dumps(await service.run(pool, job, *arguments)))
 
     while True:
         try:
             message = await _next_message(service, socket)
         except Refusal:  # send the words recognised so far before closing
-            await reply(await service.run(pool, conversation.finish))
+            await reply(conversation.finish)
             raise
         if isinstance(message, bytes):
-            feed = partial(conversation.feed, message, provisional=not service.is_busy)
-            await reply(await service.run(pool, feed))
+            await reply(conversation.feed, message, not service.is_busy)
             continue
         if message.config:
-            await service.run(pool, partial(conversation.configure, message.config))
+            await service.run(pool, conversation.configure, message.config)
         if message.eof or message.reset:
-            await reply(await service.run(pool, conversation.finish))
+            await reply(conversation.finish)
         if message.eof:
             return
 
