@@ -135,6 +135,12 @@ def test_unusual_hypotheses(build, cli, tmp_path, heard, errors):
     assert json.loads(outcome.out)["wer"] == pytest.approx(100 * errors / 3)
 
 
+def test_a_reference_that_is_all_ignored_has_no_words(build, cli, tmp_path):
+    stm = write(tmp_path / "r.stm", "a 1 ann 0 9 IGNORE_TIME_SEGMENT_IN_SCORING\n")
+    ctm, glm = write(tmp_path / "h.ctm", "a 1 0 1 yes\n"), write(tmp_path / "g.glm", GLM)
+    assert json.loads(cli("score", stm, ctm, "--glm", glm, "--json").out)["words"] == 0
+
+
 def test_rules_match_characters_in_order_and_only_their_inputs(tmp_path):
     glm = Glm(write(tmp_path / "g.glm", GLM))
     text = "um umbrella uh-huh (wannagonna) it's well-known th-"

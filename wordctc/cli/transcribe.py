@@ -84,9 +84,8 @@ def transcribe(
     from wordctc.recognizers.word_head.ngram import NgramModel
 
     ngrams = NgramModel(lm, **given) if lm and not ray else None
-    options = Options(
-        not no_rescore, boost, beam, ngrams, "split" if channels == "split" else "mix", language
-    )
+    decoding: dict[str, Any] = {"boost": boost, "beam": beam, "lm": ngrams, "language": language}
+    options = Options(not no_rescore, channels=channels.value, **decoding)
     recognizer = load_model(model, "cpu" if ray else device)
     if not ray:
         recognizer.open_ahead(len(utterances))
@@ -117,14 +116,7 @@ def transcribe(
         if source:
             from wordctc.cli.live import follow
 
-            session = recognizer.stream(
-                source.sample_rate,
-                rescore=options.rescore,
-                boost=boost,
-                beam=beam,
-                lm=ngrams,
-                language=language,
-            )
+            session = recognizer.stream(source.sample_rate, rescore=options.rescore, **decoding)
             done = follow(source, session, utterances[0], style, writer, failures.add)
         else:
             # A number, a turn, a paragraph or the words around a change may lie in two chunks.

@@ -49,8 +49,7 @@ class Glm:
                 written.append((where, text, inputs))
         self.rules: dict[str, list[GlmRule]] = defaultdict(list)  # by first character, in order
         for where, text, inputs in written:
-            cased = text if self._settings["case_sensitive"] else text.translate(UPPER)
-            rule = _rule(where, cased, inputs)
+            rule = _rule(where, text, inputs, self._settings["case_sensitive"])
             self.rules[rule.old[0]].append(rule)
 
     def apply(self, text: str, *names: str) -> str:
@@ -75,7 +74,7 @@ class Glm:
                 at += 1
 
 
-def _rule(where: str, line: str, inputs: re.Pattern[str]) -> GlmRule:
+def _rule(where: str, line: str, inputs: re.Pattern[str], case_sensitive: bool) -> GlmRule:
     old, arrow, rest = line.partition("=>")
     if not arrow or not _bare(old):
         raise InputError(f"{where}: expected a rule such as `GONNA => GOING TO / [ ] __ [ ]`")
@@ -83,6 +82,8 @@ def _rule(where: str, line: str, inputs: re.Pattern[str]) -> GlmRule:
     if not slash or context.find("]") < context.find("["):  # the slash is between brackets
         new, context = rest, ""
     left, right = re.split("_+", context, maxsplit=1) if "_" in context else ("", "")
+    if not case_sensitive:  # the text is in upper case by the time that rules are matched
+        old, left, right = (each.translate(UPPER) for each in (old, left, right))
     return GlmRule(_bare(old), _bare(new), _bare(left), _bare(right), inputs)
 
 

@@ -21,17 +21,11 @@ UNSCORED = re.compile(
 ACRONYM = re.compile(r"((?:[a-z]\._)*[a-z])\.('?s)?")  # i._b._m.'s
 
 
-def cleaned(side: TimedSide) -> TimedSide:
-    """The side as Kaldi's recipe hands it to NIST's tools."""
-    kept = (word for word in side.words if not UNSCORED.fullmatch(fold(word.word)))
-    words = sorted((part for word in kept for part in _letters(word)), key=lambda word: word.start)
-    return TimedSide([repaired(segment) for segment in side.segments], words)
-
-
-def align_hub5(sides: Sequence[TimedSide], glm: Glm) -> list[WordAlignment]:
-    """The alignment of each scored segment, after the GLM has rewritten both texts."""
+def align_hub5(sides: Sequence[TimedSide], glm: Glm, cleanup: bool) -> list[WordAlignment]:
+    """Align each scored segment of `sides`, after Kaldi's `cleanup`, if any, and the `glm`."""
     sclite = sctk.require_sclite("scoring with a GLM")
-    pairs = [pair for side in sides for pair in _rewritten(side, glm).pairs()]
+    cleaned = map(_cleaned, sides) if cleanup else sides
+    pairs = [pair for side in cleaned for pair in _rewritten(side, glm).pairs()]
     aligned = sctk.align(sclite, [(pair.reference, pair.hypothesis) for pair in pairs], "-F")
     return [WordAlignment(pair.id, steps) for pair, steps in zip(pairs, aligned, strict=True)]
 
@@ -43,6 +37,13 @@ def subsets(alignments: Sequence[WordAlignment]) -> dict[str, list[WordAlignment
         for prefix, name in SUBSETS.items()
     }
     return {name: members for name, members in found.items() if members}
+
+
+def _cleaned(side: TimedSide) -> TimedSide:
+    """The side as Kaldi's recipe hands it to NIST's tools."""
+    kept = (word for word in side.words if not UNSCORED.fullmatch(fold(word.word)))
+    words = sorted((part for word in kept for part in _letters(word)), key=lambda word: word.start)
+    return TimedSide([repaired(segment) for segment in side.segments], words)
 
 
 def _letters(word: CtmWord) -> list[CtmWord]:

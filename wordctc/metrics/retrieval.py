@@ -30,16 +30,10 @@ class Detection(NamedTuple):
         return Detection(right[:10].sum() / 10, right[:count].sum() / count, float(fom), otwv)
 
 
-def probabilities_in_top(scores: Scores, k: int) -> Scores:
-    """The probability that each item is among the best `k`, if ties are broken at random."""
-    last = np.sort(scores)[-min(k, len(scores))]
-    above, tied = scores > last, scores == last
-    return above + tied * min(1.0, (k - above.sum()) / tied.sum())
-
-
 def precision_at(scores: Scores, relevant: Flags, k: int) -> float:
-    """The share of the best `k` that are relevant."""
-    return float(probabilities_in_top(scores, k) @ relevant / k)
+    """The expected share of the best `k` `scores` that are `relevant`, if ties fall at random."""
+    hits, others = _counts(scores, relevant)
+    return float(np.interp(k, hits + others, hits) / k)
 
 
 def average_precision(scores: Scores, relevant: Flags) -> float:

@@ -54,7 +54,7 @@ def align_hub5_files(
         raise UsageError(f"--glm needs an STM and a CTM, named .stm and .ctm, not {stm} and {ctm}")
     _check_timed(stm, ctm)
     rules, sides = Glm(glm), pair_by_time(stm, ctm, failures)
-    return hub5.align_hub5([hub5.cleaned(side) if cleanup else side for side in sides], rules)
+    return hub5.align_hub5(sides, rules, cleanup)
 
 
 def align_pairs(pairs: Sequence[Pair]) -> list[WordAlignment]:

@@ -57,12 +57,14 @@ def align(sclite: Path, pairs: Sequence[tuple[str, str]], *flags: str) -> list[l
         last_words = " ".join((done.stderr or done.stdout).decode(errors="replace").split())[-300:]
         raise InputError(f"NIST's sclite failed: {last_words or done.returncode}")
     sgml = done.stdout.decode(errors="replace").replace("\r\n", "\n")
-    alignments: list[list[Step]] = [[] for _ in pairs]
+    alignments = {}
     for number, length, line in SGML_PATH.findall(sgml):
         alignments[int(number)] = steps = [_step(*fields) for fields in SGML_STEP.findall(line)]
         if len(steps) != int(length):
             raise InputError(f"cannot read sclite's alignment: {line[:200]}")
-    return alignments
+    if len(alignments) != len(pairs):
+        raise InputError(f"NIST's sclite aligned only {len(alignments)} of {len(pairs)} texts")
+    return [alignments[number] for number in range(len(pairs))]
 
 
 def _step(verdict: str, ref: str, hyp: str) -> Step:

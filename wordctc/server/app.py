@@ -45,12 +45,6 @@ def build_app(
         "owned_by": "wordctc",
     }
 
-    async def models(_: Request) -> Response:
-        return JSONResponse({"object": "list", "data": [model]})
-
-    async def one_model(_: Request) -> Response:
-        return JSONResponse(model)  # any name is accepted, as in a transcription request
-
     async def health(_: Request) -> Response:
         status, code = ("draining", 503) if service.draining else ("ok", 200)
         return JSONResponse({"status": status}, code)
@@ -60,8 +54,9 @@ def build_app(
 
     routes = [
         Route(TRANSCRIPTIONS, Transcriptions(service), methods=["POST"]),
-        Route("/v1/models", models),
-        Route("/v1/models/{name:path}", one_model),
+        Route("/v1/models", JSONResponse({"object": "list", "data": [model]}), methods=["GET"]),
+        # Any name is accepted, as it is in a transcription request.
+        Route("/v1/models/{name:path}", JSONResponse(model), methods=["GET"]),
         Route(HEALTH, health),
         Route("/metrics", metrics),
         WebSocketRoute("/{anywhere:path}", partial(converse, service)),  # as vosk-server has it

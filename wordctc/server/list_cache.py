@@ -84,16 +84,16 @@ class ListCache:
 
     def _compile(self, _key: str, read: Callable[[], Sequence[str | Entry]]) -> ClientList:
         # The list parsers log their notices. Those logged by other threads are for other clients.
-        thread, said = threading.get_ident(), BufferingHandler(self._limits.list_bytes)
-        said.addFilter(lambda record: record.thread == thread)
-        (readers := logging.getLogger("wordctc.text")).addHandler(said)
+        thread, logged = threading.get_ident(), BufferingHandler(self._limits.list_bytes)
+        logged.addFilter(lambda record: record.thread == thread)
+        (readers := logging.getLogger("wordctc.text")).addHandler(logged)
         try:
             self._check_entries(len(lines := read()))
             self._check_entries(len(words := self._none.plus(lines)))  # a line may hold several
         finally:
-            readers.removeHandler(said)
+            readers.removeHandler(logged)
         self._metrics.lists_compiled.inc()
-        notices = [record.getMessage() for record in said.buffer[:NOTICES_IN_RESPONSE]]
+        notices = [record.getMessage() for record in logged.buffer[:NOTICES_IN_RESPONSE]]
         return ClientList(self._recognizer.compile_words(words), notices)
 
     def _check_entries(self, count: int) -> None:

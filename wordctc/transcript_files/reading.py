@@ -8,7 +8,7 @@ from pathlib import Path
 from wordctc.errors import InputError
 from wordctc.transcript_files.editing import TranscriptFile
 from wordctc.transcript_files.json_results import read_json
-from wordctc.transcript_files.lines import lines_of
+from wordctc.transcript_files.lines import lines_of, located
 from wordctc.transcript_files.plain import read_plain
 from wordctc.transcript_files.subtitles import is_subtitles, read_subtitles
 
@@ -102,6 +102,6 @@ def _decoded(name: str, written: bytes, encoding: str) -> str:
     except UnicodeDecodeError as error:
         content = written[: error.start].decode(encoding) + "\0"
     if "\0" in content:
-        line = content.count("\n", 0, content.index("\0")) + 1
-        raise InputError(f"{name}:{line}: not UTF-8 text; save the file as UTF-8")
+        where = located(name, content, content.index("\0"))
+        raise InputError(f"{where}: not UTF-8 text; save the file as UTF-8")
     return content

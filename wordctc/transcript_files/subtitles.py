@@ -3,11 +3,10 @@
 import html
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from wordctc.errors import InputError
-from wordctc.files import NumberedLine
 from wordctc.transcript_files.editing import Copy, TranscriptFile, WrittenWord
 from wordctc.transcript_files.lines import (
     FileLine,
@@ -31,11 +30,11 @@ _VOICE = re.compile(r"<v[ .][^<>]*>")
 
 
 class Cue(NamedTuple):
-    """Times are in seconds."""
+    """The lines that are shown from `start` to `end`, in seconds."""
 
     start: float
     end: float
-    lines: list[NumberedLine]
+    lines: list[FileLine]
 
 
 def is_subtitles(lines: Sequence[str]) -> bool:
@@ -45,23 +44,22 @@ def is_subtitles(lines: Sequence[str]) -> bool:
 
 def read_subtitles(name: str, content: str) -> TranscriptFile:
     """Read the cues of the file `name` in its order. A line that is shown again is read once."""
-    lines = {line.number: line for line in lines_of(content) if line.text.strip()}
     vtt = content.lstrip("\ufeff \t\r\n").startswith("WEBVTT")
     escape = _escaped if vtt or name.lower().endswith(".vtt") else _inert
-    cues = _read_cues(name, [(number, line.text) for number, line in lines.items()])
+    cues = _read_cues(name, [line for line in lines_of(content) if line.text.strip()], vtt)
     texts = {
-        number: " ".join("".join(c.text for c in _read(content, *lines[number][2:])).split())
+        line: " ".join("".join(c.text for c in _read(content, line.start, line.end)).split())
         for cue in cues
-        for number, _ in cue.lines
+        for line in cue.lines
     }
     file, rolls = TranscriptFile(Passage(content, escape)), _rolls(cues, texts)
     distinct = list(dict.fromkeys(texts.values()) if rolls else texts.values())
     spoken, turn, voice = {distinct[i] for i in spoken_before_colons(distinct)}, 0, ""
     shown: dict[str, tuple[int, int]] = {}  # the last cue's lines: first token, and times repeated
     for number, cue in enumerate(cues):
-        earlier, shown, own = shown, {}, [lines[n] for n, _ in cue.lines]
-        for before, line in zip([None, *own], own, strict=False):
-            after, text = line_end(before, line) if before else None, texts[line.number]
+        earlier, shown = shown, {}
+        for before, line in zip([None, *cue.lines], cue.lines, strict=False):
+            after, text = line_end(before, line) if before else None, texts[line]
             voices = list(_voices(content, line, text not in spoken))
             if rolls and text in earlier:
                 first, count = earlier.pop(text)
@@ -76,47 +74,46 @@ def read_subtitles(name: str, content: str) -> TranscriptFile:
     return file
 
 
-def _read_cues(name: str, lines: Sequence[NumberedLine]) -> list[Cue]:
-    """The cues in the file's order, given its non-empty lines."""
+def _read_cues(name: str, lines: Sequence[FileLine], vtt: bool) -> list[Cue]:
+    """The cues in the file's order, given its non-empty `lines`."""
     cues, in_note, previous = list[Cue](), False, -1
-    vtt = bool(lines) and lines[0][1].lstrip().startswith("WEBVTT")
-    for (number, line), following in zip(lines, [*lines[1:], (0, "")], strict=False):
-        opens, previous = number > previous + 1, number
-        in_note = vtt and bool(_NO_CUE.match(line)) if opens else in_note
-        if timing := _TIMING.match(line):
+    for line, following in zip_longest(lines, lines[1:]):
+        opens, previous = line.number > previous + 1, line.number
+        in_note = vtt and bool(_NO_CUE.match(line.text)) if opens else in_note
+        if timing := _TIMING.match(line.text):
             times = timing.groups("0")
             cues.append(Cue(_seconds(*times[:4]), _seconds(*times[4:]), []))
             in_note = False
-        elif _BROKEN_TIMING.match(line[:100]) and not in_note:
-            raise InputError(f"{name}:{number}: expected times as in 00:00:01,500 --> 00:00:03,000")
-        elif cues and not in_note and not _names_cue((number, line), following, opens):
-            cues[-1].lines.append((number, line))
+        elif _BROKEN_TIMING.match(line.text[:100]) and not in_note:
+            example = "00:00:01,500 --> 00:00:03,000"
+            raise InputError(f"{name}:{line.number}: expected times as in {example}")
+        elif cues and not in_note and not (following and _names_cue(line, following, opens)):
+            cues[-1].lines.append(line)
     if lines and not (cues or vtt):
-        raise InputError(f"{name}:{lines[0][0]}: no cue times in this file, so it is not subtitles")
+        where = f"{name}:{lines[0].number}"
+        raise InputError(f"{where}: no cue times in this file, so it is not subtitles")
     return cues
 
 
-def _names_cue(line: NumberedLine, following: NumberedLine, opens_block: bool) -> bool:
-    """Whether it is the next cue's number or name. A number that is said ends its block."""
-    adjacent, counter = following[0] == line[0] + 1, line[1].lstrip("\ufeff").strip().isdecimal()
-    return bool(_TIMING.match(following[1])) and adjacent + opens_block + counter >= 2
+def _names_cue(line: FileLine, following: FileLine, opens_block: bool) -> bool:
+    """Whether `line` is the next cue's number or name. A spoken number ends its block instead."""
+    adjacent, counter = following.number == line.number + 1, line.text.strip().isdecimal()
+    return bool(_TIMING.match(following.text)) and adjacent + opens_block + counter >= 2
 
 
 def _seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
     return round(3600 * int(hours) + 60 * int(minutes) + float(f"{seconds}.{fraction}"), 3)
 
 
-def _rolls(cues: Sequence[Cue], texts: Mapping[int, str]) -> bool:
+def _rolls(cues: Sequence[Cue], texts: Mapping[FileLine, str]) -> bool:
     """Whether the captions roll or highlight word after word, and so show each line several times.
 
     In those, many cues start with a line of the one before, and yet differ from it. A line that is
     only said twice gives two cues that are the same, and each lasts long enough to be read.
     """
     carried = sum(
-        texts[b.lines[0][0]] in (texts[number] for number, _ in a.lines)
-        and (
-            [text for _, text in a.lines] != [text for _, text in b.lines] or b.end - b.start < 0.1
-        )
+        texts[b.lines[0]] in (texts[line] for line in a.lines)
+        and ([x.text for x in a.lines] != [x.text for x in b.lines] or b.end - b.start < 0.1)
         for a, b in pairwise(cues)
         if b.lines and b.start - a.end < 0.5
     )
