@@ -85,7 +85,9 @@ def transcribe(
 
     ngrams = NgramModel(lm, **given) if lm and not ray else None
     decoding: dict[str, Any] = {"boost": boost, "beam": beam, "lm": ngrams, "language": language}
-    options = Options(not no_rescore, channels=channels.value, **decoding)
+    options = Options(
+        not no_rescore, channels="split" if channels == "split" else "mix", **decoding
+    )
     recognizer = load_model(model, "cpu" if ray else device)
     if not ray:
         recognizer.open_ahead(len(utterances))

@@ -75,8 +75,12 @@ async def checked_seconds(file: InMemory, service: Service) -> float:
     The samples are not kept, since an hour of them takes 230 MB.
     """
     blocks, seconds, minutes = audio.stream(file), 0.0, service.limits.audio_minutes
-    while batch := await service.run(service.side_pool, list, islice(blocks, BLOCKS_AT_ONCE)):
-        seconds += sum(map(len, batch)) / audio.SAMPLE_RATE
+
+    def count_more() -> int:
+        return sum(map(len, islice(blocks, BLOCKS_AT_ONCE)))
+
+    while samples := await service.run(service.side_pool, count_more):
+        seconds += samples / audio.SAMPLE_RATE
         if seconds > 60 * minutes:
             message = f"the audio is longer than the limit of {minutes:g} minutes"
             raise Refusal(413, "audio_too_long", message, "file")
