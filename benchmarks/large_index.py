@@ -14,7 +14,6 @@ import torch
 from torch.nn.functional import normalize
 
 from wordctc import Index, WordCTC
-from wordctc.search.index import open_or_create
 from wordctc.search.store import Indexed, Store
 from wordctc.search.units import Units
 
@@ -31,8 +30,7 @@ def simulate(folder: Path) -> None:
     rows = torch.from_numpy(index.rows[index.ids.argsort()])
     starts = torch.arange(WORDS_AN_HOUR).double() * 3600 / WORDS_AN_HOUR
     times = torch.stack([starts, starts + 0.3], dim=1)
-    open_or_create(folder, None)
-    store = Store(folder)
+    store = Store.open_or_create(folder, None)
     for hour in range(len(store.contents.shards), HOURS):
         said = random.choice(len(rows), WORDS_AN_HOUR, p=weights / weights.sum())
         words = [head.lexicon.words[i] for i in said]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safetensors import safe_open
 
-from wordctc.training.checkpoint import NAME
+from wordctc.training.checkpoint import CHECKPOINT
 from wordctc.training.tasks.registry import train
 
 
@@ -16,4 +16,5 @@ def trained(recipe: Path, folder: Path, overrides: Sequence[str] = ()) -> float:
         logging.basicConfig(format="%(message)s")
         logging.getLogger("wordctc.training").setLevel(logging.INFO)
         train(recipe, folder, overrides)
-    return sum(float(safe_open(path, "pt").metadata()["seconds"]) for path in folder.rglob(NAME))
+    checkpoints = (safe_open(path, "pt") for path in folder.rglob(CHECKPOINT))
+    return sum(float(file.metadata()["seconds"]) for file in checkpoints)

@@ -20,7 +20,6 @@ from wordctc.encoders.features import Features
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.recognition.recognizer import Options
 from wordctc.search.detection import TABLE_HEADER, GroundTruth, transcript_search
-from wordctc.search.index import open_or_create
 from wordctc.text.spelling import words_of
 from wordctc.text.wordlist import read_word_list
 from wordctc.training.segments import aligned_segments, timed_segments
@@ -108,15 +107,15 @@ def main(corpora: Path, runs: Path, name: str = "dev-clean") -> None:
     indexed, left_out = hold_out(read_manifest(Path(f"data/{name}.jsonl")), int)
     model, folder = without_names(), runs / f"index-{name}"
     model.save(runs / "without-names", overwrite=True)
-    index = open_or_create(folder, runs / "without-names")
-    index.add(indexed, lambda u: [cached_frames(model.encoder, u)], Failures())
+    write_manifest(manifest := runs / f"indexed-{name}.jsonl", indexed)
+    build_index(manifest, folder, runs / "without-names")
     times = corpora / f"word-times/{name.replace('hard', 'other')}.csv"
     spoken = [
         replace(word, text=(word.text or "").lower())
         for _, word in timed_segments(left_out, times, Failures())
     ]
     said = list(aligned_segments(indexed, model.encoder, Failures()))
-    print(discovering(index.discover(), said), flush=True)
+    print(discovering(Index(folder).discover(), said), flush=True)
     searching(folder, model, GroundTruth(indexed), spoken)
     print(f"\n{indexing_time(indexed[:TIMED_UTTERANCES])}")
 

@@ -22,7 +22,7 @@ from wordctc.metrics.wer import align
 from wordctc.recognition.recognizer import Options
 from wordctc.text.spelling import plain_words, words_of
 from wordctc.text.wordlist import Entry, read_word_list
-from wordctc.training.alignment import word_frames
+from wordctc.training.segments import word_frames
 
 NAMES = [entry.text for entry in read_word_list(Path("lexicons/recurring-names.txt"))]
 MEANINGLESS = "Xqzvk"

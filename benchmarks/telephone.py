@@ -18,7 +18,7 @@ from wordctc import load, train
 from wordctc.corpus.manifest import read_manifest, write_manifest
 from wordctc.corpus.stm import Segment, read_stm
 from wordctc.files import write_text
-from wordctc.training.switchboard_table import RECIPES
+from wordctc.training.switchboard import RECIPES
 
 TURNS = 20  # to a side
 SMALL = ["head.dim=64", "head.letter_width=32", "head.network.width=64", "head.network.layers=2"]

@@ -104,7 +104,7 @@ def test_a_reader_never_sees_half_of_each_model(tiny):
 
 
 def test_an_edit_that_names_no_model_keeps_what_its_folder_held(cli, tiny, tmp_path):
-    weights, place = (tiny / folders.WEIGHTS).read_bytes(), ("--output", tiny, "--overwrite")
+    weights, place = (tiny / folders.HEAD).read_bytes(), ("--output", tiny, "--overwrite")
     (tmp_path / "both").write_text("Jaye\nFoxx")
     (tmp_path / "one").write_text("Foxx")
     clip = write_audio(tmp_path / "clip.wav", hum("fox"))
@@ -113,4 +113,4 @@ def test_an_edit_that_names_no_model_keeps_what_its_folder_held(cli, tiny, tmp_p
     assert cli("vocab", "add", tmp_path / "both", *place).status == 0
     assert cli("vocab", "remove", tmp_path / "one", *place).status == 0
     assert list(wordctc.load(tiny).head.added) == [taught, Entry("Jaye")]
-    assert (tiny / folders.WEIGHTS).read_bytes() == weights
+    assert (tiny / folders.HEAD).read_bytes() == weights

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from wordctc.nn.recurrent import states_of
+from wordctc.nn.acoustic import states_of
 from wordctc.runtime.devices import has_bfloat16
 from wordctc.training import distributed
 from wordctc.training.recipe import Recipe

@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score
 from sounds import HUMMED, STORED_MODEL, write_audio
 
 import wordctc
-from wordctc.embeddings.segment_networks import SegmentNetwork, mfcc_warps
+from wordctc.embeddings.isolated import SegmentNetwork, mfcc_warps
 from wordctc.nn.acoustic import FrameEmbedder, NetworkConfig, spec_augment
 
 STORED = STORED_MODEL.parent / "embedder-1"

@@ -18,10 +18,10 @@ from wordctc.corpus.manifest import read_manifest
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.encoders.low_rank import LowRankConfig
 from wordctc.encoders.tunable import LearnedUpdates
-from wordctc.search.units import Words
-from wordctc.training.best_weights import BestWeights
-from wordctc.training.significance import chance_of_gain
-from wordctc.training.spoken_forms import alignment_scores
+from wordctc.nn.losses import ctc_loss
+from wordctc.search.units import open_segmenter
+from wordctc.training.data import padded
+from wordctc.training.selection import BestWeights, chance_of_gain
 from wordctc.training.tasks.fine_tune_task import FineTuneTask
 
 QUICK = "layers=2", "rank=2", "passes=4", "batch_seconds=2", "bfloat16=false", "significance=1"
@@ -91,8 +91,11 @@ def test_a_fine_tuned_model_hears_better_and_is_an_ordinary_one(
     assert (
         wordctc.load(tmp_path / "added").transcribe(hum(HUMMED[1]), HIGHER).text == "blue JAY sings"
     )
-    key, model.updates = Words(model).key, None
-    assert key != Words(model).key
+    model.updates = None
+    model.save(tmp_path / "no-updates")
+    assert (
+        len({open_segmenter(tmp_path / name, "cpu").key for name in ("added", "no-updates")}) == 2
+    )
 
     again = fine_tune("again", f"init={tmp_path / 'added'}", *QUICK, "learning_rate=1e-5")
     assert "3 layers learn at rank 16" in again.err
@@ -154,8 +157,8 @@ def test_wav2vec2_is_fine_tuned_too(fine_tune, hummed, accented, tmp_path):
 
     def fit(encoder):
         heard = [cached_frames(encoder, each).log_probs for each in read_manifest(Path(accented))]
-        pairs = zip(heard, HUMMED, strict=True)
-        return sum(alignment_scores(scores, encoder.subwords, [text]) for scores, text in pairs)
+        said = list(map(encoder.subwords.split, HUMMED))
+        return -ctc_loss(*padded(heard), said, encoder.subwords.blank)
 
     assert fit(wordctc.load(tmp_path / "m").encoder) > 0.8 * fit(wordctc.load(start).encoder)
 

@@ -96,7 +96,7 @@ def test_speech_with_no_text_learns_keywords_from_its_photos(corpus, cli, tmp_pa
 
 
 def test_without_the_extra_it_says_what_to_install(cli, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("wordctc.grounding.photos.find_spec", lambda name: None)
+    monkeypatch.setattr("wordctc.grounding.tagger.find_spec", lambda name: None)
     (tmp_path / "m.jsonl").write_text('{"image": "a.jpg"}')
     assert "wordctc[image]" in cli("ground", "tag", tmp_path / "m.jsonl", "--model", tmp_path).err
 

@@ -11,7 +11,6 @@ from sounds import SAMPLE, write_audio
 from wordctc import audio
 from wordctc.corpus.manifest import read_manifest
 from wordctc.encoders.config import EncoderConfig
-from wordctc.training import long_lines
 from wordctc.training.speech import Splits
 
 CLINIC = "The doctor prescribed tirzepatide for her diabetes."
@@ -61,7 +60,7 @@ def test_a_recording_without_a_transcript_is_named(cli, tmp_path):
 
 
 def test_training_cuts_its_long_lines_alone(talk, english, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(long_lines, "LONGEST_SECONDS", talk[1] + 1)
+    monkeypatch.setattr("wordctc.training.speech.LONGEST_LINE_SECONDS", talk[1] + 1)
     first = english.transcribe(SAMPLE).text
     texts = {"long": f"{first} {UNSAID} {UNSAID} {CLINIC}", "wrong": f"{UNSAID} " * 3}
     lines = [

@@ -11,9 +11,9 @@ from wordctc.model.folder import HeadConfig, ModelFolder
 from wordctc.model.head import StoredHead
 from wordctc.model.stored import weights_of
 from wordctc.model.subword_layer import LayerConfig, StoredLayer
+from wordctc.nn.acoustic import SubwordNetwork
 from wordctc.nn.forward import top_k
 from wordctc.nn.stored_acoustic import NetworkConfig
-from wordctc.nn.subword_network import SubwordNetwork
 
 NETWORKS = [
     NetworkConfig("conv", 16),

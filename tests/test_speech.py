@@ -40,9 +40,11 @@ def heard_as(manifest, tmp_path):
 
     def read(*pairs):
         speech = Splits.read(manifest([{"text": text} for text, _ in pairs]), (), 0)
-        scores = dict(zip(speech.train, (spoken(heard) for _, heard in pairs), strict=True))
+        scores = {
+            e.utterance: spoken(heard) for e, (_, heard) in zip(speech.train, pairs, strict=True)
+        }
         return speech.as_said(
-            ENGLISH_LETTERS, tmp_path, LETTERS, lambda some: [(e, scores[e]) for e in some]
+            ENGLISH_LETTERS, tmp_path, LETTERS, lambda example: scores[example.utterance]
         )
 
     return read

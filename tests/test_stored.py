@@ -60,14 +60,13 @@ def test_a_run_that_began_from_a_head_on_posteriors_resumes_on_the_shipped_one(t
     shipped = wordctc.WordCTC.load()
     earlier = wordctc.WordCTC(1025, ["fox"], shipped.config)
     frames, lengths = torch.rand(1, 9, 1025), torch.tensor([9])
-    stopped, resumed = (
-        Checkpoint(tmp_path, head, Optimiser(head, Recipe()), {}, {}) for head in (earlier, shipped)
-    )
+    stopped = Checkpoint(tmp_path, earlier, Optimiser(earlier, Recipe()), {}, {})
     earlier.embed_frames(frames, lengths).parts.sum().backward()
     stopped.optimiser.step_at(1e-3)
-    stopped.store(stopped.content(1, 2.0))
+    stopped.store(stopped.content(1))
 
-    assert resumed.restore() == (1, 2.0)
+    resumed = Checkpoint(tmp_path, shipped, Optimiser(shipped, Recipe()), {}, {})
+    assert resumed.first_step == 1
     both = torch.cat([frames, torch.rand(1, 9, 1024)], dim=2)
     parts = shipped.embed_frames(both, lengths).parts
     torch.testing.assert_close(parts, earlier.embed_frames(frames, lengths).parts)

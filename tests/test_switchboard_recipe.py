@@ -12,18 +12,18 @@ from wordctc.metrics.scoring import align_hub5_files
 from wordctc.metrics.sctk import find
 from wordctc.metrics.wer import count
 from wordctc.text.spelling import ENGLISH_LETTERS, words_of
-from wordctc.training import switchboard_table
-from wordctc.training.backchannels import plain_text, rejoined
+from wordctc.training import switchboard
+from wordctc.training.recipe import merged
 from wordctc.training.spoken_forms import as_said, ways_to_say
+from wordctc.training.switchboard import plain_text, rejoined
 from wordctc.training.tasks import registry
 
 SMALL = ["head.dim=16", "head.letter_width=8", "head.network.width=16", "head.network.layers=1"]
-LEARNS = [
-    "steps=100",
-    "learning_rate=1e-2",
-    "head.network.dropout=0",
-    "head.network.spec_augment=0",
-]
+LEARNS = {
+    "steps": 100,
+    "learning_rate": 1e-2,
+    "head": {"network": {"dropout": 0, "spec_augment": 0}},
+}
 TURNS = [Turn(text, hum(text)) for text in HUMMED]
 CALLS = {"2001": (TURNS[:3], TURNS[3:])}
 # CallHome's reference has one word wrong in seven, and Switchboard's none in six.
@@ -42,23 +42,23 @@ pytestmark = pytest.mark.usefixtures("training")
 def test_one_command_writes_the_table_and_then_has_nothing_left_to_do(cli, tmp_path, monkeypatch):
     swb = write_switchboard(tmp_path / "swb", CALLS)
     hub5 = write_eval2000(tmp_path / "hub5", EVAL2000)
-    out, train, encoder = tmp_path / "out", registry.train, save_parakeet(tmp_path / "encoder")
+    out, run, encoder = tmp_path / "out", registry.run_task, save_parakeet(tmp_path / "encoder")
     # The shipped model would spend a minute on its lexicon's rows, so a small one stands in.
     stand_ins = {
         # One system learns the test speech by heart, so that its errors are known.
-        "tied-5": [*LEARNS, f"train={tmp_path / 'answers.jsonl'}"],
-        "pretrained": ["init=null", "splice=null", f"encoder.source={encoder}"],
-        "fine-tuned": [f"init={out / 'pretrained'}"],
+        "tied-5": LEARNS | {"train": str(tmp_path / "answers.jsonl")},
+        "pretrained": {"init": None, "splice": None, "encoder": {"source": encoder}},
+        "fine-tuned": {"init": str(out / "pretrained")},
     }
 
-    def small(recipe, folder, overrides):
+    def small(values, folder):
         if folder.name == "tied-5":
             said = zip(read_manifest(out / "data/eval2000.jsonl"), (0, 3, 4, 1), strict=True)
             answers = [replace(utterance, text=HUMMED[i]) for utterance, i in said]
             write_manifest(tmp_path / "answers.jsonl", answers)
-        train(recipe, folder, [*overrides, *stand_ins.get(folder.name, ())])
+        run(merged(values, stand_ins.get(folder.name, {})), folder)
 
-    monkeypatch.setattr(registry, "train", small)
+    monkeypatch.setattr(registry, "run_task", small)
     keys = [*SMALL, "steps=2", "layers=1", "significance=1", "head.network.stride=8"]
     folders = f"switchboard={swb}", f"hub5={hub5}"
     outcome = cli(
@@ -80,10 +80,9 @@ def test_one_command_writes_the_table_and_then_has_nothing_left_to_do(cli, tmp_p
     assert wers["BiLSTM, tied, 5 words", "all training words"] == [0.0, 14.3, 7.7]
     assert wers["BiLSTM, tied, 5 words", "those words"][2] > 7.7
 
-    monkeypatch.setattr(registry, "train", train)
-    monkeypatch.setattr(registry.loop, "run", None)
-    monkeypatch.setattr(switchboard_table, "load", None)
-    train("switchboard", out, [*folders, *keys, "dev_utterances=1", "vocabularies=[5]"])
+    monkeypatch.setattr(registry, "run_task", None)
+    monkeypatch.setattr(switchboard, "load", None)
+    registry.train("switchboard", out, [*folders, *keys, "dev_utterances=1", "vocabularies=[5]"])
     assert (out / "table.md").read_text() == table
     assert (
         "unknown key stpes" in cli("train", "switchboard", "--output", out, *folders, "stpes=1").err

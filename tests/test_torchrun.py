@@ -15,10 +15,10 @@ import os, signal
 from wordctc.cli.main import main
 from wordctc.training.tasks.ctc_task import CtcTask
 
-def dying(task, step, random, loss=CtcTask.loss):
-    if (step, os.environ["RANK"]) == (6, "1"):
+def dying(task, number, random, loss=CtcTask.loss):
+    if (number // 2, os.environ["RANK"]) == (6, "1"):
         os.kill(os.getpid(), signal.SIGKILL)
-    return loss(task, step, random)
+    return loss(task, number, random)
 
 CtcTask.loss = dying
 main()
@@ -86,9 +86,15 @@ def test_two_processes_resume_after_a_kill_with_the_gradients_of_one(
     torch.testing.assert_close(two, one, atol=1e-3, rtol=1e-3)
 
 
-def test_two_processes_fine_tune_with_the_gradients_of_one(spawn, torchrun, hummed, tmp_path):
-    start = small_model(hummed, tmp_path, save_parakeet)
+@pytest.fixture(scope="module")
+def start(hummed, tmp_path_factory):
+    """Trained before `_same_rounding` acts, since MKL keeps the mode that its first call finds."""
+    return small_model(hummed, tmp_path_factory.mktemp("start"), save_parakeet)
 
+
+def test_two_processes_fine_tune_with_the_gradients_of_one(
+    spawn, torchrun, start, hummed, tmp_path
+):
     def arguments(name):
         keys = f"init={start}", f"train={hummed / 'train.jsonl'}", "layers=2", "batch_seconds=2"
         return "train", "fine-tune", "--output", tmp_path / name, *keys, "bfloat16=false", UNCLIPPED

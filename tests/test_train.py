@@ -4,7 +4,8 @@ import itertools
 import json
 import shutil
 import struct
-import time
+import subprocess
+import sys
 from dataclasses import asdict
 from types import SimpleNamespace
 
@@ -22,6 +23,18 @@ from wordctc.training.recipe import Recipe, read_values
 from wordctc.training.summary import RunSummary
 from wordctc.training.tasks.ctc_task import CtcTask
 from wordctc.training.tasks.registry import TASKS
+
+KILLED_IN_STEP_23 = """
+import os
+from wordctc.cli.main import main
+from wordctc.training.tasks.ctc_task import CtcTask
+
+def dying(task, number, random, loss=CtcTask.loss):
+    return os._exit(9) if number == 23 else loss(task, number, random)
+
+CtcTask.loss = dying
+main()
+"""
 
 pytestmark = pytest.mark.usefixtures("training")
 
@@ -57,24 +70,20 @@ def test_a_fixed_character_rnn_keeps_its_weights(cli, hummed, tiny, tmp_path, fi
     assert ("rows" not in changed) == fixed
 
 
-@pytest.mark.parametrize("keys", ["head.rows=random muon=true", "head.rows=tied steps=60"])
-def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, spawn, hummed, tmp_path, keys):
+@pytest.mark.parametrize("keys", ["head.rows=random muon=true", "head.rows=tied"])
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, hummed, tmp_path, keys):
     words = ("".join(letters) for letters in itertools.product("abdefjorsxy", repeat=3))
     (tmp_path / "lexicon.txt").write_text(" ".join(words))  # enough for hard negatives to matter
 
     def arguments(name):
-        options = f"lexicon={tmp_path / 'lexicon.txt'}", *keys.split()
+        options = f"lexicon={tmp_path / 'lexicon.txt'}", "steps=60", *keys.split()
         return "train", hummed / "recipe.yaml", "--output", tmp_path / name, *options
 
-    process = spawn(*arguments("killed"), "checkpoint_every=5")
-    while not (tmp_path / "killed/checkpoint.safetensors").exists():
-        assert process.poll() is None, process.stderr.read()
-        time.sleep(0.01)
-    process.kill()
-    process.wait()
+    command = sys.executable, "-c", KILLED_IN_STEP_23, *arguments("killed"), "checkpoint_every=5"
+    assert subprocess.run(command, capture_output=True).returncode == 9
     assert not (tmp_path / "killed/config.json").exists()
 
-    assert "resuming after step" in cli(*arguments("killed")).err
+    assert "resuming after step 20 " in cli(*arguments("killed")).err
     cli(*arguments("unbroken"))
     resumed, unbroken = (
         load_file(tmp_path / n / "head.safetensors") for n in ("killed", "unbroken")

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -21,6 +22,7 @@ from wordctc.embeddings.evaluation import (
 )
 from wordctc.embeddings.isolated import ISOLATED, IsolatedModel
 from wordctc.encoders.config import EncoderConfig
+from wordctc.encoders.protocol import Encoder
 from wordctc.errors import InputError
 from wordctc.files import AnyPath
 from wordctc.metrics.discrimination import Pairs, cosine_distances
@@ -42,15 +44,10 @@ def load_embedder(model: AnyPath | None = None, device: str = "cpu") -> "Embedde
     `model` is the folder or hub id of a wordctc recogniser, or the folder of an embedder of
     isolated words. By default it is the English model. `device` is `cpu`, `cuda` or `cuda:N`.
     """
-    return Embedder(load_either(model, device), device)
-
-
-def load_either(model: AnyPath | None, device: str) -> Recognizer | IsolatedModel:
-    """Load the embedder of isolated words in the folder `model`, or else a recogniser."""
     check_device(device)
     if model is not None and ISOLATED.is_in(Path(model)):
-        return ISOLATED.read(Path(model))
-    return load(model, device)
+        return Embedder(ISOLATED.read(Path(model)), device)
+    return Embedder(load(model, device), device)
 
 
 class Embedder:
@@ -61,7 +58,7 @@ class Embedder:
     """
 
     def __init__(self, model: Recognizer | IsolatedModel, device: str = "cpu") -> None:
-        self._model, self._device = model, device
+        self.model, self._device = model, device
         self._written: StoredRows | None = None
         if isinstance(model, IsolatedModel):
             self.dim = model.config.embedder.dim
@@ -120,6 +117,13 @@ class Embedder:
         evaluation, spoken = self._measure(manifest, seen)
         draw(Path(output), evaluation, spoken, self.text if self._written else None, words)
 
+    @cached_property
+    def encoder(self) -> Encoder:
+        """The model's encoder, which is opened on first use because text does not need it."""
+        if isinstance(self.model, Recognizer):
+            return self.model.encoder
+        return self.model.config.encoder.open(self._device)
+
     def _rnn(self) -> StoredRows:
         if self._written is None:
             raise InputError("this model has no written view: it was not trained with spellings")
@@ -137,12 +141,12 @@ class Embedder:
         return Discrimination(said, known, views), spoken
 
     def _spoken(self, stretches: Sequence[Utterance]) -> Floats:
-        model, vectors = self._model, torch.zeros(len(stretches), self.dim)
+        model, vectors = self.model, torch.zeros(len(stretches), self.dim)
         if isinstance(model, Recognizer):
-            for frames, places, bounds in contexts(model.encoder, stretches):
+            for frames, places, bounds in contexts(self.encoder, stretches):
                 vectors[places] = torch.from_numpy(pooled(model, frames, bounds))
         else:
-            segments = cut_frames(model.config.encoder.open(self._device), stretches)
+            segments = cut_frames(self.encoder, stretches)
             if audible := [place for place, segment in enumerate(segments) if len(segment)]:
                 vectors[audible] = model.embed([segments[i] for i in audible])
         if silent := (~vectors.any(dim=1)).nonzero()[:, 0].tolist():

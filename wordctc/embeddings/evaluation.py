@@ -25,7 +25,7 @@ SEGMENTS_PER_WORD = 10
 PERPLEXITY = 30
 LINE_STYLES = {"all": "-", "seen": "--", "unseen": ":"}
 
-Written = Callable[[list[str]], Floats]
+Written = Callable[[list[str]], Floats]  # embeds spellings as (words, dim)
 
 
 @dataclass(frozen=True)
@@ -174,10 +174,8 @@ def _draw_curves(axes: Any, evaluation: Discrimination) -> None:
         for subset, curve in scores.curves.items():
             if curve:
                 label = f"{view.replace('_', '-')}, {subset}: AP {curve.average_precision:.3f}"
-                precision = np.r_[curve.precision[0], curve.precision]
-                axes.step(
-                    np.r_[0, curve.recall], precision, f"C{i}{LINE_STYLES[subset]}", label=label
-                )
+                points = np.r_[0, curve.recall], np.r_[curve.precision[0], curve.precision]
+                axes.step(*points, f"C{i}{LINE_STYLES[subset]}", label=label)
     axes.legend(loc="lower left")
     axes.set(title="Same word or not", xlabel="recall", ylabel="precision")
     axes.set(xlim=(0, 1.01), ylim=(0, 1.01))

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from wordctc.encoders.config import EncoderConfig
 from wordctc.model.stored import Stored
+from wordctc.nn.acoustic import stacked
 from wordctc.settings import require, require_positive
 
 CONVOLUTIONS = ((64, 9), (256, 10))  # filters and width, each pooled by 3 (Kamper et al. 2019)
@@ -92,10 +93,9 @@ class _Framewise(nn.Module):
         self.linear = nn.Linear(shape.stride * input_dim, shape.width)
 
     def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        frames = nn.functional.layer_norm(frames, frames.shape[2:])
-        frames = nn.functional.pad(frames, (0, 0, 0, -frames.shape[1] % self.stride))
-        stacked = frames.unflatten(1, (-1, self.stride)).flatten(2)
-        return self.linear(stacked), (lengths + self.stride - 1) // self.stride
+        normed = nn.functional.layer_norm(frames, frames.shape[2:])
+        frames, lengths = stacked(normed, lengths, self.stride)
+        return self.linear(frames), lengths
 
 
 KEYWORDS = Stored("keywords", 1, KeywordConfig, KeywordNetwork)

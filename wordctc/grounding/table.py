@@ -35,9 +35,7 @@ class Table:
         for where, id, keyword, score in _rows(path):
             cell = ids.setdefault(id, len(ids)), keywords.setdefault(keyword, len(keywords))
             if cells.setdefault(cell, score) != score:
-                raise InputError(
-                    f"{where}: {id} has another score for {keyword} on an earlier line"
-                )
+                raise InputError(f"{where}: an earlier line gives {id} another score for {keyword}")
             if len(ids) * len(keywords) > MOST_CELLS:
                 raise InputError(f"{where}: over {MOST_CELLS:,} pairs of an id and a keyword")
         if not cells:

@@ -1,10 +1,11 @@
 """A model on disk: a config, weights, a lexicon and added words. `docs/formats.md` has the rest."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -26,10 +27,10 @@ from wordctc.vocabulary.phone_model import PhoneModel
 
 FORMAT = 5  # `docs/formats.md` says what each earlier one lacks
 DEFAULT_MODEL = Path(__file__).parents[1] / "english"
-CONFIG, WEIGHTS, LEXICON, ADDED = "config.json", "head.safetensors", "lexicon.tsv.gz", "added.jsonl"
-LAYER, PHONES, UPDATES = "subwords.safetensors", "phones.safetensors", "encoder.safetensors"
-FILES = (WEIGHTS, LEXICON, ADDED, LAYER, PHONES, UPDATES, CONFIG)
-PENDING = ".pending"  # a folder of files that have replaced their namesakes, but not yet moved
+CONFIG, HEAD, LEXICON, ADDED = "config.json", "head.safetensors", "lexicon.tsv.gz", "added.jsonl"
+LAYER, PHONE_LAYER, UPDATES = "subwords.safetensors", "phones.safetensors", "encoder.safetensors"
+FILES = (HEAD, LEXICON, ADDED, LAYER, PHONE_LAYER, UPDATES, CONFIG)
+PENDING = ".pending"  # holds a model's new files until they are moved over the old ones
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,7 @@ class ModelFolder:
         if CONFIG not in self._contents:
             raise InputError(f"{path}: not a model folder, since it has no {CONFIG}")
         with self.reading(CONFIG) as content:
-            stored = json.loads(content)
-            if (version := stored["format"]) not in range(1, FORMAT + 1):
-                ours = f"this wordctc's is {FORMAT}"
-                raise InputError(f"its format is {version}, and {ours}; upgrade")
+            stored = stored_settings(content, FORMAT)
             self.config = build(ModelConfig, migrations.model_config(stored))
 
     def lexicon(self) -> Lexicon:
@@ -97,7 +95,7 @@ class ModelFolder:
     def phones(self) -> PhoneModel | None:
         if not self.config.phones:
             return None
-        with self.reading(PHONES) as content:
+        with self.reading(PHONE_LAYER) as content:
             return PhoneModel(content)
 
     def updates(self) -> LowRankUpdates | None:
@@ -109,23 +107,28 @@ class ModelFolder:
     @contextmanager
     def reading(self, name: str) -> Iterator[bytes]:
         """Give one file's content. Any error inside the block is reported with that file's name."""
-        try:
+        with blaming(self.path / name, "cannot load the model"):
             if name not in self._contents:
                 raise InputError("the file is missing")
             yield self._contents[name]
-        except FAULTS as error:
-            cause = " ".join(str(error).split())[:200]
-            raise InputError(f"{self.path / name}: cannot load the model: {cause}") from error
 
 
-def model_files(
-    config: ModelConfig, lexicon: Lexicon, entries: Iterable[Entry], weights: Mapping[str, bytes]
-) -> dict[str, bytes]:
-    """The content of each of a model's files."""
-    lines = (json.dumps(entry.record(), ensure_ascii=False) + "\n" for entry in entries)
-    text = json.dumps(asdict(config), indent=2, ensure_ascii=False) + "\n"
-    added = "".join(lines).encode()
-    return {**weights, LEXICON: lexicon.to_bytes(), ADDED: added, CONFIG: text.encode()}
+@contextmanager
+def blaming(path: Path, problem: str) -> Iterator[None]:
+    """Report any failure to read the stored file `path` as one line, which states `problem`."""
+    try:
+        yield
+    except FAULTS as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:200]
+        raise InputError(f"{path}: {problem}: {cause}") from error
+
+
+def stored_settings(content: bytes, newest: int) -> dict[str, Any]:
+    """Parse a JSON file of settings, whose `format` must not be above `newest`."""
+    stored = dict(json.loads(content))
+    if (version := stored["format"]) not in range(1, newest + 1):
+        raise InputError(f"its format is {version}, and this wordctc's is {newest}; upgrade")
+    return stored
 
 
 def save_model(folder: Path, files: Mapping[str, bytes], overwrite: bool) -> None:
@@ -167,7 +170,7 @@ def editing(folder: Path) -> AbstractContextManager[object]:
 
 
 def holds_model(folder: Path) -> bool:
-    return _place(folder, WEIGHTS) is not None
+    return _place(folder, HEAD) is not None
 
 
 def _move_pending(folder: Path) -> None:
@@ -188,7 +191,7 @@ def _place(folder: Path, name: str) -> tuple[Path, int, int] | None:
 
 
 def _snapshot(folder: Path) -> dict[str, bytes]:
-    """Readers take no lock, since they may not be able to write. They read again on a change."""
+    """Read all the files, and again if one changed. A lock would need a writable folder."""
 
     def places() -> dict[str, tuple[Path, int, int]]:
         return {name: place for name in FILES if (place := _place(folder, name))}

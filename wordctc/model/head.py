@@ -1,9 +1,10 @@
 """The word head as recognition uses it: its words, its rows and its search, all in NumPy."""
 
+import json
 import math
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from dataclasses import asdict
 
 import numpy as np
 from safetensors import safe_open
@@ -25,7 +26,7 @@ from wordctc.vocabulary.phone_model import PhoneModel
 from wordctc.vocabulary.tables import RowTables
 from wordctc.vocabulary.vocabulary import Vocabulary
 
-KIN_CORRELATION = 0.7  # the shipped head's earliest ancestor in users' folders still has 0.85
+DESCENT_CORRELATION = 0.7  # the oldest copies of the shipped head have 0.85 with today's
 
 _swapping = threading.Lock()
 
@@ -36,7 +37,7 @@ class Head(ABC):
     input_dim: int
     config: HeadConfig
     lexicon: Lexicon
-    added: CompiledWords  # only ever replaced whole
+    added: CompiledWords  # replaced whole on any change, so that threads can share it
 
     @abstractmethod
     def content(self) -> bytes:
@@ -55,7 +56,7 @@ class Head(ABC):
         """(dim, width): the acoustic network's last layer, which gives each frame its vector."""
 
     def compile_words(self, lines: Lines) -> CompiledWords:
-        """Read lines of a word list and compute their rows, for any number of calls to use."""
+        """Read a word list's `lines` and compute their rows, for any number of calls to use."""
         if isinstance(lines, CompiledWords) and lines.alphabet == self.added.alphabet:
             words = self._checked(lines)
         else:
@@ -65,13 +66,13 @@ class Head(ABC):
         return words
 
     def add_words(self, entries: Lines) -> AddReport:
-        """Add lines of a word list. No weight changes."""
+        """Add `entries`, which are a word list's lines or its `Path`. No weight changes."""
         with _swapping:
             self.added = self._checked(self.added.plus(entries))
             return self.added.report
 
     def remove_words(self, words: Lines) -> list[str]:
-        """Take added words out again, and return those that were there."""
+        """Take added `words` out again, and return those that were there."""
         with _swapping:
             self.added, removed = self.added.minus(words)
             return removed
@@ -91,7 +92,7 @@ class Head(ABC):
         return Vocabulary(self.row_tables(), [*filter(None, lists)], boost or 0.0)
 
     def words_for_one_call(self, lines: Lines) -> CompiledWords:
-        """As `compile_words`, for a caller that will never see the report."""
+        """As `compile_words`, but log the refusals, since the caller never sees the report."""
         if (words := self.compile_words(lines)) is not lines:
             words.report.log_refusals()
         return words
@@ -111,20 +112,21 @@ class Head(ABC):
     ) -> dict[str, bytes]:
         """The content of a model folder with this head."""
         parts = layer.config if layer else None, bool(phones), updates.config if updates else None
-        config = ModelConfig(
-            folders.FORMAT, encoder, self.input_dim, self.config, *parts, published
-        )
-        extras = {folders.LAYER: layer, folders.PHONES: phones, folders.UPDATES: updates}
-        weights = {name: part.content for name, part in extras.items() if part}
-        return folders.model_files(
-            config, self.lexicon, self.added, {folders.WEIGHTS: self.content(), **weights}
-        )
+        model = ModelConfig(folders.FORMAT, encoder, self.input_dim, self.config, *parts, published)
+        entries = (json.dumps(entry.record(), ensure_ascii=False) + "\n" for entry in self.added)
+        extras = {folders.LAYER: layer, folders.PHONE_LAYER: phones, folders.UPDATES: updates}
+        return {name: part.content for name, part in extras.items() if part} | {
+            folders.HEAD: self.content(),
+            folders.LEXICON: self.lexicon.to_bytes(),
+            folders.ADDED: "".join(entries).encode(),
+            folders.CONFIG: f"{json.dumps(asdict(model), indent=2, ensure_ascii=False)}\n".encode(),
+        }
 
-    def tables_of(self, weights: Weights, on_disk: bool = False) -> RowTables:
-        """The tables for `weights` of this head's shape, kept in the disk cache if `on_disk`."""
-        trained: Sequence[str] = self.lexicon.words[: self.config.trained_words]
-        rows = StoredRows(under("rows", weights), self.added.alphabet, self.config.rows, trained)
-        return RowTables(self.lexicon, rows, math.exp(weights["log_scale"]), on_disk=on_disk)
+    def _tables_of(self, rows: Weights, log_scale: float, on_disk: bool) -> RowTables:
+        """The tables for the output layer's weights, kept in the disk cache if `on_disk`."""
+        trained = self.lexicon.words[: self.config.trained_words]
+        stored = StoredRows(rows, self.added.alphabet, self.config.rows, trained)
+        return RowTables(self.lexicon, stored, math.exp(log_scale), on_disk=on_disk)
 
 
 class StoredHead(Head):
@@ -136,10 +138,10 @@ class StoredHead(Head):
         self.lexicon = folder.lexicon()
         alphabet = self.config.alphabet_for(self.lexicon)
         self.added = CompiledWords(self.lexicon, alphabet).plus(folder.entries())
-        with folder.reading(folders.WEIGHTS) as self._content:
+        with folder.reading(folders.HEAD) as self._content:
             weights = {k: v.astype(np.float32) for k, v in load(self._content).items()}
-            self._spoken = under("spoken", weights)
-            self._tables = self.tables_of(weights, on_disk=True)
+            self._spoken, rows = under("spoken", weights), under("rows", weights)
+            self._tables = self._tables_of(rows, float(weights["log_scale"]), on_disk=True)
             # Weights that do not fit the settings should fail now, and not on the first speech.
             parts, _ = self.embed_chunk(np.zeros((1, self.input_dim), np.float32))
             if not parts.shape == self._tables.embed(alphabet[:1]).shape == (1, self.config.dim):
@@ -165,8 +167,8 @@ def _is_judged(weight: Floats) -> bool:
     random, so its last layer has next to no correlation with the shipped one, even if it is trained
     towards the same rows. Further training keeps that order.
     """
-    stored = safe_open(folders.DEFAULT_MODEL / folders.WEIGHTS, "np")
+    stored = safe_open(folders.DEFAULT_MODEL / folders.HEAD, "np")
     shipped = stored.get_tensor("spoken.part.weight")
     if weight.shape != shipped.shape:
         return False
-    return bool(normalize(weight.ravel()) @ normalize(shipped.ravel()) > KIN_CORRELATION)
+    return bool(normalize(weight.ravel()) @ normalize(shipped.ravel()) > DESCENT_CORRELATION)

@@ -9,9 +9,8 @@ from typing import Any, Generic, TypeVar
 from safetensors.torch import load_file, save
 from torch import nn
 
-from wordctc.errors import InputError
 from wordctc.files import replacing, write_text
-from wordctc.runtime.cache import FAULTS
+from wordctc.model.folder import blaming, stored_settings
 from wordctc.settings import build
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -36,18 +35,13 @@ class Stored(Generic[Network]):
 
     def read(self, folder: Path) -> Network:
         """The network in a folder, ready to use."""
-        place = folder / f"{self.name}.json"
-        try:
-            stored = dict(json.loads(place.read_text(encoding="utf-8-sig")))
-            if (version := stored.pop("format")) != self.format:
-                ours = f"this wordctc reads {self.format}"
-                raise InputError(f"its format is {version}, and {ours}; upgrade")
+        problem = f"cannot load the {self.name}"
+        with blaming(path := folder / f"{self.name}.json", problem):
+            stored = stored_settings(path.read_bytes(), self.format)
+            del stored["format"]
             network = self.make(build(self.settings, stored))
-            place = place.with_suffix(".safetensors")
-            network.load_state_dict(load_file(place))
-        except FAULTS as error:
-            cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:200]
-            raise InputError(f"{place}: cannot load the {self.name}: {cause}") from error
+        with blaming(path := path.with_suffix(".safetensors"), problem):
+            network.load_state_dict(load_file(path))
         return network.eval()
 
     def write(self, folder: Path, network: Network) -> None:

@@ -2,9 +2,8 @@
 
 import math
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from typing import overload
 from weakref import WeakKeyDictionary
@@ -20,10 +19,9 @@ from wordctc.model.folder import HeadConfig, ModelFolder
 from wordctc.model.head import Head, StoredHead
 from wordctc.model.stored import weights_of
 from wordctc.nn.acoustic import FrameEmbedder, HeadOutput
-from wordctc.nn.char_rnn import CharRNN
 from wordctc.nn.forward import Floats, as_floats
-from wordctc.nn.losses import ctc_loss
-from wordctc.nn.rows import Rows
+from wordctc.nn.losses import ctc_loss, frames_needed
+from wordctc.nn.rows import CharRNN, Rows
 from wordctc.nn.stored_acoustic import ChunkOutput
 from wordctc.text.spelling import words_of
 from wordctc.text.transcript import Transcript
@@ -34,11 +32,12 @@ from wordctc.vocabulary.tables import RowTables
 BLANK = "<blank>"
 FIRST_SCALE = 20.0
 PRIOR_NATS = 1.0  # for each tenfold in a word's frequency
-SAMPLED_WORDS = 256  # join a batch's own words in its softmax
+SAMPLED_WORDS = 256  # so many random words join a batch's own words in its softmax
 # The shipped head reads posteriors and then hidden states, and takes the posteriors alone too.
 SHIPPED_INPUTS = (1025, 2049)
 
-# Outside the module, so that it copies and moves as plain weights do. Each has their checksum.
+# Each head's tables, with a checksum of their weights. They are kept outside the module, so that
+# it can be copied and moved between devices as plain weights can.
 _tables: WeakKeyDictionary["WordCTC", tuple[list[float], RowTables]] = WeakKeyDictionary()
 _looking_up = threading.Lock()
 
@@ -125,9 +124,8 @@ class WordCTC(Head, nn.Module):
                 raise InputError(f"text {i} needs {frames_needed(words)} frames, and has {length}")
 
         flat = [word for words in said for word in words]
-        columns = {
-            w: i for i, w in enumerate(dict.fromkeys([*flat, *negatives, *self._sample()]), 1)
-        }
+        competing = dict.fromkeys([*flat, *negatives, *self._sample()])
+        columns = {word: i for i, word in enumerate(competing, 1)}
         targets = [[columns[word] for word in words] for words in said]
         return ctc_loss(self._log_probs(output, list(columns)), output.lengths, targets)
 
@@ -146,10 +144,10 @@ class WordCTC(Head, nn.Module):
     def read(folder: ModelFolder) -> "WordCTC":
         """The head of a model, ready to decode."""
         head = WordCTC(folder.config.input_dim, folder.lexicon(), folder.config.head)
-        with folder.reading(folders.WEIGHTS) as content:
+        with folder.reading(folders.HEAD) as content:
             head.load_state_dict(load(content))
         head.added = head.added.plus(folder.entries())
-        head.row_tables().on_disk = True
+        head.cache_rows_on_disk()
         return head.eval()
 
     def embed_frames(self, frames: Tensor, lengths: Tensor) -> HeadOutput:
@@ -180,15 +178,30 @@ class WordCTC(Head, nn.Module):
         """The words that training teaches for a transcript."""
         return [self.rows.target(word) for word in words_of(text)]
 
+    def has_room(self, frames: int, text: str) -> bool:
+        """Whether so many input frames are enough for CTC to emit the words of `text`."""
+        return math.ceil(frames / self.spoken.stride) >= max(1, frames_needed(self.targets(text)))
+
     def row_tables(self) -> RowTables:
         """The words with their rows, which are computed again only when the weights change."""
-        weights = self.log_scale, *self.rows.parameters()
-        checksum = [float(tensor.detach().double().sum()) for tensor in weights]
+        checksum = self._checksum()
         with _looking_up:
             if self not in _tables or _tables[self][0] != checksum:
-                copies = {k: as_floats(v).copy() for k, v in self.state_dict().items()}
-                _tables[self] = checksum, self.tables_of(copies)
+                _tables[self] = checksum, self.make_tables(self.rows.state_dict())
             return _tables[self][1]
+
+    def cache_rows_on_disk(self) -> None:
+        """Keep the current weights' rows in the disk cache, which suits weights that will stay."""
+        _tables[self] = self._checksum(), self.make_tables(self.rows.state_dict(), on_disk=True)
+
+    def make_tables(self, rows: Mapping[str, Tensor], on_disk: bool = False) -> RowTables:
+        """The tables for a copy of `rows`, which is a `state_dict` of this head's output layer."""
+        copies = {name: as_floats(weights).copy() for name, weights in rows.items()}
+        return self._tables_of(copies, self.log_scale.item(), on_disk)
+
+    def _checksum(self) -> list[float]:
+        weights = self.log_scale, *self.rows.parameters()
+        return [float(tensor.detach().double().sum()) for tensor in weights]
 
     def _log_probs(self, output: HeadOutput, words: Sequence[str]) -> Tensor:
         """(N, T, 1 + words), blank first, in float32 whatever the precision outside."""
@@ -214,8 +227,3 @@ class WordCTC(Head, nn.Module):
         if self.rows.stored or len(self.rows.words) <= SAMPLED_WORDS:
             return self.rows.words
         return [self.rows.words[i] for i in torch.randint(len(self.rows.words), [SAMPLED_WORDS])]
-
-
-def frames_needed(words: Sequence[object]) -> int:
-    """CTC takes a frame for each word, and a blank between a word and its repeat."""
-    return len(words) + sum(a == b for a, b in pairwise(words))

@@ -1,4 +1,4 @@
-"""The acoustic network, which gives each frame's share of its word's vector, and word starts."""
+"""The acoustic networks, which give each frame's share of its word's vector, and word starts."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from wordctc.nn.forward import as_floats
-from wordctc.nn.recurrent import BiLSTM
 from wordctc.nn.stored_acoustic import ChunkOutput, NetworkConfig
+from wordctc.runtime.devices import has_bfloat16
 
 BLOCK_FRAMES = 256  # keeps the memory of `word_sums` in proportion to the length
 BAND_MASKS = 2
@@ -23,12 +23,8 @@ class HeadOutput(NamedTuple):
 
     def apart(self) -> list[ChunkOutput]:
         """Split the batch into utterances, without their padding."""
-        utterances = zip(
-            as_floats(self.parts), as_floats(self.start_logits), self.lengths.tolist(), strict=True
-        )
-        return [
-            ChunkOutput(parts[:length], logits[:length]) for parts, logits, length in utterances
-        ]
+        parts, starts, lengths = as_floats(self.parts), as_floats(self.start_logits), self.lengths
+        return [ChunkOutput(parts[i, :n], starts[i, :n]) for i, n in enumerate(lengths.tolist())]
 
     def word_vectors(self) -> Tensor:
         """(N, T, dim): `word_sums` at unit length."""
@@ -55,12 +51,8 @@ class FrameEmbedder(nn.Module):
     def __init__(self, input_dim: int, dim: int, config: NetworkConfig) -> None:
         super().__init__()
         self.stride, self.spec_augment = config.stride, config.spec_augment
-        stacked = input_dim * config.stride
-        self.context = (
-            Convolutions(stacked, config)
-            if config.kind == "conv"
-            else BiLSTM(stacked, config.width, config.layers, config.dropout)
-        )
+        context = Convolutions if config.kind == "conv" else BiLSTM
+        self.context = context(input_dim * config.stride, config)
         self.part = nn.Linear(self.context.output_dim, dim)
         self.start = nn.Linear(self.context.output_dim, 1)
 
@@ -69,16 +61,26 @@ class FrameEmbedder(nn.Module):
         if self.training and self.spec_augment:
             frames = spec_augment(frames, self.spec_augment)
         frames = frames.masked_fill(_padding(frames, lengths), 0)
-        frames = nn.functional.pad(frames, (0, 0, 0, -frames.shape[1] % self.stride))
-        frames, lengths = frames.unflatten(1, (-1, self.stride)).flatten(2), self.lengths(lengths)
+        frames, lengths = stacked(frames, lengths, self.stride)
         states = self.context(frames, lengths)
         parts = self.part(states).masked_fill(_padding(states, lengths), 0)
         # In float32 whatever the precision so far, since long sums are taken over both.
         return HeadOutput(parts.float(), self.start(states)[..., 0].float(), lengths)
 
-    def lengths(self, input_lengths: Tensor) -> Tensor:
-        """The number of output frames for each number of input frames."""
-        return (input_lengths + self.stride - 1) // self.stride
+
+class SubwordNetwork(nn.Module):
+    """Scores each frame's pieces, the blank first. `model.subword_layer` runs what it saves."""
+
+    def __init__(self, input_dim: int, pieces: int, config: NetworkConfig) -> None:
+        super().__init__()
+        self.frames = FrameEmbedder(input_dim, config.width, config)
+        self.output = nn.Linear(config.width, pieces - 1)
+
+    def forward(self, frames: Tensor, lengths: Tensor) -> tuple[HeadOutput, Tensor]:
+        """(N, T, input_dim) → its states, and log-probabilities (N, T / stride, pieces)."""
+        states = self.frames(frames, lengths)
+        logits = torch.cat([-states.start_logits[..., None], self.output(states.parts)], dim=2)
+        return states, logits.float().log_softmax(dim=2)
 
 
 class Convolutions(nn.Module):
@@ -104,6 +106,47 @@ class Convolutions(nn.Module):
         return self.output_norm(x)
 
 
+class BiLSTM(nn.Module):
+    """A stacked BiLSTM with `width` units in each direction. Padding never reaches a real frame."""
+
+    def __init__(self, input_dim: int, config: NetworkConfig) -> None:
+        super().__init__()
+        width = config.width
+        self.output_dim = 2 * width
+        self.input = nn.Sequential(nn.Linear(input_dim, width), nn.GELU(), nn.LayerNorm(width))
+        sizes = [width] + [2 * width] * (config.layers - 1)
+        self.onward, self.backward = (
+            nn.ModuleList(nn.LSTM(size, width, batch_first=True) for size in sizes)
+            for _ in range(2)
+        )
+        self.norms = nn.ModuleList(nn.LayerNorm(2 * width) for _ in sizes)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, frames: Tensor, lengths: Tensor) -> Tensor:
+        """(N, T, input_dim) → (N, T, output_dim)."""
+        # Each row is reversed in place, since packed sequences miss the CPU's fused kernel.
+        steps, ends = torch.arange(frames.shape[1]), lengths.cpu()[:, None]
+        mirror = torch.where(steps < ends, ends - 1 - steps, steps)[..., None].to(frames.device)
+        x = self.input(frames)
+        for onward, backward, norm in zip(self.onward, self.backward, self.norms, strict=True):
+            behind = states_of(backward, x.take_along_dim(mirror, 1)).take_along_dim(mirror, 1)
+            y = self.dropout(norm(torch.cat([states_of(onward, x), behind], dim=2)))
+            x = x + y if x.shape == y.shape else y
+        return x
+
+
+def states_of(lstm: nn.Module, inputs: Tensor) -> Tensor:
+    """An LSTM's outputs, in float32 wherever autocast would not give bfloat16.
+
+    cuDNN would run it in float16, whatever type was asked for, and a CPU without bfloat16 fail.
+    """
+    kind = inputs.device.type
+    if not torch.is_autocast_enabled(kind) or (kind == "cpu" and has_bfloat16(kind)):
+        return lstm(inputs)[0]
+    with torch.autocast(kind, enabled=False):
+        return lstm(inputs.float())[0]
+
+
 def spec_augment(frames: Tensor, share: float) -> Tensor:
     """SpecAugment: zero about `share` of the bands of (N, T, bands), and as much of the time."""
     # Only training comes here, and search must work where torchaudio does not.
@@ -114,6 +157,12 @@ def spec_augment(frames: Tensor, share: float) -> Tensor:
         for _ in range(masks):
             frames = mask_along_axis_iid(frames, limit, 0.0, axis)
     return frames
+
+
+def stacked(frames: Tensor, lengths: Tensor, stride: int) -> tuple[Tensor, Tensor]:
+    """Join each `stride` frames of (N, T, dim) into one, and give the new lengths."""
+    frames = nn.functional.pad(frames, (0, 0, 0, -frames.shape[1] % stride))
+    return frames.unflatten(1, (-1, stride)).flatten(2), (lengths + stride - 1) // stride
 
 
 def _padding(frames: Tensor, lengths: Tensor) -> Tensor:

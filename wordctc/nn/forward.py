@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wordctc.audio.envelopes import Doubles as Doubles
+
 Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Weights = Mapping[str, Floats]
 
-LARGEST_EXPONENT = 80.0  # whose exp() float32 still holds with room to spare
+LARGEST_EXPONENT = 80.0  # exp() of this still fits in float32
 
 
 def as_floats(values: Any) -> Floats:
@@ -87,7 +88,7 @@ def convolutions(
 
 
 def bilstm(x: Floats, weights: Weights, name: str) -> Floats:
-    """`recurrent.BiLSTM` on (T, input_dim)."""
+    """`acoustic.BiLSTM` on (T, input_dim)."""
     x, layer = linear(x, weights, f"{name}.input.0"), 0
     gelu = x / 2 * (1 + np.vectorize(math.erf, [np.float32])(x / math.sqrt(2)))
     x = layer_norm(gelu, weights, f"{name}.input.2")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from rapidfuzz.distance import Levenshtein
@@ -52,6 +53,11 @@ def ctc_loss(
     sizes = lengths.cpu(), torch.tensor(list(map(len, targets)))
     total = nn.functional.ctc_loss(log_probs.transpose(0, 1), flat, *sizes, blank, "sum", True)
     return total / max(1, len(flat))
+
+
+def frames_needed(labels: Sequence[object]) -> int:
+    """CTC takes a frame for each label, and a blank between a label and its repeat."""
+    return len(labels) + sum(a == b for a, b in pairwise(labels))
 
 
 def classifier_loss(spoken: Tensor, classes: Tensor, labels: Tensor) -> Tensor:

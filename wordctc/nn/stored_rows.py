@@ -11,7 +11,7 @@ from wordctc.text.spelling import UNKNOWN
 
 Mode = Literal["tied", "frozen", "regularised", "initialised", "random"]
 
-BATCH_WORDS = 512  # keeps a batch's states in the processor's cache
+RNN_BATCH_WORDS = 512  # keeps a batch's states in the processor's cache
 
 
 class Alphabet(str):
@@ -81,24 +81,19 @@ class StoredRows:
         """(words, width). The states of a prefix that several words share are computed once."""
         sums = np.empty((len(words), len(recurrent)), np.float32)
         order = sorted(range(len(words)), key=words.__getitem__)
-        for first in range(0, len(words), BATCH_WORDS):
-            going = np.array(order[first : first + BATCH_WORDS])
+        for first in range(0, len(words), RNN_BATCH_WORDS):
+            going = np.array(order[first : first + RNN_BATCH_WORDS])
             ids = self.alphabet.ids(batch := [words[i] for i in going])
             ends = np.cumsum(lengths := [len(word) for word in batch])
             places, prefixes = ends - lengths, np.zeros(len(going), int)
             state = cell = total = np.zeros((1, len(recurrent)), np.float32)  # for each prefix
             while len(going):
-                longer, prefixes = np.unique(
-                    prefixes * len(inputs) + ids[places], return_inverse=True
-                )
+                extended = prefixes * len(inputs) + ids[places]  # a prefix and its next letter
+                longer, prefixes = np.unique(extended, return_inverse=True)
                 parents, letters = np.divmod(longer, len(inputs))
                 state, cell = lstm_step(inputs[letters] + state[parents] @ recurrent, cell[parents])
                 total, more = total[parents] + state, places + 1 < ends
                 sums[going[~more]] = total[prefixes[~more]]
-                going, prefixes, places, ends = (
-                    going[more],
-                    prefixes[more],
-                    places[more] + 1,
-                    ends[more],
-                )
+                going, prefixes = going[more], prefixes[more]
+                places, ends = places[more] + 1, ends[more]
         return sums

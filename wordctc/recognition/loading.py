@@ -18,7 +18,7 @@ from wordctc.runtime.devices import check_device
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 # The files that only some models have, by the key of their settings.
-OPTIONAL = {"subwords": folders.LAYER, "phones": folders.PHONES, "updates": folders.UPDATES}
+OPTIONAL = {"subwords": folders.LAYER, "phones": folders.PHONE_LAYER, "updates": folders.UPDATES}
 
 
 def load(
@@ -56,7 +56,7 @@ def _find(model: Path) -> Path | EncoderConfig:
     """The folder of a model of wordctc's, downloaded if need be; or a published recogniser."""
     name = model.as_posix()
     if model.exists() or not HUB_ID.fullmatch(name):
-        if (model / folders.WEIGHTS).exists() or not hub.is_network(model):
+        if (model / folders.HEAD).exists() or not hub.is_network(model):
             return model
         return _checked(EncoderConfig(name, input="hidden"))
     config = EncoderConfig(name, input="hidden")
@@ -66,7 +66,7 @@ def _find(model: Path) -> Path | EncoderConfig:
         settings = {}
     if "format" not in settings or "head" not in settings:
         return _checked(config)
-    needed = [folders.CONFIG, folders.WEIGHTS, folders.LEXICON, folders.ADDED]
+    needed = [folders.CONFIG, folders.HEAD, folders.LEXICON, folders.ADDED]
     needed += [file for key, file in OPTIONAL.items() if settings.get(key)]
     return hub.locate(*hub.pin(name, None), needed)
 

@@ -23,7 +23,7 @@ from wordctc.metrics.retrieval import Detection
 from wordctc.progress import track
 from wordctc.recognition.inputs import MANIFEST_SUFFIXES
 from wordctc.search.index import Index
-from wordctc.search.units import Query, clip_query, typed_query
+from wordctc.search.units import clip_query
 from wordctc.text.spelling import words_of
 from wordctc.text.wordlist import read_word_list
 
@@ -59,14 +59,15 @@ class GroundTruth:
         return f"| {' | '.join(cells)} |"
 
     def by_text(self, index: Index) -> Ranker[str]:
-        return lambda word: self._ids(index, typed_query(index.segmenter, word))
+        return lambda word: [hit.id for hit in index.search_text(word, self.depth)]
 
     def by_example(self, index: Index) -> Ranker[audio.Samples]:
         def rank(samples: audio.Samples) -> Sequence[str]:
             try:
-                return self._ids(index, clip_query(index.segmenter, samples, "a query"))
+                query = clip_query(index.segmenter, samples, "a query")
             except InputError:  # the clip has no speech, so nothing is found
                 return []
+            return [hit.id for hit in index.find(query, self.depth)]
 
         return rank
 
@@ -82,9 +83,6 @@ class GroundTruth:
             return [self.utterances[i].id for i in order]
 
         return rank
-
-    def _ids(self, index: Index, query: Query) -> list[str]:
-        return [hit.id for hit in index.find(query, self.depth)]
 
 
 def transcript_search(transcripts: Mapping[str, str]) -> Ranker[str]:

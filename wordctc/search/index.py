@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -11,15 +11,15 @@ from typing import get_args
 
 import torch
 
-from wordctc import audio
+from wordctc.audio import as_far_as_possible
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.encoding import encode_speech
-from wordctc.encoders.protocol import Frames
-from wordctc.errors import AudioError, InputError
+from wordctc.errors import AudioError
 from wordctc.files import AnyPath
 from wordctc.progress import track
 from wordctc.recognition.inputs import gather
+from wordctc.recognition.recognizer import Recognizer
 from wordctc.search.discovery import Cluster, discover
 from wordctc.search.spans import (
     MOST_EXACT_UNITS,
@@ -30,15 +30,8 @@ from wordctc.search.spans import (
     Spans,
     require_faiss,
 )
-from wordctc.search.store import CONTENTS, Indexed, Store
-from wordctc.search.units import (
-    Query,
-    Units,
-    Words,
-    open_segmenter,
-    spoken_query,
-    typed_query,
-)
+from wordctc.search.store import Indexed, Store
+from wordctc.search.units import Query, Segmenter, Units, spoken_query, typed_query
 from wordctc.settings import require
 
 log = logging.getLogger(__name__)
@@ -73,22 +66,46 @@ def build_index(
     """
     require_faiss()
     utterances = gather(inputs, failures := Failures())
-    index = open_or_create(Path(folder), None if model is None else Path(model), device)
+    store = Store.open_or_create(Path(folder), model, device)
+    with store.adding():
+        report = _add(store, store.segmenter(device), utterances, failures)
+    sizes = (len(units.vectors) for _, units in store.shards())
+    if report.added and sum(sizes) > MOST_EXACT_UNITS:
+        log.info("compressing the index, so that the first search need not")
+        Index(folder, device=device).nearest  # noqa: B018
+    return report
 
-    def chunks(utterance: Utterance) -> Iterable[Frames]:
-        blocks = audio.as_far_as_possible(utterance.stream(), lambda e: failures.add(str(e)))
-        return encode_speech(index.segmenter.open_encoder(), blocks)
 
-    return index.add(utterances, chunks, failures)
-
-
-def open_or_create(folder: Path, model: Path | None, device: str = "cpu") -> "Index":
-    """Open the index in `folder`, or create it. If `model` is given, it must be the index's."""
-    if not (folder / CONTENTS).exists():
-        Store.create(folder, open_segmenter(model, device))
-    elif model and open_segmenter(model, device).key != Store(folder).contents.model:
-        raise InputError(f"{folder} was made by another model than {model}; name a new folder")
-    return Index(folder, device=device)
+def _add(
+    store: Store, segmenter: Segmenter, utterances: Sequence[Utterance], failures: Failures
+) -> IndexReport:
+    """Index those of the utterances that are new or changed, and save them now and then."""
+    stamps = {source.place: source.stamp for sources, _ in store.shards() for source in sources}
+    added, held, unsaved, dim = [], [], dict[Indexed, Units](), segmenter.embedder.dim
+    due = time.monotonic() + SAVE_EVERY_SECONDS
+    try:
+        for utterance in track(utterances, "indexing"):
+            try:
+                source = Indexed.of(utterance)
+                if stamps.get(source.place) == source.stamp:
+                    held.append(source.id)
+                    continue
+                blocks = as_far_as_possible(utterance.stream(), lambda e: failures.add(str(e)))
+                chunks = encode_speech(segmenter.embedder.encoder, blocks)
+                units = Units.join([segmenter.units(c, utterance.offset) for c in chunks], dim)
+            except AudioError as error:
+                failures.add(str(error))
+                continue
+            stamps[source.place] = source.stamp
+            unsaved[replace(source, units=len(units.vectors))] = units
+            added.append(source.id)
+            if time.monotonic() > due:
+                store.append(list(unsaved), Units.join(list(unsaved.values()), dim))
+                unsaved, due = {}, time.monotonic() + SAVE_EVERY_SECONDS
+    finally:  # so that Ctrl-C loses no finished recording
+        if unsaved:
+            store.append(list(unsaved), Units.join(list(unsaved.values()), dim))
+    return IndexReport(added, held, sorted(failures.messages))
 
 
 class Index:
@@ -102,9 +119,7 @@ class Index:
         methods = get_args(Method)
         require(method in (None, *methods), f"the method is one of {', '.join(methods)}")
         self._store, self._method = Store(Path(folder)), method
-        self.segmenter = open_segmenter(self._store.model, device)
-        if self.segmenter.key != self._store.contents.model:
-            raise InputError(f"{folder} was made by another model than the one that it now holds")
+        self.segmenter = self._store.segmenter(device)
 
     def search_text(self, text: str, top: int = 10) -> list[Hit]:
         """Return the `top` best hits for the word or phrase `text`, best first. None overlap."""
@@ -128,9 +143,9 @@ class Index:
         similarity = self.segmenter.same_word if similarity is None else similarity
         require(0 < similarity < 1, "the similarity is a cosine between 0 and 1")
         require(min_size >= 2, "a cluster has at least 2 members")
-        segmenter = self.segmenter
-        known = segmenter.recognizer.head.knows if isinstance(segmenter, Words) else bool
-        return discover(self.spans, self._nearest, similarity, min_size, known)
+        model = self.segmenter.embedder.model
+        known = model.head.knows if isinstance(model, Recognizer) else bool
+        return discover(self.spans, self.nearest, similarity, min_size, known)
 
     # What follows is for the commands and benchmarks.
 
@@ -139,14 +154,14 @@ class Index:
         return Spans(self._store.shards(), self.segmenter.embedder.dim, self.segmenter.longest_run)
 
     @cached_property
-    def _nearest(self) -> Nearest:
+    def nearest(self) -> Nearest:
         return Nearest(self.spans, self._method, self._store.contents)
 
     def find(self, query: Query, top: int) -> list[Hit]:
         require(1 <= top <= MOST_HITS, f"the number of hits is 1 to {MOST_HITS:,}")
         count = max(LEAST_CANDIDATES, CANDIDATES_PER_HIT * top)
         while len(self.spans.vectors):
-            (found,) = self._nearest(query.vector[None], count)
+            (found,) = self.nearest(query.vector[None], count)
             claimed, is_all = Claimed(self.spans), len(found) < count
             if query.words >= self.segmenter.longest_run > 1:
                 found = torch.cat([found, self._around_anchors(query, count)])
@@ -157,53 +172,9 @@ class Index:
             count *= 4
         return []
 
-    def add(
-        self,
-        utterances: Sequence[Utterance],
-        chunks: Callable[[Utterance], Iterable[Frames]],
-        failures: Failures,
-    ) -> IndexReport:
-        """Index those of the utterances that are new or changed, saving as it goes."""
-        store, dim, report = self._store, self.segmenter.embedder.dim, IndexReport([], [], [])
-        cut, unsaved = self.segmenter.units, dict[Indexed, Units]()
-
-        def save() -> float:
-            if unsaved:
-                store.append(list(unsaved), Units.join(list(unsaved.values()), dim))
-                unsaved.clear()
-            return time.monotonic() + SAVE_EVERY_SECONDS
-
-        with store.adding():
-            held = {source.place: source for sources, _ in store.shards() for source in sources}
-            due = save()
-            try:
-                for utterance in track(utterances, "indexing"):
-                    try:
-                        source = Indexed.of(utterance)
-                        if source.place in held and held[source.place].stamp == source.stamp:
-                            report.held.append(source.id)
-                            continue
-                        parts = [cut(frames, utterance.offset) for frames in chunks(utterance)]
-                    except AudioError as error:
-                        failures.add(str(error))
-                        continue
-                    units = Units.join(parts, dim)
-                    held[source.place] = source = replace(source, units=len(units.vectors))
-                    unsaved[source] = units
-                    report.added.append(source.id)
-                    due = save() if time.monotonic() > due else due
-            finally:  # so that Ctrl-C loses no finished recording
-                save()
-        vars(self).pop("spans", None)
-        vars(self).pop("_nearest", None)
-        if report.added and sum(source.units for source in held.values()) > MOST_EXACT_UNITS:
-            log.info("compressing the index, so that the first search need not")
-            self._nearest  # noqa: B018
-        return replace(report, failures=sorted(failures.messages))
-
     def _around_anchors(self, query: Query, count: int) -> torch.Tensor:
         """Return (n, 2) spans of about the query's length that contain one of its longest words."""
-        firsts = torch.cat(self._nearest(query.anchors, count))[:, 0].unique()
+        firsts = torch.cat(self.nearest(query.anchors, count))[:, 0].unique()
         lengths = range(max(2, query.words - 1), query.words + 3)
         shifts = torch.tensor([(-back, n - back) for n in lengths for back in range(n)])
         return (firsts[:, None, None] + shifts).flatten(0, 1)

@@ -176,9 +176,8 @@ def _build(spans: Spans, method: Method) -> Any:
         index.nprobe = PROBED_CELLS
         size = max(LEAST_SAMPLE, VECTORS_PER_CELL * cells) * spans.longest_run
         generator = torch.Generator().manual_seed(0)
-        sample = spans.from_numbers(
-            torch.randint(count * spans.longest_run, [size], generator=generator)
-        )
+        numbers = torch.randint(count * spans.longest_run, [size], generator=generator)
+        sample = spans.from_numbers(numbers)
         index.train(spans.embed(sample[spans.exist(sample)]).numpy())
     for numbers, vectors in spans.numbered():
         index.add_with_ids(vectors.numpy(), numbers.numpy())

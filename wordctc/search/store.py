@@ -13,9 +13,9 @@ from safetensors.torch import load, save
 
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import AudioError, InputError
-from wordctc.files import replacing, write_text
-from wordctc.runtime.cache import FAULTS
-from wordctc.search.units import Segmenter, Units
+from wordctc.files import AnyPath, replacing, write_text
+from wordctc.model.folder import blaming, stored_settings
+from wordctc.search.units import Segmenter, Units, open_segmenter
 from wordctc.settings import build
 
 INDEX_FORMAT = 1
@@ -67,19 +67,31 @@ class Store:
     """The files of one index."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.model = folder, folder / MODEL
+        self.folder = folder
         if not (folder / CONTENTS).is_file():
             raise InputError(f"{folder}: not an index, since it has no {CONTENTS}")
         self.contents = self._read_contents()
 
     @staticmethod
-    def create(folder: Path, segmenter: Segmenter) -> None:
-        """Write an empty index, with a copy of the model."""
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise InputError(f"{folder}: it exists and is not an index; name a new folder")
-        with replacing(folder) as scratch:
-            segmenter.save(scratch / MODEL)
-            _write_contents(scratch, _Contents(INDEX_FORMAT, segmenter.key))
+    def open_or_create(folder: Path, model: AnyPath | None, device: str = "cpu") -> "Store":
+        """A new index gets a copy of `model`. For an old one, any `model` must be its own."""
+        if not (folder / CONTENTS).exists():
+            segmenter = open_segmenter(model, device)
+            if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+                raise InputError(f"{folder}: it exists and is not an index; name a new folder")
+            with replacing(folder) as scratch:
+                segmenter.save(scratch / MODEL)
+                _write_contents(scratch, _Contents(INDEX_FORMAT, segmenter.key))
+        elif model and open_segmenter(model, device).key != Store(folder).contents.model:
+            raise InputError(f"{folder} was made by another model than {model}; name a new folder")
+        return Store(folder)
+
+    def segmenter(self, device: str) -> Segmenter:
+        """Open the index's copy of its model."""
+        segmenter = open_segmenter(self.folder / MODEL, device)
+        if segmenter.key != self.contents.model:
+            raise InputError(f"{self.folder} was made by another model than the one that it holds")
+        return segmenter
 
     @contextmanager
     def adding(self) -> Iterator[None]:
@@ -107,8 +119,7 @@ class Store:
     def shards(self) -> Iterator[tuple[list[Indexed], Units]]:
         """Yield each shard's recordings and units, as they were given to `append`."""
         for shard in self.contents.shards:
-            path = self._path(shard)
-            with _blaming(path):
+            with blaming(path := self._path(shard), "damaged, so index into a new folder"):
                 if zlib.crc32(content := path.read_bytes()) != shard.crc32:
                     raise ValueError("its checksum is wrong")
                 stored = load(content)
@@ -122,26 +133,9 @@ class Store:
         return self.folder / "shards" / f"{shard.number:06}.safetensors"
 
     def _read_contents(self) -> _Contents:
-        path = self.folder / CONTENTS
-        with _blaming(path):
-            stored = json.loads(path.read_text(encoding="utf-8-sig"))
-            if (version := stored["format"]) == INDEX_FORMAT:
-                return build(_Contents, stored)
-        raise InputError(
-            f"{path}: its format is {version}, and this wordctc's is {INDEX_FORMAT}; upgrade"
-        )
+        with blaming(path := self.folder / CONTENTS, "the index is damaged or too new"):
+            return build(_Contents, stored_settings(path.read_bytes(), INDEX_FORMAT))
 
 
 def _write_contents(folder: Path, contents: _Contents) -> None:
     write_text(folder / CONTENTS, json.dumps(asdict(contents), indent=2) + "\n")
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except FAULTS as error:
-        cause = getattr(error, "strerror", None) or str(error)[:100]
-        raise InputError(
-            f"{path}: the index is damaged ({cause}); index into a new folder"
-        ) from None

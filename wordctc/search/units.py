@@ -15,15 +15,16 @@ from torch import Tensor
 from wordctc import audio
 from wordctc.corpus.utterance import Utterance
 from wordctc.embeddings.context import contexts, pooled
-from wordctc.embeddings.embedder import Embedder, load_either
+from wordctc.embeddings.embedder import Embedder, load_embedder
 from wordctc.embeddings.isolated import ISOLATED, IsolatedModel
 from wordctc.encoders.encoding import encode_speech
 from wordctc.encoders.protocol import Frames
 from wordctc.errors import InputError
+from wordctc.files import AnyPath
 from wordctc.model.fingerprints import embedder_key, recogniser_key
 from wordctc.model.folder import write_model
 from wordctc.model.stored import weights_of
-from wordctc.nn.forward import Doubles, normalize
+from wordctc.nn.forward import Doubles
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.recognizers.word_head.candidates import settle_starts
 from wordctc.text.transcript import Word
@@ -50,17 +51,16 @@ class Units(NamedTuple):
         return Units(torch.cat(vectors), torch.cat(times), spellings)
 
 
-class Words:
+class WordSegmenter:
     """Cuts speech wherever the word head predicts that a word starts, without using the lexicon."""
 
     longest_run = 3  # the most units in a span: a rare word is often split into two or three
     same_word = 0.9  # the cosine above which `discover` takes two stretches for one word
 
-    def __init__(self, recognizer: Recognizer) -> None:
-        self.recognizer, self.embedder = recognizer, Embedder(recognizer)
+    def __init__(self, recognizer: Recognizer, embedder: Embedder) -> None:
+        self.recognizer, self.embedder = recognizer, embedder
         extras = (n.content if n else None for n in (recognizer.layer, recognizer.updates))
         self.key = recogniser_key(recognizer.head.content(), recognizer.encoder_config, *extras)
-        self.open_encoder = lambda: recognizer.encoder
 
     def units(self, frames: Frames, offset: float = 0.0) -> Units:
         """Embed the words of one chunk, which starts at `offset` seconds."""
@@ -75,34 +75,27 @@ class Words:
         vectors = torch.from_numpy(output.word_sums()[starts])
         return Units(vectors, torch.tensor(times, dtype=torch.float64), spellings)
 
-    def stretch(self, frames: Frames, bounds: Doubles | None) -> Tensor:
-        """Embed the frames within `bounds` (2,), or else all, as (dim,). Silence gives zeros."""
-        if bounds is not None:
-            return torch.from_numpy(pooled(self.recognizer, frames, bounds[None])[0])
-        scores = self.recognizer.word_head().scores(frames)
-        if not scores:
-            return torch.zeros(self.embedder.dim)
-        return torch.from_numpy(normalize(scores.output.parts.sum(axis=0)))
+    def stretch(self, frames: Frames, bounds: Doubles) -> Tensor:
+        """Embed the frames within `bounds` (2,) as (dim,). Silence gives zeros."""
+        return torch.from_numpy(pooled(self.recognizer, frames, bounds[None])[0])
 
     def save(self, folder: Path) -> None:
         write_model(folder, self.recognizer.files())
 
 
-class Windows:
+class WindowSegmenter:
     """Slides windows of several lengths over speech, for an embedder of isolated words."""
 
     longest_run = 1
     same_word = 0.8
 
-    def __init__(self, model: IsolatedModel, device: str) -> None:
-        self.model, self.embedder = model, Embedder(model, device)
+    def __init__(self, model: IsolatedModel, embedder: Embedder) -> None:
+        self.model, self.embedder = model, embedder
         self.key = embedder_key(weights_of(model), model.config)
-        self._encoder = model.config.encoder.open(device)
-        self.open_encoder = lambda: self._encoder
 
     def units(self, frames: Frames, offset: float = 0.0) -> Units:
         """Embed the windows of one chunk, which starts at `offset` seconds."""
-        step, times = self._encoder.frame_seconds, frames.times.tolist()
+        step, times = self.embedder.encoder.frame_seconds, frames.times.tolist()
         sizes = dict.fromkeys(min(len(times), round(s / step)) for s in SLIDING_SECONDS)
         windows = [
             (first, first + size)
@@ -116,10 +109,9 @@ class Windows:
         bounds = np.array([(times[first], times[stop - 1] + step) for first, stop in windows])
         return Units(vectors, torch.from_numpy(offset + bounds), [""] * len(windows))
 
-    def stretch(self, frames: Frames, bounds: Doubles | None) -> Tensor:
-        """Embed the frames within `bounds` (2,), or else all, as (dim,). Silence gives zeros."""
-        if bounds is not None:
-            frames = frames[(bounds[0] <= frames.times) & (frames.times < bounds[1])]
+    def stretch(self, frames: Frames, bounds: Doubles) -> Tensor:
+        """Embed the frames within `bounds` (2,) as (dim,). Silence gives zeros."""
+        frames = frames[(bounds[0] <= frames.times) & (frames.times < bounds[1])]
         hidden = torch.from_numpy(frames.hidden)
         return self.model.embed([hidden])[0] if len(frames) else torch.zeros(self.embedder.dim)
 
@@ -127,13 +119,15 @@ class Windows:
         ISOLATED.write(folder, self.model)
 
 
-Segmenter = Words | Windows
+Segmenter = WordSegmenter | WindowSegmenter
 
 
-def open_segmenter(model: Path | None, device: str) -> Segmenter:
+def open_segmenter(model: AnyPath | None, device: str) -> Segmenter:
     """Open the segmenter for the recogniser or embedder in a folder, or for the default model."""
-    loaded = load_either(model, device)
-    return Words(loaded) if isinstance(loaded, Recognizer) else Windows(loaded, device)
+    embedder = load_embedder(model, device)
+    if isinstance(embedder.model, Recognizer):
+        return WordSegmenter(embedder.model, embedder)
+    return WindowSegmenter(embedder.model, embedder)
 
 
 class Query(NamedTuple):
@@ -168,24 +162,23 @@ def spoken_query(segmenter: Segmenter, path: Path, start: float | None, end: flo
     if start is None and end is None:
         return clip_query(segmenter, samples, str(path))
     stretch = Utterance(str(path), path, None, first, seconds)
-    frames, _, bounds = next(contexts(segmenter.open_encoder(), [stretch]))
+    frames, _, bounds = next(contexts(segmenter.embedder.encoder, [stretch]))
     return _query(segmenter, frames, bounds[0], str(path))
 
 
 def clip_query(segmenter: Segmenter, samples: audio.Samples, name: str) -> Query:
     """Make a query from the samples of a word or phrase alone. `name` is for error messages."""
-    chunks: Sequence[Frames] = list(encode_speech(segmenter.open_encoder(), [samples]))
-    return _query(segmenter, Frames.join(chunks), None, name)
+    frames = Frames.join(list(encode_speech(segmenter.embedder.encoder, [samples])))
+    return _query(segmenter, frames, np.array([-np.inf, np.inf]), name)
 
 
-def _query(segmenter: Segmenter, frames: Frames, bounds: Doubles | None, name: str) -> Query:
+def _query(segmenter: Segmenter, frames: Frames, bounds: Doubles, name: str) -> Query:
     vector = segmenter.stretch(frames, bounds)
     if not vector.any():
-        raise InputError(f"{name}: no speech was heard in the query")
+        raise InputError(f"{name}: the query has no speech")
     if segmenter.longest_run == 1:
         return Query(vector, 1, vector[None])
     vectors, times, _ = segmenter.units(frames)
-    if bounds is not None:
-        vectors = vectors[(times.mean(dim=1) > bounds[0]) & (times.mean(dim=1) < bounds[1])]
+    vectors = vectors[(times.mean(dim=1) > bounds[0]) & (times.mean(dim=1) < bounds[1])]
     longest = vectors.norm(dim=1).argsort(descending=True)[:ANCHORS]
     return Query(vector, len(vectors), torch.nn.functional.normalize(vectors[longest].float()))

@@ -1,34 +1,33 @@
 """Transcribed speech for training: encoded once, then read from the cache a batch at a time."""
 
-import bisect
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from wordctc.audio import SAMPLE_RATE
+from wordctc.corpus.audio_files import Recording
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.frame_cache import cache_name, cached_frames
-from wordctc.encoders.head_input import head_input
 from wordctc.encoders.protocol import Deep, Encoder, Frames
 from wordctc.errors import AudioError, InputError
+from wordctc.nn.forward import Floats
 from wordctc.progress import track
 from wordctc.runtime.cache import cache_folder
 from wordctc.training import distributed
-from wordctc.training.costs import check_disk, seconds_of
-from wordctc.training.distortion import Distortion
+from wordctc.training.distortion import Augmentation, Distortion
 
 log = logging.getLogger(__name__)
-
-Item = TypeVar("Item")
-T = TypeVar("T")
 
 NAMED_AT_MOST = 20
 
@@ -39,14 +38,14 @@ class Example:
 
     utterance: Utterance
     text: str
-    distortion: Distortion | None = None
+    distortion: Distortion | Augmentation | None = None
 
     def frames(self, encoder: Encoder) -> Frames:
         return cached_frames(encoder, self.utterance, self.distortion)
 
 
 def read_examples(manifests: Sequence[str], distortion: Distortion | None = None) -> list[Example]:
-    """The lines of some manifests, all of which must have a text."""
+    """Read the lines of some manifests, all of which must have a text."""
     examples = []
     for manifest in manifests:
         for utterance in read_manifest(Path(manifest)):
@@ -56,39 +55,83 @@ def read_examples(manifests: Sequence[str], distortion: Distortion | None = None
     return examples
 
 
-def encoded(examples: Sequence[Example], encoder: Encoder) -> Iterator[tuple[Example, Frames]]:
-    """Each example with its frames. One whose audio cannot be read is named and left out."""
+@cache
+def seconds_of(utterance: Utterance) -> float:
+    """The length in the manifest or the file's header. Bad audio, reported later, has 0."""
+    if utterance.duration is not None:
+        return utterance.duration
+    try:
+        whole = Recording.describe(utterance.path).seconds
+        if math.isinf(whole):
+            return len(utterance.read()) / SAMPLE_RATE
+        return max(0.0, whole - utterance.offset)
+    except AudioError:
+        return 0.0
+
+
+def encoded(examples: Sequence[Example], encoder: Encoder) -> list[Example]:
+    """Encode the examples into the cache, and return those whose audio could be read."""
     columns = encoder.dim * (1 + isinstance(encoder, Deep))
     columns += len(encoder.subwords.pieces) if encoder.subwords else 0
-    seconds = uncached_seconds(encoder.name, ((e.utterance, e.distortion) for e in examples))
+    seconds = uncached_seconds(encoder.name, examples)
     check_disk({cache_folder(): 2 * columns * seconds / encoder.frame_seconds})
-    return each_encoded(examples, lambda example: example.frames(encoder))
+    return readable(examples, lambda example: example.frames(encoder))
 
 
-def each_encoded(examples: Sequence[Item], encode: Callable[[Item], T]) -> Iterator[tuple[Item, T]]:
+def readable(examples: Sequence[Example], encode: Callable[[Example], object]) -> list[Example]:
     """Like `encoded`, for any function `encode` that caches its results."""
     if distributed.size() > 1:  # each process fills the cache with its share first
         for example in track(examples[distributed.rank() :: distributed.size()], "encoding"):
             with suppress(AudioError):
                 encode(example)
         distributed.wait()
-    failures = []
+    kept, failures = [], []
     for example in track(examples, "encoding"):
         try:
-            yield example, encode(example)
+            encode(example)
+            kept.append(example)
         except AudioError as error:
             failures.append(str(error))
     report_left_out(failures, "that cannot be read")
+    return kept
 
 
-def uncached_seconds(encoder: str, wanted: Iterable[tuple[Utterance, object]]) -> float:
-    """How many seconds of some utterances, each with its distortion, are not yet encoded."""
+def uncached_seconds(encoder: str, examples: Iterable[Example]) -> float:
+    """How many seconds of the examples the encoder of this name has yet to encode."""
     seconds = 0.0
-    for utterance, distortion in wanted:
+    for utterance, distortion in {(e.utterance, e.distortion) for e in examples}:
         with suppress(AudioError):
             if not (cache_folder() / cache_name(encoder, utterance, distortion)).exists():
                 seconds += seconds_of(utterance)
     return seconds
+
+
+def check_disk(needs: Mapping[Path, float]) -> None:
+    """Refuse work that would put more bytes into some folders than their disks have free."""
+    by_disk = Counter[int]()
+    for folder, size in needs.items():
+        existing = next(p for p in (folder.absolute(), *folder.absolute().parents) if p.exists())
+        disk, free = existing.stat().st_dev, shutil.disk_usage(existing).free
+        by_disk[disk] += round(size)
+        if by_disk[disk] > free:
+            other = "set WORDCTC_CACHE to" if folder == cache_folder() else "name a folder on"
+            raise InputError(
+                f"{folder}: the run needs {by_disk[disk] / 1e6:,.0f} MB of its disk, which has "
+                f"{free / 1e6:,.0f} MB free; make room, or {other} another"
+            )
+
+
+def usable(examples: Sequence[Example], fault: Callable[[Example], str | None]) -> list[Example]:
+    """Leave out and name each example for which `fault` gives a reason. Some must remain."""
+    by_reason = defaultdict(list)
+    for example in examples:
+        by_reason[fault(example) or ""].append(example)
+    kept = by_reason.pop("", [])
+    for reason, left_out in by_reason.items():
+        report_left_out([example.utterance.id for example in left_out], reason)
+    if not kept:
+        raise InputError("no usable utterance is left")
+    return kept
 
 
 def report_left_out(names: Sequence[str], reason: str) -> None:
@@ -102,35 +145,28 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:NAMED_AT_MOST]) + (", ..." if len(names) > NAMED_AT_MOST else "")
 
 
-def draw_neighbours(items: Sequence[T], size: int, random: np.random.Generator) -> list[T]:
-    """`size` items that lie near each other in a list, which is sorted by their length."""
-    # The window may hang over either end, so that the longest and shortest get their turn.
-    first = int(random.integers(1 - 4 * size, len(items)))
-    window = items if len(items) <= 4 * size else items[max(0, first) : first + 4 * size]
-    return [window[i] for i in random.permutation(len(window))[:size]]
-
-
 class Batches:
-    """Examples of similar length, so that little of a batch is padding."""
+    """Draws `size` examples of similar length, so that little of a batch is padding."""
 
-    def __init__(self, encoder: Encoder, config: EncoderConfig, size: int) -> None:
-        self.encoder, self.config, self.size = encoder, config, size
-        self.examples: list[tuple[int, Example]] = []
-
-    def add(self, example: Example, frames: int) -> None:
-        bisect.insort(self.examples, (frames, example), key=lambda pair: pair[0])
-
-    def finish(self, left_out: Sequence[str], reason: str) -> None:
-        """Name the utterances that were not added, and refuse to go on if none was."""
-        report_left_out(left_out, reason)
-        if not self.examples:
-            raise InputError("no utterance is left to train on")
+    def __init__(
+        self, examples: Sequence[Example], size: int, inputs: Callable[[Example], Floats]
+    ) -> None:
+        """`inputs` reads the network's input for an example, (T, input_dim), from the cache."""
+        self.size, self.inputs = size, inputs
+        self.examples = sorted(examples, key=lambda example: len(inputs(example)))
 
     def draw(self, random: np.random.Generator) -> tuple[Tensor, Tensor, list[Example]]:
-        """The head's input (N, T, input_dim), its lengths (N,) and the examples."""
-        chosen = [example for _, example in draw_neighbours(self.examples, self.size, random)]
-        inputs = [head_input(self.config, self.encoder, e.frames(self.encoder))[0] for e in chosen]
-        padded = torch.nn.utils.rnn.pad_sequence(
-            list(map(torch.from_numpy, inputs)), batch_first=True
-        )
-        return padded, torch.tensor([len(frames) for frames in inputs]), chosen
+        """Return padded inputs (N, T, input_dim), their lengths (N,) and their examples."""
+        window, width = self.examples, 4 * self.size
+        # The window may hang over either end, so that the longest and shortest get their turn.
+        first = int(random.integers(1 - width, len(window)))
+        if len(window) > width:
+            window = window[max(0, first) : first + width]
+        chosen = [window[i] for i in random.permutation(len(window))[: self.size]]
+        return *padded(list(map(self.inputs, chosen))), chosen
+
+
+def padded(inputs: Sequence[Floats]) -> tuple[Tensor, Tensor]:
+    """Pad inputs of shape (T, dim) to a batch (N, T, dim), and give their lengths (N,)."""
+    batch = torch.nn.utils.rnn.pad_sequence(list(map(torch.from_numpy, inputs)), batch_first=True)
+    return batch, torch.tensor(list(map(len, inputs)))

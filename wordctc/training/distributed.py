@@ -4,13 +4,10 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from datetime import timedelta
 
 import torch
 from torch import Tensor, distributed
-
-_alone = ContextVar("alone", default=False)
 
 
 def own_device(device: str) -> str:
@@ -32,22 +29,12 @@ def joined(device: str) -> Iterator[None]:
     distributed.init_process_group("gloo" if device == "cpu" else "nccl", timeout=timedelta(days=1))
     log = logging.getLogger("wordctc")
     level = log.level
-    log.setLevel(logging.ERROR if rank() else level)  # they would all say the same
+    log.setLevel(logging.ERROR if rank() else level)  # or each message would come several times
     try:
         yield
     finally:
         log.setLevel(level)
         distributed.destroy_process_group()
-
-
-@contextmanager
-def alone() -> Iterator[None]:
-    """For work that process 0 does while the others wait: it is then the only one."""
-    token = _alone.set(True)
-    try:
-        yield
-    finally:
-        _alone.reset(token)
 
 
 def rank() -> int:
@@ -57,7 +44,7 @@ def rank() -> int:
 
 def size() -> int:
     """How many processes there are."""
-    return distributed.get_world_size() if distributed.is_initialized() and not _alone.get() else 1
+    return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
 def wait() -> None:

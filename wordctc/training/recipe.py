@@ -11,11 +11,11 @@ import yaml
 from wordctc import migrations
 from wordctc.errors import InputError, UsageError
 from wordctc.runtime.devices import check_device, has_bfloat16
-from wordctc.settings import require, require_positive
+from wordctc.settings import OneOrMore, require, require_positive
 from wordctc.training import distributed
 from wordctc.training.installed import FOLDER, installed
 
-MAX_BYTES = 100_000
+RECIPE_BYTES = 100_000
 MAX_NESTING = 10
 
 
@@ -31,15 +31,15 @@ class Recipe:
     warmup: float = 0.03  # the share of the steps over which the rate rises; then it falls to zero
     weight_decay: float = 0.01
     clip_norm: float = 5.0
-    muon: bool = False  # in place of AdamW, for linear layers
+    muon: bool = False  # whether linear layers learn by Muon in place of AdamW
     checkpoint_every: int = 200  # steps
     report_every: int = 500  # steps
     device: str = "cpu"
-    bfloat16: bool = False  # mixed precision on a CPU that has it too, as on any GPU that has it
+    bfloat16: bool = False  # a GPU that has bfloat16 always uses it; this asks a CPU to as well
 
     def __post_init__(self) -> None:
-        require_positive(self, "steps", "learning_rate", "checkpoint_every", "report_every")
-        require(self.batches_per_step != 0, "batches_per_step must be above 0")
+        require_positive(self, "steps", "batches_per_step", "learning_rate")
+        require_positive(self, "checkpoint_every", "report_every")
         require(self.warmup < 1, "warmup is a share of the steps, below 1")
         check_device(self.device)
 
@@ -63,14 +63,26 @@ class Recipe:
         return 1.0
 
 
+@dataclass(frozen=True, kw_only=True)
+class BatchedRecipe(Recipe):
+    """The keys of a task that draws its batches at random from some manifests."""
+
+    train: OneOrMore
+    batch_size: int = 8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(self, "batch_size")
+
+
 def read_values(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:
     """A recipe file's keys over those of its `base`, and overrides like `head.dim=64` on top."""
     try:
         with open(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(RECIPE_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    require(len(content) <= MAX_BYTES, f"{path}: over {MAX_BYTES:,} bytes, so not a recipe")
+    require(len(content) <= RECIPE_BYTES, f"{path}: over {RECIPE_BYTES:,} bytes, so not a recipe")
     values = _parse(content, str(path))
     if not isinstance(values, dict):
         raise UsageError(f"{path}: expected `key: value` lines")

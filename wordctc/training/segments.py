@@ -1,4 +1,4 @@
-"""Word segments: manifest lines of one word each, by forced alignment or from known times."""
+"""Finding each word of an utterance, by forced alignment or from a file of word times."""
 
 import bisect
 import logging
@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import torch
+from torchaudio.functional import forced_align
 
 from wordctc.corpus.audio_files import CHANNELS, Recording
 from wordctc.corpus.ctm import CtmWord, name_key
@@ -19,10 +21,12 @@ from wordctc.embeddings.context import check_inside
 from wordctc.embeddings.evaluation import word_of
 from wordctc.encoders.frame_cache import cached_frames
 from wordctc.encoders.protocol import Encoder
+from wordctc.encoders.subwords import Subwords
 from wordctc.errors import InputError, UsageError
+from wordctc.nn.forward import Floats, Ints
+from wordctc.nn.losses import frames_needed
 from wordctc.progress import track
 from wordctc.text.spelling import words_of
-from wordctc.training.alignment import word_frames
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +35,25 @@ LEAD_SECONDS = 0.1
 TAIL_SECONDS = 0.2
 
 FoundWords = Iterator[tuple[Utterance, Utterance]]  # an utterance, and one of its words
+
+
+def token_starts(log_probs: Floats, tokens: Sequence[int], blank: int) -> Ints | None:
+    """The first frame (tokens,) of each token; None if (T, subwords) has too few frames."""
+    if not tokens or frames_needed(tokens) > len(log_probs):
+        return None
+    paths, _ = forced_align(torch.tensor(log_probs[None]), torch.tensor([tokens]), blank=blank)
+    path = paths[0].numpy()
+    return np.flatnonzero((np.diff(path, prepend=blank) != 0) & (path != blank))
+
+
+def word_frames(log_probs: Floats, words: Sequence[str], subwords: Subwords) -> Ints | None:
+    """(words, 2): the frames at which each word's first and last subwords start, if they fit."""
+    splits = [subwords.split(word) for word in words]
+    starts = token_starts(log_probs, [token for split in splits for token in split], subwords.blank)
+    if starts is None or not all(splits):
+        return None
+    ends = np.cumsum(sizes := [len(split) for split in splits])
+    return np.column_stack([starts[ends - sizes], starts[ends - 1]])
 
 
 def aligned_segments(
@@ -71,7 +94,7 @@ def timed_segments(utterances: Sequence[Utterance], times: Path, failures: Failu
             segment = _segment(utterance, word.word, word.start, word.end - word.start)
             word_of(segment, word.where)
             check_inside(word.where, segment, describe(utterance.path))
-            if _gap(utterance, word):
+            if _lies_outside(utterance, word):
                 elsewhere.append(word)
             else:
                 yield utterance, segment
@@ -84,14 +107,9 @@ def timed_segments(utterances: Sequence[Utterance], times: Path, failures: Failu
 
 def long_enough(found: FoundWords, letters: int, seconds: float) -> list[Utterance]:
     """The segments of at least so many letters and seconds. One listed twice comes once."""
-    return list(
-        {
-            segment.id: segment
-            for _, segment in found
-            if sum(map(str.isalpha, segment.text or "")) >= letters
-            and (segment.duration or 0) >= seconds
-        }.values()
-    )
+    distinct = {segment.id: segment for _, segment in found}
+    lasting = (segment for segment in distinct.values() if (segment.duration or 0) >= seconds)
+    return [segment for segment in lasting if sum(map(str.isalpha, segment.text or "")) >= letters]
 
 
 class _Finder:
@@ -127,7 +145,7 @@ def _on_channel(utterance: Utterance, name: str) -> bool:
     return CHANNELS.get(name.lower()) == utterance.channel
 
 
-def _gap(utterance: Utterance, word: CtmWord) -> bool:
+def _lies_outside(utterance: Utterance, word: CtmWord) -> bool:
     """Whether the middle of the word lies outside the utterance."""
     middle = (word.start + word.end) / 2 - utterance.offset
     return middle < 0 or (utterance.duration is not None and middle > utterance.duration)

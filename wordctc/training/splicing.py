@@ -21,19 +21,19 @@ from wordctc.model.word_ctc import WordCTC
 from wordctc.nn.forward import Floats, Ints
 from wordctc.settings import OneOrMore, require, require_positive
 from wordctc.text.spelling import normalise
-from wordctc.training.alignment import token_starts
-from wordctc.training.respelling import Respeller
+from wordctc.training.respelling import pronunciations, respelt
+from wordctc.training.segments import token_starts
 
 T = TypeVar("T")
 
 CHUNKS_PER_SUBWORD, PHRASES = 300, 20_000  # bound the memory, whatever the size of the corpus
 PHRASE_WORDS = 6
-FRAMES_MULTIPLE = 64  # so that a CPU compiles its kernels for only a few shapes
+SPLICED_MULTIPLE = 64  # so that a CPU compiles its kernels for only a few shapes
 LONGEST_CHUNK = 8  # frames
 SHORTEST_BROKEN, SHORTEST_SLURRED = 5, 6  # letters
-# A word must beat the whole lexicon, of which a batch holds little. So it has to win by a margin
-# of cosine, and is also pulled onto its row, where no unseen rival can be nearer.
-MARGIN = 0.1
+# In decoding a word competes with the whole lexicon, but a batch holds few of those words. The
+# loss therefore asks for a margin of cosine, and also pulls the word's vector towards its own row.
+COSINE_MARGIN = 0.1
 PULL = 6.0
 
 
@@ -73,7 +73,7 @@ class Spliced(NamedTuple):
         """The loss for classifying each word by its summed frames, and for finding its start."""
         device = head.log_scale.device
         count = len(self.frames)
-        padded = nn.functional.pad(self.frames, (0, 0, 0, -count % FRAMES_MULTIPLE))
+        padded = nn.functional.pad(self.frames, (0, 0, 0, -count % SPLICED_MULTIPLE))
         output = head.embed_frames(padded[None].to(device), torch.tensor([count]))
         columns = {word: i for i, word in enumerate(dict.fromkeys(self.words))}
         labels = torch.tensor([columns[word] for word in self.words], device=device)
@@ -83,7 +83,7 @@ class Spliced(NamedTuple):
         with torch.autocast(device.type, enabled=False):  # the scale would magnify its rounding
             cosines = nn.functional.normalize(sums, dim=1) @ rows.T
         own = nn.functional.one_hot(labels, len(rows))
-        logits = head.log_scale.exp() * (cosines - MARGIN * own)
+        logits = head.log_scale.exp() * (cosines - COSINE_MARGIN * own)
         naming = nn.functional.cross_entropy(logits, labels)
         timing = nn.functional.binary_cross_entropy_with_logits(
             output.start_logits[0, :count], self.starts.to(device), reduction="sum"
@@ -110,24 +110,24 @@ class Splicer:
 
     def __init__(self, subwords: Subwords, config: SpliceConfig, posteriors: bool) -> None:
         self.subwords, self.config = subwords, config
-        self.respell = Respeller() if config.respelt else None
+        if config.respelt:
+            pronunciations()  # a missing dictionary should fail before the speech is encoded
         self.held_out = {w for path in config.held_out or () for w in read_held_out(Path(path))}
-        self.chunks: dict[int, Reservoir[Tensor]] = defaultdict(
-            lambda: Reservoir(CHUNKS_PER_SUBWORD)
-        )
+        self.chunks: dict[int, Reservoir[Tensor]]  # real frames (T, input_dim) of each subword
+        self.chunks = defaultdict(lambda: Reservoir(CHUNKS_PER_SUBWORD))
         self.phrases = Reservoir[Spliced](PHRASES)
         self._rng = random.Random(0)
-        self.posteriors = posteriors  # whether the head's input begins with them
+        self.posteriors = posteriors  # whether the head's input begins with subword posteriors
         self.blank: Tensor | None = None
 
     def collect(self, text: str, log_probs: Floats, inputs: Tensor, kept: Ints) -> None:
         """Cut the head's `inputs` (K, input_dim), which are the frames `kept`, at the subwords."""
         if self.posteriors and self.blank is None:
             # A one-hot frame stands in for each subword that the speech never has.
-            sure = torch.eye(len(self.subwords.pieces), inputs.shape[1]).half().split(1)
-            self.blank = sure[self.subwords.blank]
+            one_hot = torch.eye(len(self.subwords.pieces), inputs.shape[1]).half().split(1)
+            self.blank = one_hot[self.subwords.blank]
             for token in self.subwords.ids.values():
-                self._keep(token, sure[token])
+                self._keep(token, one_hot[token])
         tokens = self.subwords.split(text)
         starts = token_starts(log_probs, tokens, self.subwords.blank)
         if starts is None:
@@ -139,10 +139,9 @@ class Splicer:
         opening = (self.subwords.pieces[token][0] == WORD_START for token in tokens)
         bounds, words = [*compress(edges, opening), len(kept)], text.split()
         if self.config.real and len(bounds) == len(words) + 1:
-            for i in range(0, len(words), PHRASE_WORDS):
-                self._keep_phrase(
-                    words[i : i + PHRASE_WORDS], bounds[i : i + PHRASE_WORDS + 1], inputs
-                )
+            for first in range(0, len(words), PHRASE_WORDS):
+                stop = first + PHRASE_WORDS
+                self._keep_phrase(words[first:stop], bounds[first : stop + 1], inputs)
 
     def splice(self, words: Sequence[str], rng: random.Random) -> Spliced:
         """The words in a random order, less any that cannot be made from the subwords collected."""
@@ -156,16 +155,15 @@ class Splicer:
             for token, following in zip(tokens, [*tokens[1:], None], strict=False):
                 chunks.append(rng.choice(self.chunks[token]))
                 size = len(chunks[-1])
-                if token == following and self.blank is not None:  # CTC parts a repeat with one
+                if token == following and self.blank is not None:  # a blank separates a repeat
                     chunks.append(self.blank)
                     size += 1
                 owners += [len(made)] * size
                 starts += [self.subwords.pieces[token][0] == WORD_START] + [0.0] * (size - 1)
             if tokens:
                 made.append(word)
-        for phrase in rng.sample(
-            self.phrases, min(len(self.phrases), self.config.real // PHRASE_WORDS)
-        ):
+        phrases = min(len(self.phrases), self.config.real // PHRASE_WORDS)
+        for phrase in rng.sample(self.phrases, phrases):
             chunks.append(phrase.frames)
             owners += (phrase.owners + len(made)).tolist()
             starts += phrase.starts.tolist()
@@ -185,10 +183,10 @@ class Splicer:
             self.phrases.offer(Spliced(words, frames, owners, starts), self._rng)
 
     def _distorted(self, word: str, rng: random.Random) -> str:
-        if self.respell and rng.random() < self.config.respelt:
-            word = self.respell(word, rng)
+        if self.config.respelt and rng.random() < self.config.respelt:
+            word = respelt(word, rng)
         if len(word) >= SHORTEST_SLURRED and rng.random() < self.config.slurred:
-            # Where CTC is torn between two splits of a word, it writes "sengal" or "haammer".
+            # Where CTC is unsure between two splits of a word, it writes "sengal" or "haammer".
             place = rng.randrange(1, len(word) - 2)
             word = word[:place] + word[place + rng.choice([-1, 1, 1, 2]) :]
         if len(word) >= SHORTEST_BROKEN and rng.random() < self.config.broken:

@@ -2,30 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 
-import torch
-from rapidfuzz.distance import Levenshtein
-from torch import Tensor
-
-from wordctc.encoders.subwords import Subwords
 from wordctc.errors import InputError
-from wordctc.nn.forward import Floats
 from wordctc.text.readings import readings
 from wordctc.text.spelling import plain_words, words_of
 from wordctc.text.wordlist import Entry
 
 Choices = Sequence[str]  # the ways to say one stretch of a text, likeliest first
 
-# A mismatch needs this share of a line's letters to differ, and this many edits. Two unrelated
-# sentences differ by about 0.8, while a poor transcript seldom differs by over 0.7.
-MISMATCH_SHARE, MISMATCH_EDITS = 0.72, 10
-
 _CURRENCIES = {"$": ("dollar", "cents"), "£": ("pound", "pence"), "€": ("euro", "cents")}
 _UNITS = {"km": "kilometer", "cm": "centimeter", "mm": "millimeter", "kg": "kilogram"}
 _UNITS |= {"mg": "milligram", "ml": "milliliter", "lb": "pound", "ft": "foot"}
 _NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
-# What running text has, and a word list's entry does not.
+# Running text has forms that a word list's entry does not: tags, money, hours, units and ranges.
 _STRETCH = re.compile(
     r"(?P<tag>\[[^\[\]]*\]|<[^<>\s]*>)"
     rf"|(?P<sign>[$£€]) ?(?P<amount>{_NUMBER})(?P<scale> (?:thousand|[mbt]r?illion))?"
@@ -41,48 +30,25 @@ _ABBREVIATED = re.compile(r"Dr|Jr|Mrs?|Mt|St|[IVX]{2,4}")
 _AROUND = re.compile(r"^[^\w#&@+=]+|[^\w%&+#°]+$")
 
 
-class UnspellableError(InputError):
-    """A text with letters that the model lacks."""
-
-
 def ways_to_say(text: str, alphabet: str) -> list[Choices]:
     """A transcript, stretch by stretch, in lower-case words of `alphabet`.
 
     Whatever the alphabet can spell stays as it is, so a model that writes `uh-huh` still does.
+    A stretch that cannot be read in the alphabet raises an `InputError` whose message is its text.
     """
     if _is_spelt(words_of(text), alphabet) and not _ABBREVIATED.search(text):
         return [[_joined([word.strip("'") for word in words_of(text)])]]  # those are quotes
     return [choices for choices in _stretches(text, alphabet) if any(choices)]
 
 
-def as_said(ways: Sequence[Choices], score: Callable[[list[str]], Tensor] | None = None) -> str:
-    """Choose each stretch's reading in turn by `score`. With no `score`, take the first."""
+def as_said(ways: Sequence[Choices], score: Callable[[str], float] | None = None) -> str:
+    """Choose each stretch's reading in turn, by the whole text's `score` or else the first."""
     chosen = [choices[0] for choices in ways]
     for place, choices in enumerate(ways):
         if score and len(choices) > 1:
-            texts = [_joined([*chosen[:place], each, *chosen[place + 1 :]]) for each in choices]
-            chosen[place] = choices[int(score(texts).argmax())]
+            texts = {_joined([*chosen[:place], way, *chosen[place + 1 :]]): way for way in choices}
+            chosen[place] = texts[max(texts, key=score)]
     return _joined(chosen)
-
-
-def alignment_scores(log_probs: Floats, subwords: Subwords, texts: list[str]) -> Tensor:
-    """(texts,): the log-probability of each text, given a CTC layer's (T, subwords)."""
-    splits = [subwords.split(text) for text in texts]
-    return -torch.nn.functional.ctc_loss(
-        torch.from_numpy(log_probs)[:, None].expand(-1, len(texts), -1),
-        torch.tensor(list(chain(*splits)), dtype=torch.long),
-        torch.tensor([len(log_probs)] * len(texts)),
-        torch.tensor(list(map(len, splits))),
-        subwords.blank,
-        reduction="none",
-    )
-
-
-def is_mismatch(said: str, decoded: str) -> bool:
-    """Whether the `decoded` text is too far from `said` to be only a poor transcript of it."""
-    said, decoded = said.replace(" ", ""), decoded.replace(" ", "")
-    edits = Levenshtein.distance(said, decoded)
-    return edits >= max(MISMATCH_EDITS, MISMATCH_SHARE * max(len(said), len(decoded)))
 
 
 def _stretches(text: str, alphabet: str) -> Iterator[Choices]:
@@ -129,7 +95,7 @@ def _read(text: str, alphabet: str) -> Choices:
     try:
         ways = readings(Entry(text), alphabet)
     except InputError as error:
-        raise UnspellableError(text) from error
+        raise InputError(text) from error
     return [*ways, *(f"a {way[4:]}" for way in ways if re.match("one (hundred|thousand)", way))]
 
 

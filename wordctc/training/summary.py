@@ -12,7 +12,9 @@ from wordctc.metrics.wer import align_texts, word_errors
 
 log = logging.getLogger(__name__)
 
-NAME = "report.txt"  # written after the model, so it also marks a run as finished
+TextPairs = Sequence[tuple[str, str]]  # each utterance's reference and hypothesis
+
+REPORT = "report.txt"  # written after the model, so it also marks a run as finished
 WRONG_WORDS, SUBSTITUTES = 10, 3
 TRANSCRIBE = "transcribe RECORDING"
 COMMANDS = {
@@ -26,7 +28,7 @@ COMMANDS = {
 class RunSummary:
     """A trained recogniser's results on the dev set."""
 
-    pairs: Sequence[tuple[str, str]]  # each utterance's reference and hypothesis
+    pairs: TextPairs
     held_out: bool
     wer_before: float | None = None
     note: str = ""  # a further line for the report
@@ -51,20 +53,20 @@ class RunSummary:
             yield from wrong
 
 
-def write(folder: Path, evaluation: RunSummary | None) -> None:
-    """Store the report. A model with no WER has none: its last step logged its own measure."""
-    lines = evaluation.lines() if evaluation else ()
-    write_text(folder / NAME, "".join(f"{line}\n" for line in lines))
+def write(folder: Path, summary: RunSummary | None) -> None:
+    """Store the report. It is empty for a model with no WER, whose last step logs a measure."""
+    lines = summary.lines() if summary else ()
+    write_text(folder / REPORT, "".join(f"{line}\n" for line in lines))
 
 
 def show(folder: Path, task: str) -> None:
     """Log the stored report, and the command that uses the model where it is now."""
     command = f"wordctc {COMMANDS.get(task, TRANSCRIBE)} --model {shlex.quote(str(folder))}"
-    report = (folder / NAME).read_text("utf-8", "replace")
+    report = (folder / REPORT).read_text("utf-8", "replace")
     log.info("%sThe model is in %s. To use it:\n  %s", report, folder, command)
 
 
-def _wrong_words(pairs: Sequence[tuple[str, str]]) -> Iterator[str]:
+def _wrong_words(pairs: TextPairs) -> Iterator[str]:
     """Rank by errors times error rate, since errors alone would give the commonest words."""
     said, written = Counter[str](), defaultdict[str, Counter[str]](Counter)
     for reference, hypothesis in (step for pair in pairs for step in align_texts(*pair)):

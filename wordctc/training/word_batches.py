@@ -10,11 +10,11 @@ import numpy as np
 
 from wordctc.corpus.utterance import Utterance
 from wordctc.nn.forward import Doubles, Ints
+from wordctc.training.hard_negatives import FREQUENCY_POWER
 
-FREQUENCY_POWER = 0.5  # flattens the words' counts, so that rare words get their turn
 PHRASE_SECONDS = 1.0  # at most, so that a phrase is no longer than a long word
-GAP_SECONDS = 0.05  # between words that still make a phrase
-LENGTHS = 4  # of spelling in a batch
+TOUCHING_SECONDS = 0.05  # the longest gap between two words of a phrase
+LENGTHS = 4  # the number of spelling lengths that a batch draws its words from
 LAST_RESORT = 1e-9  # scales the probability of a word that is wanted only to fill a batch
 
 
@@ -52,7 +52,7 @@ def phrases(
 def _touch(one: Utterance, after: Utterance) -> bool:
     if one.duration is None or (one.path, one.channel) != (after.path, after.channel):
         return False
-    return abs(after.offset - one.offset - one.duration) <= GAP_SECONDS
+    return abs(after.offset - one.offset - one.duration) <= TOUCHING_SECONDS
 
 
 class WordBatches:

@@ -9,25 +9,28 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.head_input import head_input
 from wordctc.errors import UsageError
 from wordctc.metrics.wer import word_errors
 from wordctc.model.folder import HeadConfig, write_trained
-from wordctc.model.word_ctc import frames_needed
+from wordctc.nn.forward import Floats
+from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Options
 from wordctc.settings import OneOrMore, require, require_positive
-from wordctc.text.spelling import words_of
-from wordctc.training.data import Batches, Example, encoded, report_left_out
+from wordctc.text.spelling import ENGLISH_LETTERS, words_of
+from wordctc.training.curves import read_curves
+from wordctc.training.data import Batches, Example, encoded, usable
 from wordctc.training.hard_negatives import HardNegatives
 from wordctc.training.loop import DevReport
+from wordctc.training.speech import Splits
 from wordctc.training.splicing import SpliceConfig, Splicer
 from wordctc.training.summary import RunSummary
-from wordctc.training.tasks.starting_model import HeadRecipe, read_speech, starting_model
+from wordctc.training.tasks.starting_model import DEFAULT, HeadRecipe, starting_model
 
 log = logging.getLogger(__name__)
 
 REGULARISATION = 0.25
-FRAMES_MULTIPLE = 8  # so that a CPU compiles its kernels for only a few shapes
 SHOWN_TRANSCRIPTS = 2
 
 
@@ -58,64 +61,59 @@ class CtcTask:
     """Trains a `WordCTC` on a frozen encoder's cached frames."""
 
     def __init__(self, recipe: CtcRecipe, folder: Path) -> None:
-        self.recipe = recipe
-        speech = read_speech(recipe, folder, recipe.noisy)
-        examples, self.dev, self.dev_name = speech.train, speech.dev, speech.dev_name
-        self.module, self.recognizer = starting_model(recipe, examples, self.dev, folder)
-        self.splicer = self._splicer()
-        self.negatives = HardNegatives(self.module) if self.module.rows.mode == "tied" else None
-        self.memory = self.negatives.memory if self.negatives else {}
-        self.batches = self._batches(examples)
-        self._pairs: list[tuple[str, str]] = []  # of the last report
+        self.recipe, speech = recipe, _read_speech(recipe, folder)
+        self.module, self.recognizer = starting_model(recipe, speech.train, speech.dev, folder)
+        self.splicer, self.negatives = self._splicer(), HardNegatives(self.module)
+        self.memory = self.negatives.memory
+        self.config, self.encoder = self.recognizer.encoder_config, self.recognizer.encoder
+        self.speech = speech.each(lambda examples: encoded(examples, self.encoder))
+        examples = usable(self.speech.train, self._fault)
+        self.batches = Batches(examples, recipe.batch_size, self._inputs)
+        if self.splicer:
+            for example in examples:
+                frames, text = example.frames(self.encoder), " ".join(words_of(example.text))
+                inputs, kept = head_input(self.config, self.encoder, frames)
+                self.splicer.collect(text, frames.log_probs, torch.from_numpy(inputs), kept)
+        self._pairs: list[tuple[str, str]] = []  # references and hypotheses of the last report
 
-    def loss(self, step: int, random: np.random.Generator) -> Tensor:
-        head, splice = self.module, self.recipe.splice
-        if self.negatives and step % self.recipe.negatives_every == 0:
-            self.negatives.refresh()
-        if self.splicer and self.negatives and splice and random.random() < splice.share:
-            words = self.negatives.around(self.negatives.draw(splice.words, random), random)
-            return self.splicer.splice(words, stdlib_random.Random(random.random())).loss(head)
+    def loss(self, number: int, random: np.random.Generator) -> Tensor:
+        head, recipe, negatives, splicer = self.module, self.recipe, self.negatives, self.splicer
+        if number // recipe.batches % recipe.negatives_every == 0:
+            negatives.refresh()
+        if splicer and random.random() < splicer.config.share:
+            words = negatives.around(negatives.draw(splicer.config.words, random), random)
+            return splicer.splice(words, stdlib_random.Random(random.random())).loss(head)
 
         frames, lengths, examples = self.batches.draw(random)
         texts = [example.text for example in examples]
-        said = words_of(" ".join(texts))
-        negatives = self.negatives.around(said, random) if self.negatives else ()
-        frames = torch.nn.functional.pad(frames, (0, 0, 0, -frames.shape[1] % FRAMES_MULTIPLE))
-        loss = head.loss(frames.to(self.recipe.device), lengths, texts, negatives)
+        loss = negatives.ctc_loss(frames, lengths, texts, random)
         if head.rows.mode != "regularised":
             return loss
-        weight = (
-            REGULARISATION if self.recipe.regularisation is None else self.recipe.regularisation
-        )
-        return (1 - weight) * loss + weight * head.rows.drift(said)
+        weight = REGULARISATION if recipe.regularisation is None else recipe.regularisation
+        return (1 - weight) * loss + weight * head.rows.drift(words_of(" ".join(texts)))
 
     def report(self) -> DevReport:
-        """The word head's own WER, without rescoring."""
-        recognizer = self.recognizer
-        decoder = recognizer.decoder(Options(rescore=False))
-        pairs, words, steps = [], 0, 0.0
-        for example, frames in encoded(self.dev, recognizer.encoder):
-            result = decoder(frames)
-            pairs.append((" ".join(words_of(example.text)), result.text))
-            words += len(result.words)
+        """Measure the word head's own WER, without rescoring."""
+        decoder, self._pairs, steps = self.recognizer.decoder(Options(rescore=False)), [], 0.0
+        for example in self.speech.dev:
+            frames = example.frames(self.encoder)
+            self._pairs.append((" ".join(words_of(example.text)), decoder(frames).text))
             steps += len(frames) / self.module.spoken.stride
-        self._pairs = pairs
-        if not words:
+        if not (words := sum(len(hypothesis.split()) for _, hypothesis in self._pairs)):
             log.warning(
                 "the output is all blank; that is usual for the first few hundred steps. If it "
                 "lasts, lower learning_rate and check that the texts match the audio"
             )
-        shown = "".join(
-            f"\n  said:  {ref}\n  heard: {hyp}" for ref, hyp in pairs[:SHOWN_TRANSCRIPTS]
-        )
-        wer, blank = word_errors(pairs).wer, 1 - words / max(1, steps)
-        return DevReport(f"{self.dev_name} WER {wer:.2f}%, blank {blank:.0%}{shown}", wer)
+        shown = "".join(f"\n  said:  {r}\n  heard: {h}" for r, h in self._pairs[:SHOWN_TRANSCRIPTS])
+        wer, blank = word_errors(self._pairs).wer, 1 - words / max(1, steps)
+        return DevReport(f"{self.speech.dev_name} WER {wer:.2f}%, blank {blank:.0%}{shown}", wer)
 
     def save(self, folder: Path) -> RunSummary:
         write_trained(folder, self.recognizer.files())
         if not self._pairs:  # the steps had all been taken before this process began
             self.report()
-        return RunSummary(self._pairs, self.dev_name == "dev")
+        before = next((point.dev_wer for point in read_curves(folder) if point.step == 0), None)
+        return RunSummary(self._pairs, self.speech.dev_name == "dev", before)
 
     def _splicer(self) -> Splicer | None:
         if self.recipe.splice is None:
@@ -126,27 +124,34 @@ class CtcTask:
         posteriors = self.recognizer.encoder_config.input != "hidden"
         return Splicer(subwords, self.recipe.splice, posteriors)
 
-    def _batches(self, examples: list[Example]) -> Batches:
-        """Encode the speech, leaving out what CTC cannot learn from, and feed the splicer."""
-        encoder, config, head = self.recognizer.encoder, self.recognizer.encoder_config, self.module
-        batches = Batches(encoder, config, self.recipe.batch_size)
-        too_short, unspellable = [], []
-        for example, frames in encoded(examples, encoder):
-            inputs, kept = head_input(config, encoder, frames)
-            words = head.targets(example.text)
-            if head.spoken.lengths(torch.tensor(len(kept))) < max(1, frames_needed(words)):
-                too_short.append(example.utterance.id)
-            elif self.negatives and not all(word in head.lexicon.ids for word in words):
-                unspellable.append(example.utterance.id)
-            else:
-                batches.add(example, len(kept))
-                if self.splicer:
-                    self.splicer.collect(
-                        " ".join(words), frames.log_probs, torch.from_numpy(inputs), kept
-                    )
-        report_left_out(too_short, "too short for their words")
-        batches.finish(unspellable, "with letters outside the model's alphabet")
-        return batches
+    def _inputs(self, example: Example) -> Floats:
+        return head_input(self.config, self.encoder, example.frames(self.encoder))[0]
+
+    def _fault(self, example: Example) -> str | None:
+        """Say why CTC cannot learn from an example, if it cannot."""
+        head, words = self.module, words_of(example.text)
+        if not head.has_room(len(self._inputs(example)), example.text):
+            return "too short for their words"
+        if head.rows.mode == "tied" and not all(word in head.lexicon.ids for word in words):
+            return "with letters outside the model's alphabet"
+        return None
+
+
+def _read_speech(recipe: CtcRecipe, folder: Path) -> Splits:
+    """Read the recipe's speech. If the alphabet is given, the texts are spelt out in it."""
+    speech = Splits.read(recipe.train, recipe.dev, recipe.hold_out, recipe.noisy)
+    if recipe.saved_model:
+        start = load(recipe.saved_model, recipe.device)
+        alphabet, encoder = start.head.added.alphabet, start.encoder
+        if start.head.config.rows != "tied":  # stored rows can stand for words of any letters
+            return speech
+    elif recipe.lexicon == DEFAULT:
+        config = (recipe.encoder or EncoderConfig()).pinned()
+        alphabet, encoder = ENGLISH_LETTERS, config.open(recipe.device)
+    else:
+        return speech
+    speech = speech.each(lambda examples: encoded(examples, encoder))
+    return speech.as_said(alphabet, folder, encoder.subwords, lambda e: e.frames(encoder).log_probs)
 
 
 def _require_spliceable(head: HeadConfig) -> None:

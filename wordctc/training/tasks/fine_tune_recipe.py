@@ -1,19 +1,20 @@
 """The keys of fine-tuning, and the batches and updates that they stand for."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 
+import numpy as np
 import torch
 
 from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
 from wordctc.encoders.tunable import LearnedUpdates, Tunable
 from wordctc.settings import OneOrMore, require, require_positive
-from wordctc.training.data import Example
+from wordctc.training.data import Example, seconds_of
 from wordctc.training.distortion import Augmentation
 from wordctc.training.recipe import Recipe
-from wordctc.training.taps import Draw, batched, one_pass
 
 log = logging.getLogger(__name__)
 
@@ -65,25 +66,30 @@ class FineTuneRecipe(Recipe):
     def rate_share(self, name: str) -> float:
         return self.head_learning_rate / self.learning_rate if name.startswith("head.") else 1.0
 
-    def batches_of(self, examples: Sequence[Example]) -> list[list[Draw]]:
+    def batches_of(self, examples: Sequence[Example]) -> list[list[Example]]:
         """Every batch of the run, in order."""
-        speeds = (1 - self.speed, 1 + self.speed) if self.speed or self.spec_augment else ()
-        versions = [Augmentation(speed, self.spec_augment, self.seed) for speed in speeds]
-        passes = (one_pass(examples, versions, number, self.seed) for number in range(self.passes))
-        return list(
-            islice(
-                batched(chain.from_iterable(passes), self.batch_seconds), self.steps * self.batches
-            )
-        )
+        batches = batched(self._passes(examples), self.batch_seconds)
+        return list(islice(batches, self.steps * self.batches))
+
+    def _passes(self, examples: Sequence[Example]) -> Iterator[Example]:
+        """Yield each pass, shuffled. An example is augmented in every other one, always alike."""
+        for number in range(self.passes):
+            for place in np.random.default_rng([self.seed, number]).permutation(len(examples)):
+                example = examples[place]
+                # Its id decides, so that leaving out another line does not change its states.
+                choice, turn = divmod(zlib.crc32(example.utterance.id.encode()), 2)
+                speed = 1 + self.speed if choice % 2 else 1 - self.speed
+                if (self.speed or self.spec_augment) and (turn + number) % 2:
+                    augmentation = Augmentation(speed, self.spec_augment, self.seed)
+                    example = replace(example, distortion=augmentation)
+                yield example
 
     def updates_for(self, encoder: Tunable, earlier: LowRankUpdates | None) -> LearnedUpdates:
         """Make the updates to train. They start from a fine-tuned model's `earlier` ones."""
-        layers = encoder.depth if self.layers == "all" else int(self.layers)
-        asked = config = LowRankConfig(layers := min(layers, encoder.depth), self.rank)
-        if earlier:
-            config = LowRankConfig(
-                max(layers, earlier.config.layers), max(self.rank, earlier.config.rank)
-            )
+        layers = encoder.depth if self.layers == "all" else min(int(self.layers), encoder.depth)
+        asked = LowRankConfig(layers, self.rank)
+        least = earlier.config if earlier else asked
+        config = LowRankConfig(max(layers, least.layers), max(self.rank, least.rank))
         if config != asked:
             notice = "%d layers learn at rank %d, to keep all that %s has learned"
             log.info(notice, config.layers, config.rank, self.init)
@@ -91,3 +97,17 @@ class FineTuneRecipe(Recipe):
         if earlier:
             updates.start_from(earlier)
         return updates
+
+
+def batched(examples: Iterable[Example], seconds: float) -> Iterator[list[Example]]:
+    """Group the examples, in their order, into batches of about `seconds` each."""
+    batch, total = list[Example](), 0.0
+    for example in examples:
+        more = seconds_of(example.utterance)
+        if batch and total + more / 2 > seconds:
+            yield batch
+            batch, total = [], 0.0
+        batch.append(example)
+        total += more
+    if batch:
+        yield batch

@@ -11,15 +11,10 @@ from torch import Tensor, nn
 
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
+from wordctc.embeddings import isolated
 from wordctc.embeddings.context import cut_frames
 from wordctc.embeddings.evaluation import require_pair, word_of
-from wordctc.embeddings.isolated import (
-    ISOLATED,
-    EmbedderConfig,
-    IsolatedConfig,
-    IsolatedModel,
-)
-from wordctc.embeddings.segment_networks import SegmentNetwork, Templates, mfcc_warps
+from wordctc.embeddings.isolated import ISOLATED, EmbedderConfig, IsolatedConfig, IsolatedModel
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder
 from wordctc.errors import InputError
@@ -31,8 +26,8 @@ from wordctc.training.data import report_left_out
 from wordctc.training.recipe import Recipe
 from wordctc.training.word_batches import Spoken, WordBatches, phrases
 
-WARPS = 25  # so many amounts, at even steps
-DEV_FROM_TRAIN = 1000  # segments, when the recipe names no dev set
+WARPS = 25  # the number of formant shifts, which are evenly spaced
+DEV_SEGMENTS_FROM_TRAIN = 1000  # segments, when the recipe names no dev set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,12 +58,12 @@ class IsolatedRecipe(Recipe):
         require(on_mfccs or not self.warp, "warp has no effect but on a network that reads mfcc")
 
 
-class EncodedWords(NamedTuple):
-    """The lines of some manifests that are not silent."""
+class EncodedWord(NamedTuple):
+    """A manifest's line, with its word as models spell it."""
 
-    lines: list[Utterance]
-    said: list[str]
-    frames: list[Tensor]  # each (T, input_dim)
+    line: Utterance
+    said: str
+    frames: Tensor  # (T, input_dim)
 
 
 class IsolatedTask:
@@ -79,25 +74,24 @@ class IsolatedTask:
         source = EncoderConfig(recipe.features, input="hidden").pinned()
         encoder = source.open(recipe.device)
         saved = _saved_model(recipe, source)
-        train = self._read(recipe.train, encoder)
+        train = _read_words(recipe.train, encoder)
         self.batches = self._batches(train, encoder.frame_seconds)
 
-        self.model = self._model(source, train.frames, saved)
-        if recipe.warp and isinstance(self.model.spoken, SegmentNetwork):
-            self.model.spoken.warps = mfcc_warps(torch.linspace(-recipe.warp, recipe.warp, WARPS))
+        self.model = self._model(source, [word.frames for word in train], saved)
+        if recipe.warp and isinstance(network := self.model.spoken, isolated.SegmentNetwork):
+            network.warps = isolated.mfcc_warps(torch.linspace(-recipe.warp, recipe.warp, WARPS))
         classes = len(self.batches.words) if recipe.objective == "classifier" else 0
         self.classes = nn.Embedding(classes, recipe.embedder.dim)
         nn.init.normal_(self.classes.weight, std=0.05)
         self.module = nn.ModuleList([self.model, self.classes]).to(recipe.device)
-        self.inputs = self.model.spoken.prepare(train.frames)
-        self.dev = self.inputs[:DEV_FROM_TRAIN], train.said[:DEV_FROM_TRAIN]
+        self.inputs = self.model.spoken.prepare([word.frames for word in train])
+        dev = _read_words(recipe.dev, encoder) if recipe.dev else train[:DEV_SEGMENTS_FROM_TRAIN]
+        self.dev = self.model.spoken.prepare([w.frames for w in dev]), [w.said for w in dev]
         if recipe.dev:
-            dev = self._read(recipe.dev, encoder)
-            require_pair(dev.said, ", ".join(recipe.dev))
-            self.dev = self.model.spoken.prepare(dev.frames), dev.said
+            require_pair(self.dev[1], ", ".join(recipe.dev))
 
-    def loss(self, step: int, random: np.random.Generator) -> Tensor:
-        recipe, progress = self.recipe, step / self.recipe.steps
+    def loss(self, number: int, random: np.random.Generator) -> Tensor:
+        recipe, progress = self.recipe, number // self.recipe.batches / self.recipe.steps
         batch = self.batches.draw(recipe.batch_size, recipe.recordings, random)
         runs = (self.inputs[one.first : one.stop] for one in batch.spoken)
         spoken = self.model.spoken([torch.cat([part.float() for part in run]) for run in runs])
@@ -126,27 +120,13 @@ class IsolatedTask:
     def save(self, folder: Path) -> None:
         ISOLATED.write(folder, self.model)
 
-    def _read(self, manifests: Sequence[str], encoder: Encoder) -> EncodedWords:
-        lines = [(name, line) for name in manifests for line in read_manifest(Path(name))]
-        words = [word_of(line, f"{name}: {line.id}") for name, line in lines]
-        segments = cut_frames(encoder, [line for _, line in lines])
-        silent = [line.id for (_, line), own in zip(lines, segments, strict=True) if not len(own)]
-        report_left_out(silent, "with no sound")
-        audible = [place for place, frames in enumerate(segments) if len(frames)]
-        if not audible:
-            raise InputError(f"no segments to train on in {', '.join(manifests)}")
-        return EncodedWords(
-            [lines[place][1] for place in audible],
-            [words[place] for place in audible],
-            [segments[place] for place in audible],
-        )
-
-    def _batches(self, train: EncodedWords, frame_seconds: float) -> WordBatches:
+    def _batches(self, train: list[EncodedWord], frame_seconds: float) -> WordBatches:
         recipe, where = self.recipe, ", ".join(self.recipe.train)
-        seconds = [frame_seconds * len(frames) for frames in train.frames]
-        spoken = [Spoken(word, place, place + 1) for place, word in enumerate(train.said)]
+        lines, words, segments = zip(*train, strict=True)
+        seconds = [frame_seconds * len(frames) for frames in segments]
+        spoken = [Spoken(word, place, place + 1) for place, word in enumerate(words)]
         if recipe.phrases:
-            if not (joined := list(phrases(train.lines, train.said, seconds))):
+            if not (joined := list(phrases(lines, words, seconds))):
                 raise InputError(f"{where}: no segment touches the next line's; set phrases to 0")
             spoken += joined
         spoken = [s for s in spoken if sum(seconds[s.first : s.stop]) >= recipe.min_seconds]
@@ -168,13 +148,24 @@ class IsolatedTask:
             alphabet = (saved and saved.config.alphabet) or letters
         config = IsolatedConfig(source, segments[0].shape[1], recipe.embedder, alphabet)
         model = IsolatedModel(config)
-        if saved:  # either may lack a written view
+        if saved:  # either model may lack the network for written words
             model.load_state_dict(saved.state_dict(), strict=False)
-        elif isinstance(model.spoken, Templates):
+        elif isinstance(model.spoken, isolated.Templates):
             count = recipe.embedder.templates
             require(count <= len(segments), f"{count} templates, but {len(segments)} segments")
             model.spoken.refer_to([segments[i] for i in torch.randperm(len(segments))[:count]])
         return model
+
+
+def _read_words(manifests: Sequence[str], encoder: Encoder) -> list[EncodedWord]:
+    """Encode the lines of some manifests, and leave out those that are silent."""
+    named = [(name, line) for name in manifests for line in read_manifest(Path(name))]
+    lines, said = [line for _, line in named], [word_of(u, f"{n}: {u.id}") for n, u in named]
+    words = list(map(EncodedWord, lines, said, cut_frames(encoder, lines)))
+    report_left_out([word.line.id for word in words if not len(word.frames)], "that are silent")
+    if not (words := [word for word in words if len(word.frames)]):
+        raise InputError(f"no segments to train on in {', '.join(manifests)}")
+    return words
 
 
 def _saved_model(recipe: IsolatedRecipe, source: EncoderConfig) -> IsolatedModel | None:

@@ -23,9 +23,8 @@ from wordctc.nn.forward import Ints
 from wordctc.nn.losses import LossConfig, multiview_loss
 from wordctc.settings import OneOrMore, require
 from wordctc.text.spelling import words_of
-from wordctc.training.alignment import word_frames
-from wordctc.training.data import Batches, Example, encoded, read_examples
-from wordctc.training.segments import timed_segments
+from wordctc.training.data import Batches, Example, encoded, read_examples, usable
+from wordctc.training.segments import timed_segments, word_frames
 from wordctc.training.tasks.starting_model import HeadRecipe, starting_model
 
 REPORTED_BATCHES = 8
@@ -61,12 +60,12 @@ class MultiviewTask:
         self.batches = self._batches(examples)
         self.dev = self._batches(dev) if dev else self.batches
 
-    def loss(self, step: int, random: np.random.Generator) -> Tensor:
+    def loss(self, number: int, random: np.random.Generator) -> Tensor:
         recipe, head = self.recipe, self.module
         spoken, said, timing = self._embed(self.batches, random)
         words, places = np.unique(said, return_inverse=True)
         labels, written = torch.tensor(places, device=recipe.device), head.rows(words.tolist())
-        progress = step / recipe.steps
+        progress = number // recipe.batches / recipe.steps
         grounding = multiview_loss(spoken, written, labels, words.tolist(), recipe.loss, progress)
         return grounding + recipe.start_weight * timing
 
@@ -108,23 +107,20 @@ class MultiviewTask:
 
     def _batches(self, examples: list[Example]) -> Batches:
         """Encode the speech and find its words."""
-        encoder, config, head = self.recognizer.encoder, self.recognizer.encoder_config, self.module
-        batches, wordless = Batches(encoder, config, self.recipe.batch_size), []
-        for example, frames in encoded(examples, encoder):
-            _, kept = head_input(config, encoder, frames)
-            find = self._timed_spans if self.recipe.times else self._aligned_spans
-            spans = find(example, frames, kept[:: head.spoken.stride])
-            usable = [s for s in spans if s.first < s.stop and head.rows.spelling.can_spell(s.word)]
-            if usable:
-                self.spans[example] = usable
-                batches.add(example, len(kept))
-            else:
-                wordless.append(example.utterance.id)
-        batches.finish(wordless, "in which no word could be placed")
-        return batches
+        config, encoder = self.recognizer.encoder_config, self.recognizer.encoder
+        find = self._timed_spans if self.recipe.times else self._aligned_spans
+        examples, can_spell = encoded(examples, encoder), self.module.rows.spelling.can_spell
+        for example in examples:
+            _, kept = head_input(config, encoder, frames := example.frames(encoder))
+            spans = find(example, frames, kept[:: self.module.spoken.stride])
+            self.spans[example] = [s for s in spans if s.first < s.stop and can_spell(s.word)]
+        reason = "in which no word could be placed"
+        placed = usable(examples, lambda example: None if self.spans[example] else reason)
+        size = self.recipe.batch_size
+        return Batches(placed, size, lambda e: head_input(config, encoder, e.frames(encoder))[0])
 
     def _aligned_spans(self, example: Example, frames: Frames, steps: Ints) -> list[Span]:
-        """Each word has the frames until the next one starts. The head has the frames `steps`."""
+        """Each word lasts until the next one starts. `steps` are the frames that the head keeps."""
         words, subwords = words_of(example.text), self.recognizer.encoder.subwords
         if subwords is None:
             raise UsageError("this encoder has no CTC layer to align with; set the key times")

@@ -7,49 +7,39 @@ from pathlib import Path
 import numpy as np
 import torch
 from rapidfuzz.distance import Levenshtein
-from torch import Tensor, nn
+from torch import Tensor
 
 from wordctc.encoders.frame_cache import cached_low_states
 from wordctc.encoders.protocol import Deep
 from wordctc.errors import InputError
 from wordctc.model.folder import write_trained
+from wordctc.nn.forward import Floats
 from wordctc.nn.losses import ctc_loss
 from wordctc.nn.phone_network import PhoneNetwork
 from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.recognition.loading import load
-from wordctc.settings import OneOrMore, require_positive
+from wordctc.settings import OneOrMore
 from wordctc.text.spelling import ENGLISH_LETTERS, plain_words
-from wordctc.training.data import (
-    Example,
-    draw_neighbours,
-    each_encoded,
-    read_examples,
-    report_left_out,
-)
+from wordctc.training.data import Batches, Example, read_examples, readable, usable
 from wordctc.training.distortion import Distortion
-from wordctc.training.recipe import Recipe
+from wordctc.training.recipe import BatchedRecipe
 from wordctc.vocabulary.phone_model import PhoneModel
 from wordctc.vocabulary.pronouncing import COLUMNS, likeliest
 
-SLOTS = 3  # outputs for a frame of 80 ms, in which fast speech has two phones
+FRAME_SLOTS = 3  # outputs for a frame of 80 ms, in which fast speech has two phones
 SAMPLED = 100  # utterances that give the states' mean and deviation
 
 
 @dataclass(frozen=True, kw_only=True)
-class PhoneRecipe(Recipe):
+class PhoneRecipe(BatchedRecipe):
     """`docs/training.md` explains the keys."""
 
     init: str = "default"
-    train: OneOrMore
     noisy: OneOrMore = ()
     dev: OneOrMore = ()
     batch_size: int = 12
     input_dropout: float = 0.15
     network: NetworkConfig = field(default_factory=lambda: NetworkConfig(dropout=0.1))
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_positive(self, "batch_size")
 
 
 class PhoneTask:
@@ -60,54 +50,48 @@ class PhoneTask:
         self.model = load(None if recipe.init == "default" else recipe.init, recipe.device)
         if not isinstance(self.model.encoder, Deep):
             raise InputError(f"{recipe.init}: a phone layer needs a Parakeet encoder")
-        examples = read_examples(recipe.train) + read_examples(recipe.noisy, Distortion())
-        self.train, self.dev = self._usable(examples), self._usable(read_examples(recipe.dev))
-        if not self.train:
-            raise InputError("no utterance is left to train on")
-        every = max(1, len(self.train) // SAMPLED)
-        states = torch.cat([self._states(example) for example in self.train[::every]])
-        self.module = PhoneNetwork(states.shape[1], SLOTS, recipe.network).to(recipe.device)
+        train = read_examples(recipe.train) + read_examples(recipe.noisy, Distortion())
+        self.batches = Batches(self._usable(train), recipe.batch_size, self._states)
+        sample = self.batches.examples[:: max(1, len(self.batches.examples) // SAMPLED)]
+        self.dev = self._usable(read_examples(recipe.dev)) if recipe.dev else sample
+        states = torch.from_numpy(np.vstack(list(map(self._states, sample))))
+        self.module = PhoneNetwork(states.shape[1], FRAME_SLOTS, recipe.network).to(recipe.device)
         self.module.mean.copy_(states.mean(dim=0))
         self.module.deviation.copy_(states.std(dim=0).nan_to_num(1).clamp(min=1e-2))
 
-    def loss(self, step: int, random: np.random.Generator) -> Tensor:
-        examples = draw_neighbours(self.train, self.recipe.batch_size, random)
-        states = list(map(self._states, examples))
-        padded = nn.utils.rnn.pad_sequence(states, batch_first=True).to(self.recipe.device)
-        hidden = torch.rand_like(padded[:, :1]) < self.recipe.input_dropout  # whole channels
-        lengths = torch.tensor(list(map(len, states)))
-        log_probs = self.module(torch.where(hidden, self.module.mean, padded), lengths)
-        return ctc_loss(log_probs, SLOTS * lengths, [_phones(each, random) for each in examples])
+    def loss(self, number: int, random: np.random.Generator) -> Tensor:
+        states, lengths, examples = self.batches.draw(random)
+        states = states.to(self.recipe.device)
+        dropped = torch.rand_like(states[:, :1]) < self.recipe.input_dropout  # whole channels
+        log_probs = self.module(torch.where(dropped, self.module.mean, states), lengths)
+        return ctc_loss(log_probs, FRAME_SLOTS * lengths, [_phones(e, random) for e in examples])
 
     def report(self) -> str:
         layer, errors, total = PhoneModel(self.module.to_bytes()), 0, 0
-        for example in self.dev or self.train[:: max(1, len(self.train) // SAMPLED)]:
-            best = layer(self._states(example).numpy()).argmax(axis=1)
+        for example in self.dev:
+            best = layer(self._states(example)).argmax(axis=1)
             decoded = best[(np.diff(best, prepend=0) != 0) & (best != 0)].tolist()
             said = _phones(example)
             errors, total = errors + Levenshtein.distance(said, decoded), total + len(said)
-        return f"phone errors on {'dev' if self.dev else 'training speech'} {errors / total:.1%}"
+        speech = "dev" if self.recipe.dev else "training speech"
+        return f"phone errors on {speech} {errors / total:.1%}"
 
     def save(self, folder: Path) -> None:
         self.model.phones = PhoneModel(self.module.to_bytes())
         write_trained(folder, self.model.files())
 
-    def _states(self, example: Example) -> Tensor:
+    def _states(self, example: Example) -> Floats:
         states = cached_low_states(self.model.encoder, example.utterance, example.distortion)
-        return torch.from_numpy(states).float()
+        return states.astype(np.float32)
 
     def _usable(self, examples: Sequence[Example]) -> list[Example]:
-        """The examples whose text is in English letters alone, the shortest first."""
-        unread = [e for e in examples if not _is_english(e.text)]
-        report_left_out([e.utterance.id for e in unread], "with digits or foreign letters")
-        readable = [example for example in examples if _is_english(example.text)]
-        sizes = dict(each_encoded(readable, lambda example: len(self._states(example))))
-        return sorted(filter(sizes.get, sizes), key=sizes.__getitem__)
+        return usable(readable(list(dict.fromkeys(examples)), self._states), self._fault)
 
-
-def _is_english(text: str) -> bool:
-    letters = "".join(plain_words(text))
-    return bool(letters) and not letters.strip(ENGLISH_LETTERS)
+    def _fault(self, example: Example) -> str | None:
+        letters = "".join(plain_words(example.text))
+        if not letters or letters.strip(ENGLISH_LETTERS):
+            return "with digits or foreign letters"
+        return None if len(self._states(example)) else "that are silent"
 
 
 def _phones(example: Example, random: np.random.Generator | None = None) -> list[int]:

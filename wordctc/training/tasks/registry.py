@@ -19,26 +19,32 @@ from wordctc.encoders.plugins import OwnEncoder, offer
 from wordctc.errors import UsageError
 from wordctc.files import AnyPath, write_text
 from wordctc.settings import build, require
-from wordctc.training import checkpoint, curves, distributed, installed, loop, summary
+from wordctc.training import distributed, installed, loop, summary
+from wordctc.training.checkpoint import CHECKPOINT, stored_progress
+from wordctc.training.curves import CURVES, EVENTS
 from wordctc.training.recipe import Recipe, differences, read_values
 from wordctc.training.speech import MISMATCHES
-from wordctc.training.switchboard_table import write_table
+from wordctc.training.switchboard import Experiment
 from wordctc.training.tasks.ctc_task import CtcRecipe, CtcTask
 from wordctc.training.tasks.fine_tune_recipe import FineTuneRecipe
 from wordctc.training.tasks.fine_tune_task import FineTuneTask
+from wordctc.training.tasks.grounding_tasks import (
+    KeywordRecipe,
+    KeywordTask,
+    TaggerRecipe,
+    TaggerTask,
+)
 from wordctc.training.tasks.isolated_task import IsolatedRecipe, IsolatedTask
-from wordctc.training.tasks.keyword_task import KeywordRecipe, KeywordTask
 from wordctc.training.tasks.multiview_task import MultiviewRecipe, MultiviewTask
 from wordctc.training.tasks.phone_task import PhoneRecipe, PhoneTask
 from wordctc.training.tasks.starting_model import HeadRecipe, with_inherited
-from wordctc.training.tasks.tagger_task import TaggerRecipe, TaggerTask
 
 log = logging.getLogger(__name__)
 
 RECIPE = "recipe.yaml"
-BESIDE_A_CHECKPOINT = (RECIPE, MISMATCHES, curves.TABLE, curves.EVENTS)  # and written before it
-# On resuming. The search's weights play no part in training, and their defaults may change.
-NEED_STEPS = re.compile(r"steps|passes|(head_)?learning_rate|bfloat16|int8")  # to have an effect
+BESIDE_A_CHECKPOINT = (RECIPE, MISMATCHES, CURVES, EVENTS)  # these are written before it
+# The keys that may change on resuming. The search's weights play no part in training.
+NEED_STEPS = re.compile(r"steps|passes|(head_)?learning_rate|bfloat16|int8")  # to take effect
 MAY_CHANGE = re.compile(rf"{NEED_STEPS.pattern}|\w+_every|device|significance|head\.decoding\..*")
 
 TASKS: dict[str, tuple[type[Recipe], Callable[[Any, Path], loop.Task]]] = {
@@ -59,32 +65,43 @@ def train(
     *,
     encoder: OwnEncoder | None = None,
 ) -> None:
-    """Train into the folder `output`, or go on with the run that it holds.
+    """Train a model, or go on with the run that a folder holds.
 
-    `recipe_file` may also be the name of an installed recipe. `overrides` are `key=value` texts.
-    Your own `encoder` takes the place of the recipe's.
+    Args:
+        recipe_file: A YAML file, or the name of an installed recipe.
+        output: The folder for the model and its checkpoint.
+        overrides: Texts like `steps=2000`, which replace the recipe's keys.
+        encoder: Your own encoder, which takes the place of the recipe's.
     """
-    recipe_file, folder = installed.recipe_file(called := recipe_file), Path(output)
     if encoder is not None:
         overrides = [*overrides, f"encoder.source={json.dumps(offer(encoder))}"]
-    values = read_values(recipe_file, overrides)
+    values = read_values(installed.recipe_file(recipe_file), overrides)
+    if values.get("task") == "switchboard":  # many runs, each in a folder of its own
+        Experiment(values, Path(output), run_task).run()
+    else:
+        run_task(values, Path(output), f"{recipe_file}: ")
+
+
+def run_task(values: dict[str, Any], folder: Path, source: str = "") -> None:
+    """Run the task that a recipe's `values` describe. `source` prefixes an error in them."""
     name = str(values.get("task", "ctc"))
-    if name == "switchboard":  # many runs, each in a folder of its own
-        write_table(values, folder, train)
-        return
-    require(name in TASKS, f"{called}: task must be one of {', '.join(TASKS)}, not {name!r}")
+    require(name in TASKS, f"{source}task must be one of {', '.join(TASKS)}, not {name!r}")
     kind, make_task = TASKS[name]
     try:
         recipe = build(kind, with_inherited(values) if issubclass(kind, HeadRecipe) else values)
     except UsageError as error:
-        raise UsageError(f"{called}: {error}") from None
-    if isinstance(recipe, HeadRecipe) and _resumes(folder):
-        recipe = replace(recipe, **migrations.resumed(read_values(folder / RECIPE), values))
+        raise UsageError(f"{source}{error}") from None
+    resumes = (folder / RECIPE).exists() and (folder / CHECKPOINT).exists()
+    began = read_values(folder / RECIPE) if resumes else {}
+    if resumes and isinstance(recipe, HeadRecipe):
+        recipe = replace(recipe, **migrations.resumed(began, values))
     resolved = json.loads(json.dumps(asdict(recipe)))  # tuples become lists, as they are read back
-    inputs = dict(_fingerprints(resolved))
-    changed = differences(read_values(folder / RECIPE), resolved) if _resumes(folder) else {}
-    _check_folder(folder, changed, inputs)
-    if _resumes(folder) and not changed and (folder / summary.NAME).exists():
+    inputs, changed = dict(_fingerprints(resolved)), differences(began, resolved)
+    if not resumes:
+        _require_unused(folder)
+    taken = _resumed_step(folder, changed, inputs) if resumes else 0
+    finished = resumes and (folder / summary.REPORT).exists()
+    if finished and not changed:
         log.info("the run has finished, so its folder is left as it is")
         summary.show(folder, name)
         return
@@ -95,15 +112,21 @@ def train(
             log.warning("only %d processes have work; raise batches_per_step", recipe.batches)
         torch.manual_seed(recipe.seed)
         task = make_task(recipe, folder)
-        if changed:
-            _check_steps_are_left(folder, changed, loop.last_step(task, recipe))
+        if isinstance(task, FineTuneTask):  # its passes may end before the recipe's steps do
+            recipe = replace(recipe, steps=task.steps)
+        keys = ", ".join(filter(NEED_STEPS.fullmatch, changed))
+        require(
+            not keys or recipe.steps > taken or (recipe.steps == taken and not finished),
+            f"{folder} has taken {taken} steps and this run ends at {recipe.steps}, so another "
+            f"{keys} would have no effect; make the run longer, or name a new folder",
+        )
         if leads := distributed.rank() == 0:
-            (folder / summary.NAME).unlink(missing_ok=True)
+            (folder / summary.REPORT).unlink(missing_ok=True)
             text = yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True)
             write_text(folder / RECIPE, text)
-        evaluation = loop.run(task, recipe, folder, inputs)
+        result = loop.run(task, recipe, folder, inputs)
         if leads:
-            summary.write(folder, evaluation)
+            summary.write(folder, result)
             summary.show(folder, name)
 
 
@@ -117,48 +140,24 @@ def _fingerprints(value: object) -> Iterator[tuple[str, str]]:
             yield value, hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _resumes(folder: Path) -> bool:
-    return (folder / RECIPE).exists() and (folder / checkpoint.NAME).exists()
+def _resumed_step(folder: Path, changed: dict[str, Any], inputs: dict[str, str]) -> int:
+    """Return the checkpoint's step, or refuse if its run had other keys or other input files."""
+    if fixed := [key for key in sorted(changed) if not MAY_CHANGE.fullmatch(key)]:
+        began = shlex.join(f"{key}={json.dumps(changed[key])}" for key in fixed)
+        advice = f"name a new folder, or go on with {began}"
+        raise UsageError(f"{folder} holds a run with another {', '.join(fixed)}; {advice}")
+    step, before = stored_progress(folder)
+    files = ", ".join(name for name, now in inputs.items() if before.get(name, now) != now)
+    require(not files, f"{files} has changed since the run in {folder} began; name a new folder")
+    return step
 
 
-def _check_steps_are_left(folder: Path, changed: dict[str, Any], last: int) -> None:
-    """Refuse a change that comes too late to do anything."""
-    taken, keys = checkpoint.stored_step(folder), ", ".join(filter(NEED_STEPS.fullmatch, changed))
-    ends_early = last == taken and not (folder / summary.NAME).exists()
-    require(
-        last > taken or ends_early or not keys,
-        f"{folder} has taken {taken} steps and this run ends at {last}, so another {keys} would "
-        "have no effect; make the run longer, or name a new folder",
-    )
-
-
-def _check_folder(folder: Path, changed: dict[str, Any], inputs: dict[str, str]) -> None:
-    """Refuse a folder that holds anything but an earlier start of this same run."""
-    if (folder / RECIPE).exists():
-        if (folder / checkpoint.NAME).exists():
-            fixed = [key for key in sorted(changed) if not MAY_CHANGE.fullmatch(key)]
-            began = shlex.join(f"{key}={json.dumps(changed[key])}" for key in fixed)
-            require(
-                not fixed,
-                f"{folder} holds a run with another {', '.join(fixed)}; "
-                f"name a new folder, or go on with {began}",
-            )
-            before = checkpoint.stored_inputs(folder)
-            files = ", ".join(
-                name for name in inputs if before.get(name, inputs[name]) != inputs[name]
-            )
-            require(
-                not files, f"{files} has changed since the run in {folder} began; name a new folder"
-            )
-            return
-        others = [
-            p
-            for p in folder.iterdir()
-            if p.name not in BESIDE_A_CHECKPOINT and not p.name.startswith(".")
-        ]
-        require(not others, f"{folder} holds a model but no checkpoint; name a new folder")
-    elif folder.exists():
-        free = folder.is_dir() and all(
-            p.name.startswith((".subwords-", MISMATCHES)) for p in folder.iterdir()
-        )
-        require(free, f"{folder} exists; name a new folder")
+def _require_unused(folder: Path) -> None:
+    """Refuse a folder that holds more than a run writes before its first checkpoint."""
+    names = [path.name for path in folder.iterdir()] if folder.is_dir() else []
+    if RECIPE in names:
+        free = all(name in BESIDE_A_CHECKPOINT or name.startswith(".") for name in names)
+        require(free, f"{folder} holds a model but no checkpoint; name a new folder")
+    else:
+        free = all(name.startswith((".subwords-", MISMATCHES)) for name in names)
+        require(free and not folder.is_file(), f"{folder} exists; name a new folder")

@@ -2,14 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from wordctc.embeddings.isolated import ISOLATED, EmbedderConfig
+from wordctc.embeddings.isolated import ISOLATED
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.head_input import head_input_dim
 from wordctc.errors import InputError, UsageError
@@ -17,32 +17,26 @@ from wordctc.files import numbered_lines
 from wordctc.model.folder import DEFAULT_MODEL, LEXICON, HeadConfig, ModelFolder
 from wordctc.model.subword_layer import Layered
 from wordctc.model.word_ctc import WordCTC
-from wordctc.nn.forward import Floats
-from wordctc.nn.rows import Rows
-from wordctc.recognition.loading import load
+from wordctc.nn.rows import SPELLING_KEYS, Rows
 from wordctc.recognition.recognizer import Recognizer
-from wordctc.settings import OneOrMore, require, require_positive
+from wordctc.settings import OneOrMore, require
 from wordctc.text.spelling import ENGLISH_LETTERS, words_of
-from wordctc.training.data import Example, encoded
-from wordctc.training.recipe import Recipe, merged
-from wordctc.training.speech import Splits
+from wordctc.training.data import Example
+from wordctc.training.recipe import BatchedRecipe, merged
 from wordctc.training.tasks.subword_task import SubwordsConfig, train_layer
 from wordctc.vocabulary.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
 DEFAULT = "default"  # stands for the shipped model, or its lexicon
-SPELLING_KEYS = ("dim", "letter_width")  # of `head`, which shape the character RNN
 
 
 @dataclass(frozen=True, kw_only=True)
-class HeadRecipe(Recipe):
+class HeadRecipe(BatchedRecipe):
     """What the tasks that train a `WordCTC` share. Sections left out are those of `init`."""
 
-    train: OneOrMore
     dev: OneOrMore = ()
     hold_out: float = 0.1  # the share of `train` that is `dev`, if none is named
-    batch_size: int = 8  # utterances
     init: str | None = None
     lexicon: str | None = None
     encoder: EncoderConfig | None = None
@@ -53,11 +47,10 @@ class HeadRecipe(Recipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_positive(self, "batch_size")
         require(self.hold_out < 1, "hold_out is a share of train, below 1")
         rows = self.head.rows if self.head else "tied"
         require(bool(self.init) or rows in ("tied", "random"), f"{rows} rows need an init model")
-        is_own = self.spelling not in (None, DEFAULT)  # an installed recipe's gives way to `init`
+        is_own = self.spelling not in (None, DEFAULT)  # `init` overrides the default spelling
         require(not (self.init and is_own), "spelling has no effect beside init")
         trained = bool(self.init or self.spelling)
         require(trained or not self.fixed_spelling, "fixed_spelling needs init or spelling")
@@ -65,6 +58,11 @@ class HeadRecipe(Recipe):
     @property
     def adapts(self) -> bool:
         return self.task == "ctc" and self.init is not None
+
+    @property
+    def saved_model(self) -> Path | None:
+        """The folder of the recogniser that `init` names; None if it names none, or an embedder."""
+        return None if not self.init or ISOLATED.is_in(Path(self.init)) else model_folder(self.init)
 
     @property
     def needs_subwords(self) -> bool:
@@ -76,10 +74,8 @@ def with_inherited(values: dict[str, Any]) -> dict[str, Any]:
     """Fill in what a recipe's sections leave out, from the model that it starts from."""
     init, spelling = values.get("init"), values.get("spelling")
     if isinstance(spelling, str) and not init:
-        donor, usual = ModelFolder(model_folder(spelling)).config.head, HeadConfig()
-        sizes = {
-            k: getattr(donor, k) for k in SPELLING_KEYS if getattr(donor, k) != getattr(usual, k)
-        }
+        donor, usual = asdict(ModelFolder(model_folder(spelling)).config.head), asdict(HeadConfig())
+        sizes = {key: donor[key] for key in SPELLING_KEYS if donor[key] != usual[key]}
         return values | {"head": merged(sizes, values.get("head") or {})} if sizes else values
     if not isinstance(init, str) or ISOLATED.is_in(Path(init)):
         return values
@@ -93,26 +89,6 @@ def with_inherited(values: dict[str, Any]) -> dict[str, Any]:
     return values | {key: merged(kept[key], values[key]) for key in kept if key in values}
 
 
-def read_speech(recipe: HeadRecipe, folder: Path, noisy: Sequence[str] = ()) -> Splits:
-    """Read the recipe's speech. If the alphabet is given, the texts are spelt out in it."""
-    speech = Splits.read(recipe.train, recipe.dev, recipe.hold_out, noisy)
-    if recipe.init and not ISOLATED.is_in(Path(recipe.init)):
-        start = load(model_folder(recipe.init), recipe.device)
-        alphabet, encoder = start.head.added.alphabet, start.encoder
-        if start.head.config.rows != "tied":  # stored rows can stand for words of any letters
-            return speech
-    elif recipe.lexicon == DEFAULT:
-        config = (recipe.encoder or EncoderConfig()).pinned()
-        alphabet, encoder = ENGLISH_LETTERS, config.open(recipe.device)
-    else:
-        return speech
-
-    def scored(examples: Sequence[Example]) -> Iterator[tuple[Example, Floats]]:
-        return ((example, frames.log_probs) for example, frames in encoded(examples, encoder))
-
-    return speech.as_said(alphabet, folder, encoder.subwords, scored)
-
-
 def starting_model(
     recipe: HeadRecipe, examples: Sequence[Example], dev: Sequence[Example], folder: Path
 ) -> tuple[WordCTC, Recognizer]:
@@ -121,7 +97,7 @@ def starting_model(
     if not said:
         raise InputError(f"no words to train on in {', '.join(recipe.train)}")
     lexicon = _read_lexicon(recipe.lexicon) if recipe.lexicon else None
-    if recipe.init is None or ISOLATED.is_in(Path(recipe.init)):
+    if recipe.saved_model is None:
         config = (recipe.encoder or EncoderConfig()).pinned()
         lexicon = _stored_first((lexicon or Lexicon.from_counts(said)).extended(said), said, recipe)
         encoder, layer, phones, updates = config.open(recipe.device), None, None, None
@@ -129,14 +105,15 @@ def starting_model(
             settings = recipe.subwords or SubwordsConfig()
             layer = train_layer(encoder, settings, recipe, examples, dev, folder)
             encoder = Layered(encoder, layer)
-            torch.manual_seed(recipe.seed)  # the same head, whether or not that stage was resumed
+            torch.manual_seed(recipe.seed)  # so that resuming that stage gives the same head
         require(bool(layer or not recipe.subwords), "subwords has no effect: the encoder has some")
         head = _new(head_input_dim(config, encoder), lexicon, recipe)
     else:
-        start = ModelFolder(model_folder(recipe.init))
+        start = ModelFolder(recipe.saved_model)
         saved, theirs, layer = WordCTC.read(start), start.config.encoder, start.layer()
         config = (recipe.encoder or theirs or EncoderConfig()).pinned()
         inputs = (theirs.input if theirs else "", config.input)
+        # A head may gain the encoder's hidden states as inputs, or lose them.
         growth = {("posteriors", "both"): 1, ("both", "posteriors"): -1}.get(inputs, 0)
         expected = replace(theirs, input=config.input) if theirs and growth else theirs
         if expected is None or config != expected.pinned():
@@ -149,9 +126,8 @@ def starting_model(
         phones, updates = start.phones(), start.updates()
     if recipe.fixed_spelling:
         _fix_spelling(head, recipe)
-    return head.to(recipe.device), Recognizer(
-        head, config, recipe.device, layer, phones, updates=updates
-    )
+    head.to(recipe.device)
+    return head, Recognizer(head, config, recipe.device, layer, phones, updates=updates)
 
 
 def _fix_spelling(head: WordCTC, recipe: HeadRecipe) -> None:
@@ -189,14 +165,12 @@ def _new(input_dim: int, lexicon: Lexicon, recipe: HeadRecipe) -> WordCTC:
         head = WordCTC(input_dim, lexicon, config)
         if recipe.spelling:
             donor = WordCTC.load(model_folder(recipe.spelling))
-            _require_same_sizes(config, donor.config, recipe.spelling)
             head.rows.spelling.start_from(donor.rows.spelling)
             head.log_scale.data.copy_(donor.log_scale)
         return head
     saved = ISOLATED.read(Path(recipe.init))
     if saved.written is None:
         raise UsageError(f"{recipe.init} has no written view; init needs a multi-view model")
-    _require_same_sizes(config, saved.config.embedder, recipe.init)
     head = WordCTC(input_dim, lexicon, replace(config, alphabet=saved.written.alphabet))
     head.rows.start_from(Rows(saved.written, "tied", ()))
     return head
@@ -205,32 +179,22 @@ def _new(input_dim: int, lexicon: Lexicon, recipe: HeadRecipe) -> WordCTC:
 def _adapted(saved: WordCTC, lexicon: Lexicon, recipe: HeadRecipe, hidden: int) -> WordCTC:
     """A head for `lexicon` with the saved weights, and so many `hidden` inputs more or fewer."""
     config = replace(recipe.head or saved.config, alphabet=saved.config.alphabet)
-    _require_same_sizes(config, saved.config, recipe.init)
     require(
         saved.rows.mode != "random" or config.rows == "random",
         f"{recipe.init} has random rows, so no embeddings to start {config.rows} rows from",
     )
     head, weights = WordCTC(saved.input_dim + hidden, lexicon, config), saved.spoken.state_dict()
+    head.rows.start_from(saved.rows)
     first = next(iter(weights))  # the input layer's, which reads `stride` frames side by side
     frames = weights[first].unflatten(1, (-1, saved.input_dim))
     weights[first] = torch.nn.functional.pad(frames, (0, hidden)).flatten(1)
     shapes = [{k: v.shape for k, v in each.items()} for each in (head.spoken.state_dict(), weights)]
-    require(
-        shapes[0] == shapes[1], f"head.network must be as in {recipe.init}: {saved.config.network}"
-    )
+    if shapes[0] != shapes[1]:
+        raise UsageError(f"head.network must be as in {recipe.init}: {saved.config.network}")
     head.spoken.load_state_dict(weights)
     head.log_scale.data.copy_(saved.log_scale)
-    head.rows.start_from(saved.rows)
     head.added = head.added.plus(saved.added)
     return head
-
-
-def _require_same_sizes(
-    config: HeadConfig, saved: HeadConfig | EmbedderConfig, name: str | None
-) -> None:
-    for key in SPELLING_KEYS:
-        ours, theirs = getattr(config, key), getattr(saved, key)
-        require(ours == theirs, f"head.{key} is {ours}, but that of {name} is {theirs}")
 
 
 def _read_lexicon(name: str) -> Lexicon:

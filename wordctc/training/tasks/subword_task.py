@@ -9,26 +9,25 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.protocol import Encoder
 from wordctc.encoders.subwords import WORD_START, Subwords
 from wordctc.metrics.wer import word_errors
 from wordctc.model.fingerprints import subword_stage_key
 from wordctc.model.stored import weights_of
 from wordctc.model.subword_layer import LayerConfig, Layered, StoredLayer
-from wordctc.model.word_ctc import BLANK, frames_needed
-from wordctc.nn.losses import ctc_loss
+from wordctc.model.word_ctc import BLANK
+from wordctc.nn.acoustic import SubwordNetwork
+from wordctc.nn.losses import ctc_loss, frames_needed
 from wordctc.nn.stored_acoustic import NetworkConfig
-from wordctc.nn.subword_network import SubwordNetwork
 from wordctc.settings import require_positive
 from wordctc.text.spelling import ENGLISH_LETTERS, words_of
 from wordctc.training import loop
-from wordctc.training.data import Batches, Example, encoded
+from wordctc.training.data import Batches, Example, encoded, usable
 from wordctc.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
-FRAME_SECONDS = 0.04  # that the default stride aims for
+FRAME_SECONDS = 0.04  # the length of an output frame, which sets the default stride
 LONGEST_PIECE = 4  # letters: longer ones are too rare in a few hours of speech
 
 
@@ -95,32 +94,24 @@ class SubwordTask:
         examples: Sequence[Example],
         dev: Sequence[Example],
     ) -> None:
-        self.encoder, self.device, self.dev = encoder, device, dev
+        self.encoder, self.device, self.dev = encoder, device, encoded(dev, encoder)
         stride = max(1, round(FRAME_SECONDS / encoder.frame_seconds))
         network = config.network or NetworkConfig(layers=3, stride=stride, dropout=0.1)
         pieces = choose_pieces([_said(example) for example in examples], config.units)
         self.config, self.subwords = LayerConfig(encoder.dim, network, pieces), Subwords(pieces, 0)
         self.module = SubwordNetwork(encoder.dim, len(pieces), network).to(device)
-        self.batches = Batches(encoder, EncoderConfig(input="hidden"), config.batch_size)
-        too_short = []
-        for example, frames in encoded(examples, encoder):
-            if len(frames) < network.stride * max(1, frames_needed(self._tokens(example))):
-                too_short.append(example.utterance.id)
-            else:
-                self.batches.add(example, len(frames))
-        self.batches.finish(too_short, "too short for their subwords")
+        examples = usable(encoded(examples, encoder), self._too_short)
+        self.batches = Batches(examples, config.batch_size, lambda e: e.frames(encoder).hidden)
 
-    def loss(self, step: int, random: np.random.Generator) -> Tensor:
+    def loss(self, number: int, random: np.random.Generator) -> Tensor:
         frames, lengths, examples = self.batches.draw(random)
         states, log_probs = self.module(frames.to(self.device), lengths)
         return ctc_loss(log_probs, states.lengths, list(map(self._tokens, examples)))
 
     def report(self) -> str:
         layered, subwords = Layered(self.encoder, self.layer()), self.subwords
-        pairs = [
-            (_said(example), subwords.greedy(layered.on(frames).log_probs))
-            for example, frames in encoded(self.dev, self.encoder)
-        ]
+        scores = ((_said(e), layered.on(e.frames(self.encoder)).log_probs) for e in self.dev)
+        pairs = [(said, subwords.greedy(log_probs)) for said, log_probs in scores]
         return f"the subword layer's own WER {word_errors(pairs).wer:.2f}%"
 
     def layer(self) -> StoredLayer:
@@ -128,6 +119,10 @@ class SubwordTask:
 
     def save(self, folder: Path) -> None:
         """Write nothing, since the layer is saved later with the word head."""
+
+    def _too_short(self, example: Example) -> str | None:
+        needed = self.config.network.stride * max(1, frames_needed(self._tokens(example)))
+        return "too short for their words" if len(example.frames(self.encoder)) < needed else None
 
     def _tokens(self, example: Example) -> list[int]:
         return self.subwords.split(_said(example))
