@@ -15,7 +15,7 @@ from rapidfuzz.distance.Levenshtein import distance
 from benchmarks.lists import Sample, read_samples
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Options, Recognizer
-from wordctc.recognizers.word_head.candidates import find_candidates, settle_starts
+from wordctc.recognizers.word_head.candidates import Candidates
 from wordctc.recognizers.word_head.weights import DecodingConfig, SearchWeights
 from wordctc.text.spelling import plain_words
 
@@ -32,9 +32,8 @@ class Tuner:
         for sample in samples:
             if scores := recognizer.word_head().scores(sample.frames):
                 rescorer = scores.rescorer if rescore else None
-                output = settle_starts(scores.output, rescorer)
-                found = find_candidates(output, self.rows, rescorer, self.weights.endings)
-                starts = [found[t] for t in found if output.start_logits[t] > 0]
+                found = Candidates(scores.output, self.rows, self.weights, rescorer)
+                starts = [each for t, each in found.at.items() if found.output.start_logits[t] > 0]
                 self.evidence.append((plain_words(sample.utterance.text or ""), starts))
 
     def lexicon_weights(self) -> SearchWeights:

@@ -5,8 +5,7 @@ from collections import defaultdict
 import pytest
 
 from wordctc.errors import UsageError
-from wordctc.recognizers.word_head.beam import beam_search
-from wordctc.recognizers.word_head.lattice import Arc, Lattice, ScoredPath, best_path
+from wordctc.recognizers.word_head.lattice import Arc, Lattice, ScoredPath, beam_search, best_path
 
 WORDS = ["a", "b", "New York"]
 

@@ -33,11 +33,12 @@ def test_subword_scores_equal_the_sum_over_every_path(seed):
     for text, start, stop in claims:
         total, frames = 0.0, log_probs[start:stop].tolist()
         for path in itertools.product(range(6), repeat=stop - start):
-            heard = PIECES.spell(unit for unit, _ in itertools.groupby(path))
-            if heard.replace(" ", "") == text.replace(" ", ""):
-                total += math.exp(
-                    sum(frame[unit] for frame, unit in zip(frames, path, strict=True))
-                )
+            chance = math.exp(sum(frame[unit] for frame, unit in zip(frames, path, strict=True)))
+            # A unit in two frames running may be held, or may be said again.
+            is_new = [{True, a != b or b == PIECES.blank} for a, b in itertools.pairwise(path)]
+            for marks in itertools.product([True], *is_new):
+                spelt = PIECES.spell(itertools.compress(path, marks))
+                total += chance * (spelt.replace(" ", "") == text.replace(" ", ""))
         expected.append(math.log(total))
     scores = Rescorer(PIECES, log_probs, np.arange(6)).scores(claims)
     assert scores == pytest.approx(expected, abs=1e-4)

@@ -15,8 +15,9 @@ from wordctc.encoders.protocol import Frames
 from wordctc.encoders.subwords import Subwords
 from wordctc.nn.forward import log_softmax, normalize
 from wordctc.nn.stored_acoustic import ChunkOutput
-from wordctc.recognizers.word_head.candidates import find_candidates
+from wordctc.recognizers.word_head.candidates import Candidates
 from wordctc.recognizers.word_head.rescoring import Rescorer
+from wordctc.recognizers.word_head.weights import SearchWeights
 from wordctc.vocabulary.compiled import CompiledWords
 
 SUBWORDS = Subwords(["<blank>", "▁is", "▁a", "s"], blank=0)
@@ -53,7 +54,8 @@ def vocabulary():
 
 def nearest(vocabulary, text, endings):
     output = ChunkOutput(vocabulary.embed([text]), np.float32([9]))
-    return max(find_candidates(output, vocabulary, None, endings)[0], key=lambda c: c.cosine).text
+    found = Candidates(output, vocabulary, SearchWeights(endings=endings))
+    return max(found.at[0], key=lambda c: c.cosine).text
 
 
 @pytest.mark.parametrize("word", ["stroller's", "shoutings"])

@@ -9,9 +9,8 @@ import pytest
 
 from wordctc.errors import InputError
 from wordctc.recognizers.word_head import arpa as arpa_reader
-from wordctc.recognizers.word_head.beam import beam_search
-from wordctc.recognizers.word_head.lattice import Arc, Lattice
-from wordctc.recognizers.word_head.ngram import UNKNOWN, NgramModel
+from wordctc.recognizers.word_head.lattice import Arc, Lattice, beam_search
+from wordctc.recognizers.word_head.ngram import VERY_RARE, NgramModel
 
 UNIGRAMS = {"<s>": (-99, -0.5), "</s>": (-1, 0), "new": (-1.5, -0.25), "york": (-2, -0.125)}
 UNIGRAMS |= {"knew": (-1.25, 0), "o'er": (-6, 0), "<unk>": (-5.5, 0)}
@@ -72,7 +71,7 @@ def test_case_and_punctuation_do_not_matter(arpa, either_reader, case):
 
 
 def test_a_model_without_unk_allows_other_words_and_prints_nothing(arpa, either_reader, capfd):
-    assert first_word(arpa(without="<unk>"), "traefik") == pytest.approx(UNKNOWN)
+    assert first_word(arpa(without="<unk>"), "traefik") == pytest.approx(VERY_RARE)
     assert capfd.readouterr() == ("", "")
 
 

@@ -24,7 +24,7 @@ import wordctc
 from benchmarks.servers import started
 from wordctc import audio
 from wordctc.recognition.decoder import WithPhones
-from wordctc.recognizers.word_head.backend import WordHead
+from wordctc.recognizers.word_head.search import WordHead
 from wordctc.server.app import build_app
 from wordctc.server.limits import Limits
 from wordctc.server.service import Service

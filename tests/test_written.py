@@ -3,14 +3,14 @@
 import math
 import string
 
+import numpy as np
 import pytest
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from wordctc import Transcript, Word, WordCTC
-from wordctc.recognizers.autoregressive import hypothesis_of
+from wordctc.recognizers.autoregressive import Token, hypothesis_of
 from wordctc.recognizers.timing import in_seconds
-from wordctc.recognizers.tokens import Token
 from wordctc.vocabulary.pronouncing import sound_the_same
 
 LETTERS = "▁" + string.printable[:94] + "éíóôçñá«»’Москва"
@@ -49,7 +49,7 @@ def decode():
     head = WordCTC.load()
 
     def run(text, entries, nats=UNSURE):
-        hypothesis = hypothesis_of(Scripted(text, nats), TOKENIZER, lambda transcript: transcript)
+        hypothesis = hypothesis_of(Scripted(text, nats), TOKENIZER)
         return head.vocabulary(entries).apply(hypothesis)
 
     return run
@@ -143,7 +143,7 @@ def test_a_boost_works_both_ways(decode):
 
 
 def test_a_word_does_not_span_a_pause_that_was_left_out():
-    times = [0.0, 0.1, 0.2, 0.3, 9.0, 9.1, 9.2, 9.3]
+    times = np.array([0.0, 0.1, 0.2, 0.3, 9.0, 9.1, 9.2, 9.3])
     words = Transcript((Word("a", 0, 2, 1.0), Word("b", 2, 3, 1.0), Word("c", 3, 8, 1.0)))
     timed = in_seconds(words, times, 0.1, (0.0, 0.05)).words
     assert [(word.start, word.end) for word in timed] == [(0.0, 0.2), (0.2, 0.35), (9.0, 9.4)]

@@ -9,7 +9,7 @@ from wordctc.alignment.greedy import GreedyChunk, GreedyWord
 from wordctc.errors import InputError
 from wordctc.text.foreign import is_foreign
 
-FEWEST_WORDS = 3  # the shortest disagreement to report, since shorter errors are common
+REPORTED_WORDS = 3  # the shortest disagreement to report, since shorter errors are common
 LEAST_AGREEMENT = 0.25  # the share that must align, of the text or the speech if that is shorter
 
 DisagreementKind = Literal["missing text", "extra text", "different text", "another language"]
@@ -62,7 +62,7 @@ def disagreements(words: Sequence[str], placements: Sequence[Placement]) -> list
         for text in _unplaced(before, after, placed):
             placed.update(text)
             written = [w for w in words[text.start : text.stop] if any(map(str.isalnum, w))]
-            if max(len(speech), len(written)) >= FEWEST_WORDS:
+            if max(len(speech), len(written)) >= REPORTED_WORDS:
                 start, end = (speech[0].start, speech[-1].end) if speech else (time, time)
                 greedy = " ".join(word.text for word in speech)
                 found.append(Disagreement(_kind(len(speech), written), start, end, text, greedy))
@@ -105,6 +105,6 @@ def _unplaced(before: int, after: int, placed: set[int]) -> Iterator[range]:
 def _kind(spoken: int, written: Sequence[str]) -> DisagreementKind:
     if is_foreign(written):
         return "another language"
-    if min(spoken, len(written)) >= FEWEST_WORDS:
+    if min(spoken, len(written)) >= REPORTED_WORDS:
         return "different text"
     return "missing text" if spoken > len(written) else "extra text"

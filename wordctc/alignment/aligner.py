@@ -18,8 +18,8 @@ from wordctc.text.wordlist import MAX_CHARACTERS, Entry
 
 # Between two anchors, the texts differ if their edit distance in letters exceeds both of these.
 MOST_EDITS, MOST_EDITS_SHARE = 12, 0.6
-FEWEST_WORDS = 4  # the fewest words in a segment, unless the segment is its whole chunk
-EDGE_WORDS = 6  # so many greedy words beyond the outer anchors may be the text, misrecognised
+SEGMENT_WORDS = 4  # the fewest words in a segment, unless the segment is its whole chunk
+OUTER_WORDS = 6  # so many greedy words beyond the outer anchors may be the text, misrecognised
 CHANCE_SHARE = 0.34  # the share of letters that unrelated words have in the same order by chance
 LEAST_LIKENESS = 0.47  # the similarity that two short texts need; 1 unrelated pair in 200 has it
 WIDEST_MARGIN = 0.4  # seconds kept beyond a segment's outer subwords, inside a chunk
@@ -59,7 +59,7 @@ class Aligner:
         near = bisect_left(self._owners, self.expected if expected is None else expected)
         greedy = ["".join(plain_words(word.text)) for word in chunk.words]
         anchors = self._index.anchors(greedy, near)
-        runs = self._runs(greedy, anchors, near) if anchors else self._misheard(greedy, near)
+        runs = self._runs(greedy, anchors, near) if anchors else self._unanchored(greedy, near)
         segments = [self._segment(chunk, *run) for run in runs]
         if segments:
             self.expected = segments[-1].words.stop
@@ -95,23 +95,23 @@ class Aligner:
 
         # A name at either end of a chunk is often misrecognised, and has no anchor beyond it.
         start, stop = runs[0]
-        before = text[max(0, start.text - 2 * EDGE_WORDS) : start.text]
+        before = text[max(0, start.text - 2 * OUTER_WORDS) : start.text]
         if (
             count := self._edge(_backwards(greedy[: start.greedy]), _backwards(before))
         ) is not None:
             word_for_word = start.text - near == start.greedy
             runs[0] = Anchor(0, near if word_for_word else start.text - count), stop
         start, stop = runs[-1]
-        after = text[stop.text : stop.text + 2 * EDGE_WORDS]
+        after = text[stop.text : stop.text + 2 * OUTER_WORDS]
         if (count := self._edge(greedy[stop.greedy :], after)) is not None:
             runs[-1] = start, Anchor(len(greedy), stop.text + count)
         # A very short run among words that differ is probably a chance match, so it is dropped.
-        runs = [(a, b) for a, b in runs if b.greedy - a.greedy >= min(len(greedy), FEWEST_WORDS)]
+        runs = [(a, b) for a, b in runs if b.greedy - a.greedy >= min(len(greedy), SEGMENT_WORDS)]
         return list(_widened(runs, greedy, text))
 
-    def _misheard(self, greedy: Sequence[str], near: int) -> list[tuple[Anchor, Anchor]]:
+    def _unanchored(self, greedy: Sequence[str], near: int) -> list[tuple[Anchor, Anchor]]:
         """Place a short chunk that has no anchor, such as a name alone, at the word `near`."""
-        count = self._edge(greedy, self._index.words[near : near + 2 * EDGE_WORDS])
+        count = self._edge(greedy, self._index.words[near : near + 2 * OUTER_WORDS])
         return [(Anchor(0, near), Anchor(len(greedy), near + count))] if count else []
 
     def _segment(self, chunk: GreedyChunk, start: Anchor, stop: Anchor) -> AlignedSegment:
@@ -140,7 +140,7 @@ class Aligner:
 
     def _edge(self, greedy: Sequence[str], text: Sequence[str]) -> int | None:
         """How many of the first words of `text` the greedy words match; None if they differ."""
-        if len(greedy) > EDGE_WORDS:
+        if len(greedy) > OUTER_WORDS:
             return None
         letters, starts = "".join(greedy), ["".join(text[:count]) for count in range(len(text) + 1)]
         fits = [LCSseq.similarity(letters, start) - CHANCE_SHARE * len(start) for start in starts]

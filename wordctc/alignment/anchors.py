@@ -14,11 +14,11 @@ from rapidfuzz.process import cdist
 
 from wordctc.nn.forward import Doubles, Ints
 
-LEAST_SIMILARITY = 0.75  # two spellings that are this similar count as the same word
-MOST_LETTERS = 6  # an anchor scores its length up to this, since short words match by chance
+SAME_WORD_SIMILARITY = 0.75  # two spellings that are this similar count as the same word
+SCORED_LETTERS = 6  # an anchor scores its length up to this, as short words match by chance
 GAP_COST, SKIP_COST = 0.5, 1.5  # in letters: for a gap between anchors, and for each word in it
 JUMP_COST = 24  # the most that a gap costs; it exceeds any phrase that two texts share by chance
-MARGIN = 40  # words, around each place that is compared
+MARGIN_WORDS = 40  # words, around each place that is compared
 OTHER_PLACES = 3
 MOST_REPEATS = 20  # a trigram that occurs more often than this does not help to locate a chunk
 
@@ -46,10 +46,10 @@ class AnchorIndex:
         columns = self._columns(greedy, expected)
         texts = [self.words[column] for column in columns]
         similarity = cdist(
-            greedy, texts, scorer=Indel.normalized_similarity, score_cutoff=LEAST_SIMILARITY
+            greedy, texts, scorer=Indel.normalized_similarity, score_cutoff=SAME_WORD_SIMILARITY
         )
         rows, found = np.nonzero(similarity)
-        letters = np.array([min(len(word), MOST_LETTERS) for word in greedy])
+        letters = np.array([min(len(word), SCORED_LETTERS) for word in greedy])
         rewards = letters[rows] * similarity[rows, found]
         return _best_chain(rows, columns[found], rewards, len(greedy), expected)
 
@@ -57,19 +57,15 @@ class AnchorIndex:
         votes = Counter[int]()
         for row, trigram in _trigrams(greedy):
             if len(places := self._places.get(trigram, ())) <= MOST_REPEATS:
-                votes.update((place - row) // MARGIN * MARGIN for place in places)
+                votes.update((place - row) // MARGIN_WORDS * MARGIN_WORDS for place in places)
         starts = [expected, *(start for start, _ in votes.most_common(OTHER_PLACES))]
-        window = np.arange(-MARGIN, len(greedy) + 2 * MARGIN)
+        window = np.arange(-MARGIN_WORDS, len(greedy) + 2 * MARGIN_WORDS)
         columns = np.unique(np.add.outer(starts, window))
         return columns[(columns >= 0) & (columns < len(self.words))]
 
 
 def _best_chain(
-    rows: Ints,
-    columns: Ints,
-    rewards: Doubles,
-    length: int,
-    expected: int,
+    rows: Ints, columns: Ints, rewards: Doubles, length: int, expected: int
 ) -> list[Anchor]:
     """The best chain among the matches (pairs,), sorted by row, of a chunk of `length` words."""
     # The small term makes a repeated passage align with its next occurrence.

@@ -2,25 +2,49 @@
 
 import csv
 import logging
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
 from wordctc.alignment.agreement import Disagreement, Placement, check_agreement, disagreements
 from wordctc.alignment.aligner import Aligner
 from wordctc.alignment.greedy import GreedyChunk, encode_greedily
-from wordctc.alignment.recordings import Transcribed
+from wordctc.corpus import audio_files
+from wordctc.corpus.audio_files import Recording
+from wordctc.corpus.ctm import name_key
 from wordctc.corpus.failures import Failures
+from wordctc.corpus.folders import walk
+from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.frame_cache import cache_name
 from wordctc.encoders.protocol import Encoder
+from wordctc.errors import InputError
 from wordctc.files import one_cell, replacing
 from wordctc.progress import track
 from wordctc.runtime.cache import cached
+from wordctc.settings import require
+from wordctc.transcript_files.plain import read_plain
+from wordctc.transcript_files.reading import SUFFIXES, read_transcript
 
 log = logging.getLogger(__name__)
+
+
+class Transcribed(NamedTuple):
+    """A recording and its written `words`, without speakers' labels, notes and markup."""
+
+    utterance: Utterance
+    words: tuple[str, ...]
+
+    @staticmethod
+    def of(utterance: Utterance) -> "Transcribed":
+        """Take the words from the text of a manifest's line."""
+        if utterance.text is None:
+            raise InputError(f"{utterance.id} has no text")
+        return Transcribed(utterance, tuple(w.text for w in read_plain(utterance.text).words))
 
 
 @dataclass(frozen=True)
@@ -37,6 +61,50 @@ class Segmentation:
             f"{self.recording.utterance.id}: {minutes:.1f} minutes in {len(self.utterances):,} "
             f"utterance(s); {len(self.disagreements):,} disagreement(s) left out"
         )
+
+
+def read_recordings(source: Path, transcript: Path | None, failures: Failures) -> list[Transcribed]:
+    """Read `source`: a manifest, or a recording or a folder with transcripts of the same names."""
+    is_manifest = source.suffix.lower() in (".jsonl", ".json")
+    several = is_manifest or source.is_dir()
+    require(not (several and transcript), "--transcript is for one recording")
+    if not several:
+        Recording.open(source)
+        transcript = transcript or _transcript(source, source.parent.iterdir())
+        return [_paired(source.name, source, transcript)]
+    recordings = []
+    if is_manifest:
+        for utterance in read_manifest(source):
+            with failures.caught():
+                recordings.append(Transcribed.of(utterance))
+        return recordings
+    namesakes = defaultdict(list)
+    for path in walk(source):
+        namesakes[path.parent, name_key(path.stem)].append(path)
+    for paths in namesakes.values():
+        if audio := _preferred(paths, audio_files.SUFFIXES):
+            with failures.caught():
+                Recording.open(audio)
+                id = audio.relative_to(source).as_posix()
+                recordings.append(_paired(id, audio, _transcript(audio, paths)))
+    return recordings
+
+
+def _paired(id: str, audio: Path, transcript: Path) -> Transcribed:
+    words = tuple(word.text for word in read_transcript(transcript).words)
+    return Transcribed(Utterance(id, audio), words)
+
+
+def _transcript(audio: Path, beside: Iterable[Path]) -> Path:
+    namesakes = (path for path in beside if name_key(path.stem) == name_key(audio.stem))
+    if not (found := _preferred(namesakes, SUFFIXES)):
+        raise InputError(f"{audio}: no transcript beside it, such as {audio.stem}.txt")
+    return found
+
+
+def _preferred(paths: Iterable[Path], suffixes: Sequence[str]) -> Path | None:
+    by_suffix = {path.suffix.lower(): path for path in paths}
+    return next((by_suffix[suffix] for suffix in suffixes if suffix in by_suffix), None)
 
 
 def cut_recording(encoder: Encoder, recording: Transcribed) -> Segmentation:
@@ -90,7 +158,7 @@ def _chunks(encoder: Encoder, whole: Utterance) -> list[GreedyChunk]:
     """The recording's greedy words. They are cached, so that a second run encodes nothing again."""
 
     def encode() -> list[GreedyChunk]:
-        blocks = track(whole.stream(), "seconds heard")
+        blocks = track(whole.stream(), "seconds encoded")
         return [chunk for _, chunk in encode_greedily(encoder, blocks, whole.offset)]
 
     stored = TypeAdapter(list[GreedyChunk])

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from itertools import accumulate, groupby
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,22 +11,70 @@ from rapidfuzz.distance import Indel
 from wordctc.alignment.agreement import Placement, agrees, check_agreement
 from wordctc.alignment.aligner import AlignedSegment, Aligner
 from wordctc.alignment.greedy import GreedyChunk, GreedyWord
-from wordctc.alignment.timeline import Times, WordTimeline
 from wordctc.text.spelling import plain_words
 
 T = TypeVar("T")
+Times = tuple[float | None, float | None]  # seconds of a start and an end
 
 REACH_SECONDS = 2.0  # the first probe for a word extends this far on either side of it
 WHOLE_SECONDS = 12.0  # a recording this short is encoded whole
 # Words this near to the edge of a probe may be cut short or misplaced.
 EDGE_SECONDS, EDGE_WORDS = 0.5, 2
-MOST_EDITS = 20  # letter edits between anchors; two recognisers may each garble a name differently
+GARBLED_EDITS = 20  # in letters, between anchors; two recognisers may garble a name differently
 FEWEST_ANCHORS = 3
 # Speech that the text lacks may match a phrase anywhere, so a distant match needs more anchors.
 FAR_WORDS, FEWEST_FAR_ANCHORS = 100, 8
 MOST_PROBES = 5  # the search for a word stops after this many, since it may never have been said
 SURVEY_SECONDS = 8.0  # enough speech to be placed anywhere in the text
 SURVEY_PROBES, SURVEY_STEP_SECONDS = 8, 60.0  # a survey's fewest probes, and their widest spacing
+DISORDER_SECONDS = 4.0  # a landmark may be this far out of order without contradicting the rest
+SLOWEST = 2  # words outside the landmarks are taken to be at most this many times slower
+
+
+class WordTimeline:
+    """Estimates when each word is said, between landmarks: places in letters with known times."""
+
+    def __init__(self, words: Sequence[str], seconds: float, given: Sequence[Times] = ()) -> None:
+        """`given` has each word's times, which may be those of its whole cue."""
+        self._letters = [0, *accumulate(len(word) + 1 for word in words)]
+        self._ends = (-1, 0.0), (self._letters[-1] + 1, seconds)
+        self._landmarks, first = [self._ends[0]], 0
+        for times, run in groupby(given):
+            stop = first + len(list(run))
+            edges = zip((self._letters[first], self._letters[stop] - 1), times, strict=True)
+            self._landmarks += [(at, min(time, seconds)) for at, time in edges if time is not None]
+            first = stop
+        self._landmarks.append(self._ends[1])
+
+    def mark(self, word: int, start: float, end: float) -> None:
+        """Record a word's times. If they contradict the landmarks, those are all forgotten."""
+        for letters, time in (self._letters[word], start), (self._letters[word + 1] - 1, end):
+            place = bisect_left(self._landmarks, (letters, 0.0))
+            (_, early), (next_letters, late) = self._landmarks[place - 1 : place + 1]
+            if early - DISORDER_SECONDS < time < late + DISORDER_SECONDS:
+                self._landmarks[place : place + (next_letters == letters)] = [(letters, time)]
+            else:
+                self._landmarks = [self._ends[0], (letters, time), self._ends[1]]
+
+    def start_of(self, word: int) -> float:
+        return self._time_at(self._letters[word])
+
+    def end_of(self, word: int) -> float:
+        return max(self.start_of(word), self._time_at(self._letters[word + 1] - 1))
+
+    def word_at(self, time: float) -> int:
+        return bisect_left(range(len(self._letters) - 1), time, key=self.start_of)
+
+    def _time_at(self, letters: int) -> float:
+        place = bisect_left(self._landmarks, (letters, 0.0))
+        (a, early), (b, late) = self._landmarks[place - 1 : place + 1]
+        pace = (late - early) / (b - a)  # seconds a letter
+        if len(self._landmarks) > 3 and place in (1, len(self._landmarks) - 1):
+            # The recording may begin long before the text does, or go on long after it.
+            (first, start), (last, end) = self._landmarks[1], self._landmarks[-2]
+            if 0 < SLOWEST * (known := (end - start) / (last - first)) < pace:
+                pace = known
+        return late - pace * (b - letters) if place == 1 else early + pace * (letters - a)
 
 
 class Located(NamedTuple, Generic[T]):
@@ -50,7 +99,7 @@ class Prober(Generic[T]):
         """Errors start with `name`. `given` has any known word times; wrong ones only slow it."""
         self.timeline = WordTimeline(words, seconds, given)
         self._name, self._words, self._seconds, self._encode = name, words, seconds, encode
-        self._aligner = Aligner(words, MOST_EDITS)
+        self._aligner = Aligner(words, GARBLED_EDITS)
         self._placements, self._is_checked = list[Placement](), False
         self._waiting: list[int] = []
 

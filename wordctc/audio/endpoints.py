@@ -13,7 +13,7 @@ from wordctc.audio.timeline import SAMPLE_RATE, Samples
 
 STEP_TICKS = 10  # decisions are this far apart, so they do not depend on the size of the blocks
 PAUSE_TICKS = 50
-LONGEST_TICKS = 1500
+PHRASE_TICKS = 1500  # the longest phrase
 LOOKAHEAD_TICKS = 100  # the least audio that follows a cut which is made without a pause
 CONTRAST_DB = 10.0  # audio with a smaller range of levels is taken for background noise
 DEEPEST_DB = 60.0  # the range is limited to this, or digital silence would stretch it
@@ -43,7 +43,7 @@ class Endpointer:
         self._held: Samples = np.zeros(0, np.float32)
         self._start = 0  # samples before `_held`
         self._examined = 0  # ticks of `_held`
-        self.has_sound = False  # whether anything in `_held` stands out from the background
+        self.has_signal = False  # whether anything in `_held` stands out from the background
 
     @property
     def open(self) -> Phrase:
@@ -70,20 +70,20 @@ class Endpointer:
         level = decibels(ticks, 5)
         peak = level.max()
         floor = max(level.min(), peak - DEEPEST_DB, SILENT_DB)
-        self.has_sound = bool(peak - floor >= CONTRAST_DB)
+        self.has_signal = bool(peak - floor >= CONTRAST_DB)
         quiet = level[: max(0, len(ticks) - self._lookahead)] < floor + QUIET_SHARE * (peak - floor)
-        if self.has_sound and quiet[-PAUSE_TICKS:].all() and not quiet.all():
+        if self.has_signal and quiet[-PAUSE_TICKS:].all() and not quiet.all():
             pause = self.open.chunk[len(quiet) - PAUSE_TICKS : len(quiet)]
             if pause.peak < peak - SPEECH_DB or not pause.is_speech:
                 return len(quiet) - PAUSE_TICKS // 2
-        is_long = len(ticks) + STEP_TICKS > LONGEST_TICKS
+        is_long = len(ticks) + STEP_TICKS > PHRASE_TICKS
         return quietest_tick(ticks, LOOKAHEAD_TICKS) if is_long else None
 
     def _cut(self, stop: int, reach: int) -> Phrase:
         phrase = self._phrase(stop, reach)
         self._held, self._start = self._held[stop:], self._start + stop
         self._examined = (reach - stop) // TICK
-        self.has_sound = self._examined > PAUSE_TICKS  # a guess, until the rest is examined
+        self.has_signal = self._examined > PAUSE_TICKS  # a guess, until the rest is examined
         return phrase
 
     def _phrase(self, stop: int, reach: int) -> Phrase:

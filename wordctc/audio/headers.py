@@ -20,7 +20,7 @@ MATROSKA = b"\x1a\x45\xdf\xa3"  # WebM starts so too
 MATROSKA_MEDIA = (b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75", b"\xa3", b"\xa0")
 HEADER_BYTES = 8192
 PIPED_WAV_BYTES = 0x7FFF0000  # a program that cannot seek back writes this size or more
-SLACK_SECONDS = 0.5  # by which a complete track may fall short of its stated duration
+SHORTFALL_SECONDS = 0.5  # by which a complete track may fall short of its stated duration
 
 
 def refuse_shorten(path: Source) -> None:
@@ -57,7 +57,7 @@ def is_cut_short(
     if missing_bytes(path):
         return True
     name, unit = container.format.name, track.time_base or 0
-    reached = end - (track.start_time or 0) * unit + SLACK_SECONDS
+    reached = end - (track.start_time or 0) * unit + SHORTFALL_SECONDS
     # Only these state a duration. For the others FFmpeg guesses one from the size of the file.
     stated = name.startswith(("flac", "mov", "matroska"))
     # A Matroska track has no duration of its own, and FFmpeg may give it the video's.

@@ -24,7 +24,7 @@ EVEN_DB = 5.0  # one speaker's words often differ by this much, so it is left al
 QUIETER_DB, QUIETER_TICKS = 9.0, 40  # so much voice, so far below the rest, is amplified
 MOST_GAIN_DB = 20.0
 BANG_DB = 20.0  # a noise this far above the loud syllables is a bang
-PAUSE_TICKS = 12  # a passage can start only after this long without voice
+UNVOICED_TICKS = 12  # a passage can start only after this long without voice
 RAISED_DB = -20.0  # the peak that very quiet speech is brought to
 TOO_QUIET_DB = -40.0  # with a lower peak, the weaker bands fall under the floor of the features
 SYLLABLE_TICKS = 6
@@ -146,7 +146,7 @@ def _partition(spans: NDArray[np.intp], levels: Doubles, least_voice: int) -> li
     sums, squares, voiced = (
         np.concatenate([[0], np.cumsum(each)]) for each in (levels, levels**2, np.diff(spans))
     )
-    after_pause = np.concatenate([[True], spans[1:, 0] - spans[:-1, 1] >= PAUSE_TICKS])
+    after_pause = np.concatenate([[True], spans[1:, 0] - spans[:-1, 1] >= UNVOICED_TICKS])
     costs, starts = np.zeros(count + 1), np.zeros(count + 1, int)
     for stop in range(1, count + 1):
         means = (sums[stop] - sums[:stop]) ** 2 / np.arange(stop, 0, -1)

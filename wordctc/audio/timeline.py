@@ -11,7 +11,12 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from wordctc.audio.containers import chosen_track, opened
-from wordctc.audio.headers import SLACK_SECONDS, is_cut_short, lacks_last_ogg_page, next_ogg_link
+from wordctc.audio.headers import (
+    SHORTFALL_SECONDS,
+    is_cut_short,
+    lacks_last_ogg_page,
+    next_ogg_link,
+)
 from wordctc.audio.sources import Source
 from wordctc.errors import AudioError, TruncatedAudioError
 
@@ -20,8 +25,8 @@ log = logging.getLogger(__name__)
 SAMPLE_RATE = 16_000
 JITTER_SECONDS = 0.1  # timestamps that are this near to the count of samples are ignored
 RESTART_SECONDS = 1.0  # a clock that goes back this far has restarted, as where files are joined
-GAP_SECONDS = 3600.0  # a clock that leaps further is taken to be wrong
-GAPS_SECONDS = 24 * 3600.0  # the most silence that a file's gaps can add up to
+LEAP_SECONDS = 3600.0  # a clock that leaps further is taken to be wrong
+ALL_GAPS_SECONDS = 24 * 3600.0  # the most silence that a file's gaps can add up to
 LOST_SECONDS = 1.0  # more damage than this is a failure
 # These have no timestamps. FFmpeg makes some up, which are right only at the first sample rate.
 BARE_FORMATS = ("aac", "ac3", "dts", "eac3", "loas", "mp3")
@@ -66,7 +71,7 @@ class Timeline:
                 self._move_to(due)
             first_rate, gap = first_rate or frame.sample_rate, due - self._seconds
             made_up = is_bare and frame.sample_rate != first_rate
-            longest = min(GAP_SECONDS, GAPS_SECONDS - self._silence)
+            longest = min(LEAP_SECONDS, ALL_GAPS_SECONDS - self._silence)
             if made_up or not -RESTART_SECONDS < gap < longest:
                 zero += gap
             elif gap > JITTER_SECONDS:
@@ -128,7 +133,7 @@ class Timeline:
             self._lost += float((packet.duration or 0) * (packet.time_base or 0))
 
     def _fill(self, seconds: float, channels: int) -> Iterator[Samples]:
-        if self._resampler and seconds > SLACK_SECONDS and not self._is_amr():
+        if self._resampler and seconds > SHORTFALL_SECONDS and not self._is_amr():
             self._gaps.append(self._seconds)
         yield from self._resampled(None)
         self._seconds, self._silence = self._seconds + seconds, self._silence + seconds

@@ -9,8 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from wordctc.audio.envelopes import TICK, Doubles, Marks, around, runs
 from wordctc.audio.timeline import Samples
 
-WINDOW = 512  # samples
-SHORTEST_TICKS = 60  # a clip cut closely around one vowel would look steady
+FFT_SAMPLES = 512
+STEADY_TICKS = (
+    60  # nothing shorter is tested, as a clip cut closely around one vowel would look steady
+)
 CLICK_TICKS = 4  # the window spreads a click over this many ticks
 SMEAR_TICKS = 7  # power is summed over this many, to find a change that lasts
 PROMINENT = 16.0  # times a frequency's median power; noise gets there in one bin of 65,000
@@ -19,14 +21,15 @@ TONES = 2  # the most that play at once, as on a telephone's keypad
 TONE_BINS = 2  # a tone spreads over this many bins on each side of its own
 TONE_SHARE = 0.99  # in a pure signal, the tones have this share of the prominent power
 HELD = 0.88  # the least ratio between the peaks of a tone that keeps its level
+HANN = np.hanning(FFT_SAMPLES).astype(np.float32)  # in float64 the FFT would take twice as long
 
 
 def is_steady(ticks: Samples) -> bool:
     """Whether (ticks, TICK) holds only an unchanging background, and tones of even level."""
-    if len(ticks) < SHORTEST_TICKS:
+    if len(ticks) < STEADY_TICKS:
         return False
-    padded = np.pad(ticks.ravel(), (WINDOW - TICK) // 2)
-    spectra = np.fft.rfft(sliding_window_view(padded, WINDOW)[::TICK] * np.hanning(WINDOW))
+    padded = np.pad(ticks.ravel(), (FFT_SAMPLES - TICK) // 2)
+    spectra = np.fft.rfft(sliding_window_view(padded, FFT_SAMPLES)[::TICK] * HANN)
     power = np.square(np.abs(spectra))  # (ticks, frequencies)
     ranked = np.sort(power.T.copy())  # which is faster than `median`
     median = (ranked[:, (len(power) - 1) // 2] + ranked[:, len(power) // 2]) / 2

@@ -96,8 +96,7 @@ def long(
     device: Device = "cpu",
 ) -> None:
     """From long recordings with untimed transcripts: a file, a folder or a manifest."""
-    from wordctc.alignment.cutting import cut_recordings, write_disagreements
-    from wordctc.alignment.recordings import read_recordings
+    from wordctc.alignment.cutting import cut_recordings, read_recordings, write_disagreements
     from wordctc.encoders.config import EncoderConfig
     from wordctc.runtime.devices import check_device
 

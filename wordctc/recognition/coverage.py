@@ -11,7 +11,7 @@ from wordctc.audio.levels import BRIEF_TICKS, SYLLABLE_TICKS, has_pitch
 from wordctc.audio.tones import holds_level
 from wordctc.text.transcript import Word
 
-SLACK_SECONDS = 0.3  # audio this near to a word may belong to it
+NEAR_SECONDS = 0.3  # audio this near to a word may belong to it
 LETTER_SECONDS = 0.15  # the time that a letter takes in very slow speech
 PAUSE_SECONDS = 0.5  # words with such a pause on each side are checked as one group
 # A recogniser may be confident of a text this short in a noise, but doubts any longer one.
@@ -35,8 +35,8 @@ def gaps(chunk: Chunk, words: Sequence[Word], is_alone: bool, last: Word | None)
     ends = [_latest_end(last) if last else -math.inf, *map(_latest_end, words)]
     starts = [*(word.start for word in words), math.inf]
     for end, start in zip(ends, starts, strict=True):
-        if chunk.between(end + SLACK_SECONDS, start - SLACK_SECONDS).is_speech:
-            gap = chunk.between(end, start).from_pause_to_pause(SLACK_SECONDS) if words else chunk
+        if chunk.between(end + NEAR_SECONDS, start - NEAR_SECONDS).is_speech:
+            gap = chunk.between(end, start).from_pause_to_pause(NEAR_SECONDS) if words else chunk
             if len(gap.times) < len(chunk.times) or not is_alone:
                 yield gap
 
@@ -44,7 +44,7 @@ def gaps(chunk: Chunk, words: Sequence[Word], is_alone: bool, last: Word | None)
 def _latest_end(word: Word) -> float:
     """A decoder may stretch a word over the speech that it skipped, so its letters limit it."""
     spelt = word.text.isascii() and not any(map(str.isdigit, word.text))
-    longest = SLACK_SECONDS + LETTER_SECONDS * len(word.text) if spelt else math.inf
+    longest = NEAR_SECONDS + LETTER_SECONDS * len(word.text) if spelt else math.inf
     return min(word.end, word.start + longest)
 
 

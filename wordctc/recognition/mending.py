@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from wordctc import audio
 from wordctc.alignment.greedy import GreedyChunk, encode_greedily, subwords_of
-from wordctc.alignment.probing import EDGE_WORDS, Located, Prober
-from wordctc.alignment.timeline import Times, WordTimeline
+from wordctc.alignment.probing import EDGE_WORDS, Located, Prober, Times, WordTimeline
 from wordctc.audio.sources import reopenable
 from wordctc.corpus.audio_files import Recording
 from wordctc.corpus.utterance import Utterance

@@ -36,8 +36,8 @@ from wordctc.recognition.streaming import Session
 from wordctc.recognition.teaching import Clip, taught_entry
 from wordctc.recognizers.backend import Backend
 from wordctc.recognizers.published import backend_for
-from wordctc.recognizers.word_head.backend import WordHead
 from wordctc.recognizers.word_head.ngram import NgramModel
+from wordctc.recognizers.word_head.search import WordHead
 from wordctc.runtime.concurrency import Lazy
 from wordctc.settings import require
 from wordctc.text.languages import Language

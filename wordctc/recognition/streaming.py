@@ -78,11 +78,11 @@ class Session:
         converted, began = self._converter.feed(samples), perf_counter()
         self._lag = max(0.0, self._lag - len(converted) / SAMPLE_RATE)
         updates = self._final(self._endpointer.feed(converted))
-        if not self._endpointer.has_sound:
+        if not self._endpointer.has_signal:
             updates += self._released(self._endpointer.open.stop - EARLY_SECONDS)
         if provisional and updates and self._held.words:
             updates.append(Update(self._held.words))
-        if provisional and not self._lag and self._endpointer.has_sound:
+        if provisional and not self._lag and self._endpointer.has_signal:
             updates += self._provisional(self._endpointer.open)
         self._lag += perf_counter() - began
         return updates

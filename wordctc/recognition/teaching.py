@@ -23,7 +23,7 @@ Stretch = tuple[AnyPath, float, float]  # a recording, and the seconds of the wo
 Clip = AnyPath | bytes | BinaryIO | ArrayLike | Stretch | Utterance
 
 MAX_CLIPS = 100
-MAX_SECONDS = 15.0  # the longest clip, including its silence
+CLIP_SECONDS = 15.0  # the longest clip, including its silence
 CONTEXT_SECONDS = 5.0  # the audio that is encoded on each side of a stretch
 
 
@@ -77,15 +77,15 @@ def _read(clip: Any, number: int, sample_rate: int | None) -> _ReadClip:
         return _ReadClip(clip.id, around.read(), start, end)
 
     if isinstance(clip, Utterance):
-        name, samples = clip.id, replace(clip, duration=MAX_SECONDS + 1).read()
+        name, samples = clip.id, replace(clip, duration=CLIP_SECONDS + 1).read()
     else:
         source = audio.source_of(clip, sample_rate if is_array(clip) else None)
         name = f"clip {number}" if is_array(clip) else str(source)
-        samples = audio.read(source, 0.0, MAX_SECONDS + 1)
+        samples = audio.read(source, 0.0, CLIP_SECONDS + 1)
     _refuse_length(name, len(samples) / audio.SAMPLE_RATE)
     return _ReadClip(name, samples)
 
 
 def _refuse_length(name: str, seconds: float) -> None:
-    if seconds > MAX_SECONDS:
-        raise InputError(f"{name}: over {MAX_SECONDS:g} s long; give the word's start and end")
+    if seconds > CLIP_SECONDS:
+        raise InputError(f"{name}: over {CLIP_SECONDS:g} s long; give the word's start and end")

@@ -1,1 +1,1 @@
-"""The back ends: each gives the words of a chunk as it hears them, with no word list."""
+"""The back ends: each gives the words of a chunk that it recognises with no word list."""

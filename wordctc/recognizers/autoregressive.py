@@ -3,9 +3,10 @@
 An added word is scored by forcing its tokens through the decoder in place of the decoder's own.
 """
 
+import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -16,17 +17,26 @@ from tokenizers import Tokenizer
 from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.nn.forward import Ints
 from wordctc.recognizers.timing import in_seconds
-from wordctc.recognizers.tokens import OPENERS, Token, words_of_tokens
 from wordctc.runtime.concurrency import Lazy
 from wordctc.text.languages import Language
-from wordctc.text.transcript import Transcript
+from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.hypothesis import Hypothesis, Rewording
 
+OPENERS = ("▁", "Ġ")  # how sentencepiece and byte-level BPE write the space before a word
 BATCH = 128  # continuations at a time; each needs scores for the whole vocabulary
 
 FOLLOWING_TOKENS = 2  # forced after an entry, so that it cannot leave some audio unexplained
 GIVE_UP_NATS = -30.0  # forcing stops when an entry is this far behind the decoder's own words
 SLACK_NATS = 4.0  # forcing may score the decoder's own words at most this much below decoding
+
+
+class Token(NamedTuple):
+    """A token that covers the frames from `start` to just before `stop`."""
+
+    id: int
+    start: int
+    stop: int
+    nats: float  # its log-probability
 
 
 class Decoding(Protocol):
@@ -117,19 +127,41 @@ class Autoregressive:
         self.decoder()
 
     def recognize(self, frames: Frames, language: Language) -> Hypothesis:
-        times, step = frames.times.tolist(), self.encoder.frame_seconds
-        timed = partial(in_seconds, times=times, step=step, shift=self._shift)
-        return hypothesis_of(self.decoder()(frames, language), self.tokenizer, timed)
+        found = hypothesis_of(self.decoder()(frames, language), self.tokenizer)
+        timing = frames.times, self.encoder.frame_seconds, self._shift
+        return replace(found, transcript=in_seconds(found.transcript, *timing))
 
 
-def hypothesis_of(
-    decoding: Decoding, tokenizer: Tokenizer, timed: Callable[[Transcript], Transcript]
-) -> Hypothesis:
-    """Turn a decoded chunk into a `Hypothesis`. `timed` converts frame numbers to seconds."""
-    words, edges = words_of_tokens(decoding.tokens, tokenizer)
+def hypothesis_of(decoding: Decoding, tokenizer: Tokenizer) -> Hypothesis:
+    """Turn a decoded chunk into a `Hypothesis`, whose words' times are frame numbers."""
+    words, edges = _words_of(decoding.tokens, tokenizer)
     score = sum(token.nats for token in decoding.tokens)
-    transcript = timed(Transcript(tuple(words), score, language=decoding.language))
+    transcript = Transcript(tuple(words), score, language=decoding.language)
     return Hypothesis(transcript, cased=True, force=_Forcing(decoding, tokenizer, edges))
+
+
+def _words_of(tokens: Sequence[Token], tokenizer: Tokenizer) -> tuple[list[Word], list[int]]:
+    """Group tokens into words, whose times are frame numbers.
+
+    It also returns the index of each word's first token, followed by the number of tokens.
+    """
+    pieces = (tokenizer.id_to_token(token.id) or "" for token in tokens)
+    opening = (i for i, piece in enumerate(pieces) if piece.startswith(OPENERS))
+    words, edges = list[Word](), list[int]()
+    for first, stop in pairwise(dict.fromkeys([0, *opening, len(tokens)])):
+        own = tokens[first:stop]
+        if text := " ".join(tokenizer.decode([token.id for token in own]).split()):
+            # Punctuation is emitted in the pause after a word, so its time and score are left out.
+            said = [token for token in own if _is_said(tokenizer.decode([token.id]))] or own
+            confidence = math.exp(sum(token.nats for token in said))
+            words.append(Word(text, said[0].start, said[-1].stop, confidence))
+            edges.append(first)
+    return words, [*edges, len(tokens)]
+
+
+def _is_said(text: str) -> bool:
+    # A token that holds only some of a letter's bytes decodes to U+FFFD.
+    return any(letter.isalnum() or letter == "\ufffd" for letter in text)
 
 
 class _TokenContest(NamedTuple):

@@ -25,7 +25,7 @@ class GreedyCtc:
     def recognize(self, frames: Frames, language: Language) -> Hypothesis:
         assert self.encoder.subwords
         found = greedy_hypothesis(self.encoder.subwords, frames.log_probs)
-        timing = frames.times.tolist(), self.encoder.frame_seconds, CTC_SHIFT
+        timing = frames.times, self.encoder.frame_seconds, CTC_SHIFT
         return replace(found, transcript=in_seconds(found.transcript, *timing))
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from wordctc.encoders.protocol import Frames
 from wordctc.nn.forward import Doubles, Floats, Ints, linear, log_softmax, lstm_step, under
-from wordctc.recognizers.tokens import Token
+from wordctc.recognizers.autoregressive import Token
 from wordctc.runtime.hub import Tensors, locate, read_settings, read_tokenizer
 from wordctc.text.languages import UNKNOWN, Language, scripts
 

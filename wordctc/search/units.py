@@ -27,7 +27,7 @@ from wordctc.model.stored import weights_of
 from wordctc.nn.forward import Doubles
 from wordctc.recognition.recognizer import Recognizer
 from wordctc.recognizers.word_head.candidates import settle_starts
-from wordctc.text.transcript import Word
+from wordctc.text.transcript import Transcript, Word
 
 SLIDING_SECONDS = (0.35, 0.5, 0.7, 1.0)
 HOPS_PER_WINDOW = 6
@@ -70,7 +70,8 @@ class WordSegmenter:
         if not (starts := np.flatnonzero(output.start_logits > 0).tolist()):
             return Units.join([], self.embedder.dim)
         bounds = list(pairwise([*starts, len(output.parts)]))
-        times = [scores.times(Word("", first, stop, 1.0)) for first, stop in bounds]
+        timed = scores.timed(Transcript(tuple(Word("", *bound, 1.0) for bound in bounds)))
+        times = [(word.start, word.end) for word in timed.words]
         spellings = [scores.rescorer.own_spelling(*b) if scores.rescorer else "" for b in bounds]
         vectors = torch.from_numpy(output.word_sums()[starts])
         return Units(vectors, torch.tensor(times, dtype=torch.float64), spellings)

@@ -12,8 +12,7 @@ from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
-from wordctc.alignment.cutting import cut_recording
-from wordctc.alignment.recordings import Transcribed
+from wordctc.alignment.cutting import Transcribed, cut_recording
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.subwords import Subwords

@@ -105,6 +105,14 @@ class TextScorer:
         inner = (reached * np.exp(leaving - scales[1])).sum(axis=0)
         return np.log(inner + TINY) + scales[0] + scales[1] - total
 
+    def scores_alone(self, graphs: Sequence[UnitGraph], spans: Ints) -> Doubles:
+        """The log-probability of each graph in its own span (graphs, 2) of frames, with no text."""
+        lengths = spans[:, 1] - spans[:, 0]
+        frames = spans[:, 0] + np.arange(lengths.max() + 1)[:, None]
+        blanks = self._probabilities[:, self._blank].take(frames[:-1], mode="clip")
+        entering = np.vstack([np.ones(len(graphs)), blanks.cumprod(axis=0)])
+        return np.log(self._through(graphs, frames, entering)[lengths, range(len(graphs))] + TINY)
+
     @cached_property
     def _edges(self) -> tuple[Doubles, Doubles, float]:
         """(T + 1, words + 1) twice: the log-probability of the words before each edge in the

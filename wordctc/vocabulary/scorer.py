@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordctc.encoders.subwords import WORD_START, Subwords
+from wordctc.nn.forward import Floats
 from wordctc.text.foreign import foreign_odds
 from wordctc.text.phones import Phones
 from wordctc.vocabulary.ctc_graphs import ANYTHING, NOTHING, Substitution, TextScorer, UnitGraph
@@ -84,12 +85,7 @@ class Scorer:
         """
         spoken, layers = [term.spoken for term in self.text.terms], {}
         if self.hypothesis.posteriors:
-            subwords, log_probs = self.hypothesis.posteriors
-            scores = np.exp(np.maximum(log_probs, SUBWORD_FLOOR_NATS), dtype=float)
-            if WORD_START in subwords.ids:  # where words begin is not held against a text
-                scores[:, subwords.blank] += scores[:, subwords.ids[WORD_START]]
-            words = [_splits(subwords, each) for each in spoken]
-            layers["subword"] = TextScorer(scores, subwords.blank, words, SLACK_STEPS)
+            layers["subword"] = subword_scorer(*self.hypothesis.posteriors, spoken)
         if self.hypothesis.phones and not self.is_foreign:  # they are English phones
             scores = np.exp(np.maximum(self.hypothesis.phones(), PHONE_FLOOR_NATS), dtype=float)
             # Only the recognised words get the benefit of an accent, so it never favours an entry.
@@ -112,7 +108,7 @@ class Scorer:
             ]
         assert self.hypothesis.posteriors
         subwords = self.hypothesis.posteriors.subwords
-        return [[_splits(subwords, text) for text in each.readings] for each in alternatives]
+        return [[subword_splits(subwords, text) for text in each.readings] for each in alternatives]
 
     def _forced(self, alternatives: Sequence[Alternative]) -> list[Score]:
         """Each is tried as it was typed, and as it is said in the case of the recognised words."""
@@ -164,8 +160,17 @@ def _better_left_out(layers: Collection[TextScorer], count: int, gone: set[int])
     return {places[i] for i in is_peak.nonzero()[0]}
 
 
+def subword_scorer(subwords: Subwords, log_probs: Floats, texts: Sequence[str] = ()) -> TextScorer:
+    """The scorer of `texts` against a subword layer's `log_probs` (T, subwords)."""
+    scores = np.exp(np.maximum(log_probs, SUBWORD_FLOOR_NATS), dtype=float)
+    if WORD_START in subwords.ids:  # where words begin is not held against a text
+        scores[:, subwords.blank] += scores[:, subwords.ids[WORD_START]]
+    words = [subword_splits(subwords, text) for text in texts]
+    return TextScorer(scores, subwords.blank, words, SLACK_STEPS)
+
+
 @lru_cache(maxsize=20_000)
-def _splits(subwords: Subwords, text: str) -> UnitGraph:
+def subword_splits(subwords: Subwords, text: str) -> UnitGraph:
     """Every split of the text's letters into subwords. A letter that none has may be anything."""
     letters = text.replace(" ", "")
     if not all(letter in subwords.by_letters for letter in letters):

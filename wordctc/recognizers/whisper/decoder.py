@@ -10,7 +10,7 @@ from torch import Tensor
 from wordctc.encoders.protocol import Frames
 from wordctc.errors import InputError
 from wordctc.nn.forward import Floats, Ints
-from wordctc.recognizers.tokens import OPENERS, Token
+from wordctc.recognizers.autoregressive import OPENERS, Token
 from wordctc.recognizers.whisper.language import choose_language, first_change
 from wordctc.recognizers.whisper.network import DecoderStep, Past, WhisperNetwork, token_starts
 from wordctc.text.languages import UNKNOWN, Language

@@ -20,7 +20,7 @@ import numpy as np
 
 from wordctc.errors import InputError
 
-History = tuple[int, ...]  # the numbers of the last words, oldest first
+Ngram = tuple[int, ...]  # the numbers of some words, oldest first
 
 MAX_NGRAMS = 50_000_000  # 16 bytes each once read, and twice that while an order is sorted
 MAX_LINE_BYTES = 65_536
@@ -49,7 +49,7 @@ class _Order:
         self.keys = np.asarray(keys)[ranked].data
         self.weights: Any = np.asarray(weights).reshape(-1, 2)[ranked].ravel().data
 
-    def find(self, ngram: History) -> tuple[float, float] | None:
+    def find(self, ngram: Ngram) -> tuple[float, float] | None:
         """Its log10 probability and back-off weight."""
         place = bisect_left(self.keys, key := hash(ngram))
         if place == len(self.keys) or self.keys[place] != key:
@@ -76,10 +76,10 @@ class ArpaModel:
     def words(self) -> list[bytes]:
         return list(self._numbers)
 
-    def start(self) -> History:
+    def start(self) -> Ngram:
         return self._kept((self._numbers[b"<s>"],))
 
-    def _score(self, history: History, word: str) -> tuple[float, History]:
+    def _score(self, history: Ngram, word: str) -> tuple[float, Ngram]:
         """The word's score, and the history after it."""
         ngram, backoff = (*history, self._number(word)), 0.0
         for length in range(len(ngram), 0, -1):
@@ -92,7 +92,7 @@ class ArpaModel:
     def _number(self, word: str) -> int:
         return self._numbers.get(word.encode(errors="replace"), _UNKNOWN)
 
-    def _kept(self, ngram: History) -> History:
+    def _kept(self, ngram: Ngram) -> Ngram:
         return ngram[len(ngram) >= self.order :]
 
 

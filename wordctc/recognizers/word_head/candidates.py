@@ -1,7 +1,7 @@
 """Where words may start, and the lexicon's few best words at each such frame."""
 
 import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -16,14 +16,14 @@ from wordctc.recognizers.word_head.weights import SearchWeights
 from wordctc.text.english import inflections
 from wordctc.text.numbers import ROMAN, numbers_in
 from wordctc.text.spelling import UNKNOWN
-from wordctc.vocabulary.tables import RowTable, RowTables
+from wordctc.vocabulary.tables import RowTables
 
-LEAST_PROBABILITY = 0.1  # that a word starts; a frame with less gets no candidates
+POSSIBLE_START = 0.1  # a frame with a lower probability that a word starts gets no candidates
 WITHIN_NATS = 7.0  # of the best row; neither the prior nor rescoring can close a wider gap
 SO_FAR = SearchWeights(head=0.5, rarity=1.0, unlisted=2.0)  # a rough score, before rescoring
 BEHIND_NATS = 2.0  # a candidate this far below the subword layer's own spelling is not rescored
 RESTORED_NATS = 2.0  # a doubtful word must win by this margin, which becomes its start's log odds
-FITTING_COSINE, BEST_STEMS = 0.955, 4
+FITTING_COSINE, BEST_STEMS = 0.955, 4  # under that cosine, so many words are tried with endings
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,9 @@ class Candidate:
         return acoustic - weights.rarity * self.rarity - (0.0 if self.listed else weights.unlisted)
 
 
+ByFrame = dict[int, list[Candidate]]
+
+
 def settle_starts(output: ChunkOutput, rescorer: Rescorer | None) -> ChunkOutput:
     """Move each word's start probability to a single frame, where it is spread over several."""
     probabilities = np.exp(-np.logaddexp(0, -output.start_logits, dtype=float))
@@ -64,7 +67,7 @@ def settle_starts(output: ChunkOutput, rescorer: Rescorer | None) -> ChunkOutput
         allowed, held = rescorer.openings
         probabilities = np.minimum(_gathered(probabilities, held), _gathered(allowed, held))
     # A start that is spread over two frames would lose to the blank at both.
-    doubtful = (probabilities > LEAST_PROBABILITY) & (probabilities <= 0.5)
+    doubtful = (probabilities > POSSIBLE_START) & (probabilities <= 0.5)
     probabilities = _gathered(probabilities, np.append(False, doubtful[1:] & doubtful[:-1]))
     return output._replace(start_logits=_logits(probabilities, 1e-9))
 
@@ -82,30 +85,151 @@ def _gathered(probabilities: Doubles, follows: NDArray[np.bool_]) -> Doubles:
     return np.array(values)
 
 
-def find_candidates(
-    output: ChunkOutput,
-    tables: RowTables,
-    rescorer: Rescorer | None,
-    endings: bool,
-    frames: Sequence[int] = (),
-) -> dict[int, list[Candidate]]:
-    """The few best words at each of `frames`, which by default are all where a word may start."""
-    frames = (
-        list(frames) or np.flatnonzero(sigmoid(output.start_logits) > LEAST_PROBABILITY).tolist()
-    )
-    vectors = output.word_vectors()
-    found: dict[int, list[Candidate]] = {t: [] for t in frames}
-    for t, nearest in zip(frames, tables.candidates(vectors[frames]), strict=True):
-        best = max(nearest.values())
-        for word, cosine in nearest.items():
-            if tables.scale * (best - cosine) < WITHIN_NATS:
-                candidate = Candidate.of(word, cosine, tables)
-                if candidate.text == UNKNOWN and tables.spare:
-                    candidate = _looked_up(candidate, vectors[t], tables.spare())
-                found[t].append(candidate)
-    if endings:
-        _add_endings(found, vectors, tables)
-    return _rescored(found, output, vectors, tables, rescorer) if rescorer else found
+class Candidates:
+    """The few best words at each frame of one chunk where a word may start."""
+
+    def __init__(
+        self,
+        output: ChunkOutput,
+        tables: RowTables,
+        weights: SearchWeights,
+        rescorer: Rescorer | None = None,
+    ) -> None:
+        self.tables, self.weights, self.rescorer = tables, weights, rescorer
+        self.output = settle_starts(output, rescorer)
+        frames = np.flatnonzero(sigmoid(self.output.start_logits) > POSSIBLE_START)
+        self.at = self._find(self.output, frames.tolist())
+        if rescorer:
+            self._restore_words(rescorer)
+            self._split_phrases(rescorer)
+
+    def best(self, candidates: Iterable[Candidate]) -> Candidate:
+        """The one of `candidates` with the highest score."""
+        return max(candidates, key=lambda candidate: candidate.score(self.weights))
+
+    def lattice(self) -> Lattice:
+        """A frame's best candidate gets all the start probability, so doubt deletes no word."""
+        logits = self.output.start_logits
+        start = (-np.logaddexp(0, -logits)).tolist()
+        arcs: list[list[Arc]] = [[] for _ in start]
+        for t, candidates in self.at.items():
+            offset = start[t] - self.best(candidates).score(self.weights)
+            arcs[t] = [Arc(each.text, t, each.score(self.weights) + offset) for each in candidates]
+        return Lattice((-np.logaddexp(0, logits)).tolist(), arcs)
+
+    def _find(self, output: ChunkOutput, frames: list[int]) -> ByFrame:
+        """The candidates at each of `frames`, if the words start where `output` says."""
+        tables, vectors, found = self.tables, output.word_vectors(), ByFrame()
+        for t, nearest in zip(frames, tables.candidates(vectors[frames]), strict=True):
+            least = max(nearest.values()) - WITHIN_NATS / tables.scale
+            found[t] = [
+                _looked_up(Candidate.of(word, cosine, tables), vectors[t], tables)
+                for word, cosine in nearest.items()
+                if cosine > least
+            ]
+        if self.weights.endings:
+            self._add_endings(found, vectors)
+        if self.rescorer:
+            self._rescore(found, vectors, frame_spans(output, frames), self.rescorer)
+        return found
+
+    def _add_endings(self, found: ByFrame, vectors: Floats) -> None:
+        """Where no word fits well, try the nearest with the endings that the lexicon lacks."""
+        forms = [
+            (t, form)
+            for t, near in found.items()
+            if near[0].cosine < FITTING_COSINE
+            for form in dict.fromkeys(f for c in near[:BEST_STEMS] for f in inflections(c.text))
+            if form not in self.tables.lexicon.ids
+        ]
+        for t, text, cosine in self._cosines(forms, vectors):
+            if cosine > found[t][0].cosine:
+                found[t].append(Candidate.if_listed(text, cosine, self.tables))
+
+    def _rescore(
+        self, found: ByFrame, vectors: Floats, spans: dict[int, tuple[int, int]], rescorer: Rescorer
+    ) -> None:
+        """Add the subword layer's own spellings to the candidates, and its score to each."""
+        spellings = {t: rescorer.own_spelling(*span) for t, span in spans.items()}
+        own = {t: text for t, text in spellings.items() if self.tables.can_spell(text)}
+        new = [(t, text) for t, text in own.items() if all(c.text != text for c in found[t])]
+        for t, text, cosine in self._cosines(new, vectors):
+            found[t].append(Candidate.of(text, cosine, self.tables))
+
+        # The layer will favour its own spelling, so a word that is well behind it has already lost.
+        for t, text in own.items():
+            bar = next(c for c in found[t] if c.text == text).score(SO_FAR) - BEHIND_NATS
+            close = (c for c in found[t] if c.score(SO_FAR) > bar)
+            found[t] = [c for c in close if not _miscounts(c.text, text)]
+        contested = [t for t in found if len(found[t]) > 1]
+        texts = [PlacedText(each.text, *spans[t]) for t in contested for each in found[t]]
+        scores = iter(rescorer.scores(texts))
+        found |= {t: [replace(c, subword=next(scores)) for c in found[t]] for t in contested}
+
+    def _restore_words(self, rescorer: Rescorer) -> None:
+        """Start a word at each doubtful frame, if the speech fits better with it than without.
+
+        A start's probability rests on the word's first subword alone, so a weak one would lose the
+        whole word. The two readings are compared on all the frames of that word and its neighbour.
+        """
+        full = replace(self.weights, head=1.0)  # the head counts in full, as the subwords are torn
+        for t in self._doubtful_starts(rescorer):
+            logits = self.output.start_logits.copy()
+            if not (starts := np.flatnonzero(logits > 0).tolist()):
+                return
+            neighbour = starts[max(0, bisect.bisect(starts, t) - 1)]
+            first, stop = frame_spans(self.output, [neighbour])[neighbour]
+            logits[t] = RESTORED_NATS
+            trial = self.output._replace(start_logits=logits)
+            apart = self._find(trial, sorted([neighbour, t]))
+            both = " ".join(self.best(candidates).text for candidates in apart.values())
+            texts = [self.best(self.at[neighbour]).text, both]
+            cosines = self.tables.embed(texts) @ normalize(trial.parts[first:stop].sum(axis=0))
+            scores = rescorer.scores([PlacedText(text, first, stop) for text in texts])
+            without, with_word = (
+                replace(Candidate.of(text, cosine, self.tables), subword=score).score(full)
+                for text, cosine, score in zip(texts, cosines.tolist(), scores, strict=True)
+            )
+            if with_word - without > RESTORED_NATS:
+                self.output, self.at = trial, self.at | apart
+
+    def _doubtful_starts(self, rescorer: Rescorer) -> list[int]:
+        """The frames that have candidates but no start, and those at which a word's first subword
+        lost to the blank while later subwords follow. The head may find no start at all in those.
+        """
+        is_blank = self.output.start_logits <= 0
+        weak = np.flatnonzero(is_blank & (rescorer.openings[0] > POSSIBLE_START)).tolist()
+        lost = [
+            t
+            for t, (_, stop) in frame_spans(self.output, weak).items()
+            if rescorer.own_spelling(t + 1, stop) and not rescorer.own_spelling(t, t + 1)
+        ]
+        return sorted({*lost, *(t for t in self.at if is_blank[t])})
+
+    def _split_phrases(self, rescorer: Rescorer) -> None:
+        """Where the head missed a start and a phrase won, give each word a frame of its own.
+
+        The text stays the same, but an added word can then stand for one word of the phrase.
+        """
+        logits, words = self.output.start_logits, list[tuple[int, str]]()
+        for t, stop in pairwise([*np.flatnonzero(logits > 0).tolist(), len(logits)]):
+            phrase = self.best(self.at[t]).text.split()
+            if 1 < len(phrase) == len(set(phrase)) <= stop - t:
+                likeliest = t + 1 + np.argsort(-rescorer.openings[0][t + 1 : stop], kind="stable")
+                frames = [t, *sorted(likeliest[: len(phrase) - 1].tolist())]
+                scores = np.array([candidate.score(self.weights) for candidate in self.at[t]])
+                logits[frames] = max(0.1, _logits(np.exp(log_softmax(scores)), 1e-4).max())
+                words += zip(frames, phrase, strict=True)
+        for t, word, cosine in self._cosines(words, self.output.word_vectors()) if words else ():
+            self.at[t] = [Candidate.of(word, cosine, self.tables)]
+
+    def _cosines(
+        self, texts: Sequence[tuple[int, str]], vectors: Floats
+    ) -> Iterator[tuple[int, str, float]]:
+        """Yield each frame and text, with the cosine of the text's row and the frame's vector."""
+        rows = self.tables.embed([text for _, text in texts])
+        for (t, text), row in zip(texts, rows, strict=True):
+            yield t, text, float(row @ vectors[t])
 
 
 def frame_spans(output: ChunkOutput, starts: Iterable[int]) -> dict[int, tuple[int, int]]:
@@ -115,49 +239,6 @@ def frame_spans(output: ChunkOutput, starts: Iterable[int]) -> dict[int, tuple[i
     """
     bounds = [*np.flatnonzero(output.start_logits > 0).tolist(), len(output.start_logits)]
     return {t: (t if t != bounds[0] else 0, bounds[bisect.bisect(bounds, t)]) for t in starts}
-
-
-def _add_endings(found: dict[int, list[Candidate]], vectors: Floats, tables: RowTables) -> None:
-    """Where no word fits well, try the nearest with the endings that the lexicon lacks."""
-    forms = [
-        (t, form)
-        for t, candidates in found.items()
-        if candidates[0].cosine < FITTING_COSINE
-        for form in dict.fromkeys(f for c in candidates[:BEST_STEMS] for f in inflections(c.text))
-        if form not in tables.lexicon.ids
-    ]
-    rows = tables.embed([text for _, text in forms])
-    cosines = np.vecdot(rows, vectors[[t for t, _ in forms]]).tolist()
-    for (t, text), cosine in zip(forms, cosines, strict=True):
-        if cosine > found[t][0].cosine:
-            found[t].append(Candidate.if_listed(text, cosine, tables))
-
-
-def _rescored(
-    found: dict[int, list[Candidate]],
-    output: ChunkOutput,
-    vectors: Floats,
-    tables: RowTables,
-    rescorer: Rescorer,
-) -> dict[int, list[Candidate]]:
-    """Add the subword layer's own spellings to the candidates, and its score to each."""
-    reach = frame_spans(output, found)
-    own = {t: text for t in found if tables.can_spell(text := rescorer.own_spelling(*reach[t]))}
-    new = [t for t, text in own.items() if all(c.text != text for c in found[t])]
-    cosines = np.vecdot(tables.embed([own[t] for t in new]), vectors[new])
-    for t, cosine in zip(new, cosines.tolist(), strict=True):
-        found[t].append(Candidate.of(own[t], cosine, tables))
-
-    # The layer will favour its own spelling, so a word that is well behind that already has lost.
-    for t, text in own.items():
-        bar = next(c for c in found[t] if c.text == text).score(SO_FAR) - BEHIND_NATS
-        found[t] = [c for c in found[t] if c.score(SO_FAR) > bar and not _miscounts(c.text, text)]
-    contested = [t for t in found if len(found[t]) > 1]
-    hypotheses = [
-        PlacedText(candidate.text, *reach[t]) for t in contested for candidate in found[t]
-    ]
-    opinions = iter(rescorer.scores(hypotheses))
-    return found | {t: [replace(c, subword=next(opinions)) for c in found[t]] for t in contested}
 
 
 def _miscounts(word: str, spelling: str) -> bool:
@@ -171,113 +252,11 @@ def _miscounts(word: str, spelling: str) -> bool:
     return next(filter(None, starts), None) not in (None, numbers_in([word]))
 
 
-def _looked_up(unknown: Candidate, vector: Floats, spare: RowTable) -> Candidate:
-    """Replace `<unk>` by the nearest word of `spare`. If that is empty, any added word wins."""
-    if not spare.words:
-        return replace(unknown, cosine=-1.0)
+def _looked_up(candidate: Candidate, vector: Floats, tables: RowTables) -> Candidate:
+    """Replace `<unk>` by the nearest spare word. If there are none, any added word wins."""
+    if candidate.text != UNKNOWN or not tables.spare:
+        return candidate
+    if not (spare := tables.spare()).words:
+        return replace(candidate, cosine=-1.0)
     cosine, row = spare.row_index.search(vector[None], 1)
-    return replace(unknown, text=spare.words[row.item()], cosine=cosine.item())
-
-
-def restore_words(
-    output: ChunkOutput,
-    found: dict[int, list[Candidate]],
-    tables: RowTables,
-    weights: SearchWeights,
-    rescorer: Rescorer,
-) -> tuple[ChunkOutput, dict[int, list[Candidate]]]:
-    """Start a word at each doubtful frame, if the speech there fits better with it than without.
-
-    A start's probability rests on the word's first subword alone, so a weak one would lose the
-    whole word. The two readings are compared on all the frames of that word and its neighbour.
-    """
-    for t in _doubtful_starts(output, found, rescorer):
-        if not (starts := np.flatnonzero(output.start_logits > 0).tolist()):
-            break
-        neighbour = starts[max(0, bisect.bisect(starts, t) - 1)]
-        first, stop = frame_spans(output, [neighbour])[neighbour]
-        trial = output._replace(start_logits=output.start_logits.copy())
-        trial.start_logits[t] = RESTORED_NATS
-        apart = find_candidates(trial, tables, rescorer, weights.endings, sorted([neighbour, t]))
-        without = best_of(found[neighbour], weights).text
-        texts = [without, " ".join(best_of(each, weights).text for each in apart.values())]
-        cosines = tables.embed(texts) @ normalize(output.parts[first:stop].sum(axis=0))
-        subword = rescorer.scores([PlacedText(text, first, stop) for text in texts])
-        # The subword layer is undecided here, so the head gets its full weight.
-        old, new = (
-            replace(Candidate.of(text, cosine, tables), subword=nats).score(
-                replace(weights, head=1)
-            )
-            for text, cosine, nats in zip(texts, cosines.tolist(), subword, strict=True)
-        )
-        if new - old > RESTORED_NATS:
-            output, found = trial, found | apart
-    return output, found
-
-
-def _doubtful_starts(output: ChunkOutput, found: Iterable[int], rescorer: Rescorer) -> list[int]:
-    """The frames that have candidates but no start, and those at which a word's first subword
-    lost to the blank while later subwords follow it. The head may see no start at all in those.
-    """
-    is_blank = output.start_logits <= 0
-    weak = np.flatnonzero(is_blank & (rescorer.openings[0] > LEAST_PROBABILITY)).tolist()
-    headless = [
-        t
-        for t, (_, stop) in frame_spans(output, weak).items()
-        if rescorer.own_spelling(t + 1, stop) and not rescorer.own_spelling(t, t + 1)
-    ]
-    return sorted({*headless, *(t for t in found if is_blank[t])})
-
-
-def best_of(candidates: Iterable[Candidate], weights: SearchWeights) -> Candidate:
-    """The candidate with the highest score."""
-    return max(candidates, key=lambda candidate: candidate.score(weights))
-
-
-def split_phrases(
-    output: ChunkOutput,
-    found: dict[int, list[Candidate]],
-    tables: RowTables,
-    weights: SearchWeights,
-    rescorer: Rescorer,
-) -> tuple[ChunkOutput, dict[int, list[Candidate]]]:
-    """Where the head missed a start and a phrase won, give each of its words a frame of its own.
-
-    The text stays the same, but an added word can then stand for one word of the phrase.
-    """
-    logits, words = output.start_logits.copy(), dict[int, str]()
-    starts = [*np.flatnonzero(logits > 0).tolist(), len(logits)]
-    for t, stop in pairwise(starts):
-        phrase = best_of(found[t], weights).text.split()
-        if 1 < len(phrase) == len(set(phrase)) <= stop - t:
-            likeliest = t + 1 + np.argsort(-rescorer.openings[0][t + 1 : stop], kind="stable")
-            frames = [t, *sorted(likeliest[: len(phrase) - 1].tolist())]
-            scores = np.array([candidate.score(weights) for candidate in found[t]])
-            logits[frames] = max(0.1, _logits(np.exp(log_softmax(scores)), 1e-4).max())
-            words |= dict(zip(frames, phrase, strict=True))
-    if not words:
-        return output, found
-    output = output._replace(start_logits=logits)
-    vectors = output.word_vectors()[list(words)]
-    cosines = np.vecdot(tables.embed(list(words.values())), vectors).tolist()
-    return output, found | {
-        t: [Candidate.of(word, cosine, tables)]
-        for (t, word), cosine in zip(words.items(), cosines, strict=True)
-    }
-
-
-def build_lattice(
-    output: ChunkOutput, found: dict[int, list[Candidate]], weights: SearchWeights
-) -> Lattice:
-    """A frame's best candidate takes the whole start probability, so doubt never deletes a word."""
-    logits = output.start_logits
-    start = (-np.logaddexp(0, -logits)).tolist()
-    arcs: list[list[Arc]] = [[] for _ in start]
-    for t, candidates in found.items():
-        scores = [candidate.score(weights) for candidate in candidates]
-        offset = start[t] - max(scores)
-        arcs[t] = [
-            Arc(candidate.text, t, score + offset)
-            for candidate, score in zip(candidates, scores, strict=True)
-        ]
-    return Lattice((-np.logaddexp(0, logits)).tolist(), arcs)
+    return replace(candidate, text=spare.words[row.item()], cosine=cosine.item())

@@ -1,7 +1,7 @@
 """The words that a search chose, and how the rows of added words compare with them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,13 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wordctc.nn.forward import Floats, normalize
-from wordctc.nn.stored_acoustic import ChunkOutput
-from wordctc.recognizers.word_head.candidates import Candidate, best_of, frame_spans
+from wordctc.recognizers.word_head.candidates import Candidate, Candidates, frame_spans
 from wordctc.recognizers.word_head.lattice import Arc
-from wordctc.recognizers.word_head.rescoring import PlacedText, Rescorer
-from wordctc.recognizers.word_head.weights import SearchWeights
+from wordctc.recognizers.word_head.rescoring import PlacedText
 from wordctc.vocabulary.hypothesis import Rival
-from wordctc.vocabulary.tables import RowTables
 
 
 class _Contest(NamedTuple):
@@ -35,11 +32,7 @@ class ChosenPath:
     """
 
     arcs: Sequence[Arc]
-    candidates: Mapping[int, Sequence[Candidate]]  # by the frame at which they start
-    output: ChunkOutput
-    tables: RowTables
-    weights: SearchWeights
-    rescorer: Rescorer | None
+    found: Candidates
 
     def embed(self, spans: Sequence[tuple[int, int]]) -> tuple[Floats, Floats]:
         """Serve as `Hypothesis.embed`. Because frames add up, any span of words has a vector."""
@@ -57,9 +50,9 @@ class ChosenPath:
         """
         contests = [self._contest(rival) for rival in rivals]
         gains = np.array([contest.gain for contest in contests])
-        if self.rescorer:
+        if rescorer := self.found.rescorer:
             texts = [text for contest in contests for text in (contest.new, contest.old)]
-            gains -= self.weights.subword * np.diff(self.rescorer.scores(texts))[::2]
+            gains -= self.found.weights.subword * np.diff(rescorer.scores(texts))[::2]
         # CTC merges a word that is held over adjacent frames, so only its best place there counts.
         nats = {
             (each.new.text, each.arcs): gain for each, gain in zip(contests, gains, strict=True)
@@ -76,36 +69,33 @@ class ChosenPath:
         for first, other in ((arcs.start - 1, arcs.start - 1), (arcs.stop - 1, arcs.stop)):
             if 0 <= other < len(self.arcs):
                 between = slice(self.arcs[first].frame, self.arcs[first + 1].frame)
-                if (self.output.start_logits[between] > 0).all():
+                if (self.found.output.start_logits[between] > 0).all():
                     yield range(other, other + 1)
 
     def _contest(self, rival: Rival) -> _Contest:
         span, text = self._disputed(rival)
-        frames, sums, weights = (
-            [arc.frame for arc in self.arcs[span]],
-            self._sums[span],
-            self.weights,
-        )
-        vector, scale = normalize(sums.sum(axis=0)), self.tables.scale
-        cosine = rival.cosine if text == rival.spoken else self.tables.embed([text])[0] @ vector
-        new = Candidate.if_listed(text, float(cosine), self.tables)
+        frames, sums = [arc.frame for arc in self.arcs[span]], self._sums[span]
+        vector, tables, weights = normalize(sums.sum(axis=0)), self.found.tables, self.found.weights
+        cosine = rival.cosine if text == rival.spoken else tables.embed([text])[0] @ vector
+        new = Candidate.if_listed(text, float(cosine), tables)
         if len(frames) == 1:
             # A language model may have chosen another than the best. It has no say in added words.
-            old = best_of(self.candidates[frames[0]], weights)
-            old = replace(old, head=scale * old.cosine, subword=0.0)
+            old = self.found.best(self.found.at[frames[0]])
+            old = replace(old, head=tables.scale * old.cosine, subword=0.0)
             gain = new.score(weights) - old.score(weights)
         else:
             row = normalize(np.linalg.norm(sums, axis=1) @ self._rows[span])
             chosen = " ".join(arc.text for arc in self.arcs[span])
-            old = Candidate.of(chosen, float(row @ vector), self.tables)
+            old = Candidate.of(chosen, float(row @ vector), tables)
             # Having fewer words earns the rival no better prior, and it pays for each lost start.
             kept = len(text.split())
             rarity = sum(sorted(each.rarity for each in self._chosen[span])[-kept:])
-            lost = np.sort(self.output.start_logits[frames[1:]])[: max(0, len(frames) - kept)]
+            lost = np.sort(self.found.output.start_logits[frames[1:]])[: max(0, len(frames) - kept)]
             gain = new.score(weights) - replace(old, rarity=rarity).score(weights) - lost.sum()
             # The sum divides each word's evidence by the number of words.
             gain += (len(frames) - 1) * weights.head * (new.head - old.head)
-        place = self._spans[frames[0]][0], self._spans[frames[-1]][1]
+        spans = frame_spans(self.found.output, frames)
+        place = spans[frames[0]][0], spans[frames[-1]][1]
         texts = PlacedText(text, *place), PlacedText(old.text, *place)
         return _Contest(range(span.start, span.stop), gain, *texts)
 
@@ -134,18 +124,14 @@ class ChosenPath:
 
     @cached_property
     def _chosen(self) -> list[Candidate]:
-        return [next(c for c in self.candidates[a.frame] if c.text == a.text) for a in self.arcs]
-
-    @cached_property
-    def _spans(self) -> dict[int, tuple[int, int]]:
-        return frame_spans(self.output, [arc.frame for arc in self.arcs])
+        return [next(c for c in self.found.at[a.frame] if c.text == a.text) for a in self.arcs]
 
     @cached_property
     def _sums(self) -> Floats:
         """(arcs, dim): the sum of each arc's frames."""
-        return self.output.word_sums()[[arc.frame for arc in self.arcs]]
+        return self.found.output.word_sums()[[arc.frame for arc in self.arcs]]
 
     @cached_property
     def _rows(self) -> Floats:
         """(arcs, dim): the row of each arc's text."""
-        return self.tables.embed([arc.text for arc in self.arcs])
+        return self.found.tables.embed([arc.text for arc in self.arcs])

@@ -10,8 +10,7 @@ import torch
 from torch import Tensor
 
 from wordctc.errors import InputError, UsageError
-from wordctc.recognizers.word_head.beam import LanguageModel, beam_search
-from wordctc.recognizers.word_head.lattice import Arc, Lattice
+from wordctc.recognizers.word_head.lattice import Arc, LanguageModel, Lattice, beam_search
 from wordctc.recognizers.word_head.ngram import NgramModel
 
 UNFINISHED_WORD = -1000.0  # nats before weighting: what ctcdecode gives a word that it lacks
