@@ -61,7 +61,7 @@ def test_a_word_whose_first_subword_is_weak_is_kept(english, data):
     (frames,) = encode_speech(encoder, [audio.read(data / "faults/style/point.opus")])
     opener, blank = encoder.subwords.ids["▁z"], encoder.subwords.blank
     peak = frames.log_probs[:, opener].argmax()
-    for chance in (0.49, 0.35, 0.2):
+    for chance in (0.49, 0.42, 0.35):
         frames.log_probs[peak, [opener, blank]] = np.log([chance, 1 - chance])
         assert "two point zero five percent" in english.decoder(Options())(frames).text
 

@@ -172,7 +172,9 @@ class Candidates:
         A start's probability rests on the word's first subword alone, so a weak one would lose the
         whole word. The two readings are compared on all the frames of that word and its neighbour.
         """
-        full = replace(self.weights, head=1.0)  # the head counts in full, as the subwords are torn
+        # The head counts in full, since the subword layer is undecided. A word that the lexicon
+        # lacks pays nothing extra, or a new name would be broken into known words.
+        weights = replace(self.weights, head=1.0, unlisted=0.0)
         for t in self._doubtful_starts(rescorer):
             logits = self.output.start_logits.copy()
             if not (starts := np.flatnonzero(logits > 0).tolist()):
@@ -187,7 +189,7 @@ class Candidates:
             cosines = self.tables.embed(texts) @ normalize(trial.parts[first:stop].sum(axis=0))
             scores = rescorer.scores([PlacedText(text, first, stop) for text in texts])
             without, with_word = (
-                replace(Candidate.of(text, cosine, self.tables), subword=score).score(full)
+                replace(Candidate.of(text, cosine, self.tables), subword=score).score(weights)
                 for text, cosine, score in zip(texts, cosines.tolist(), scores, strict=True)
             )
             if with_word - without > RESTORED_NATS:
