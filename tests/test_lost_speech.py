@@ -23,7 +23,7 @@ from wordctc.recognition.coverage import not_noise
 from wordctc.recognition.recognizer import Options
 from wordctc.recognizers.whisper import decoder as whisper_decoder
 from wordctc.recognizers.whisper.language import choose_language
-from wordctc.text.languages import UNKNOWN, Language, scripts
+from wordctc.text.languages import ANY_LANGUAGE, Language, scripts
 from wordctc.text.spelling import words_of
 from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
 
@@ -214,7 +214,7 @@ def test_whisper_is_told_a_language_and_tells_its_own(whisper):
 @pytest.mark.parametrize(
     ("english", "known", "chosen"),
     [
-        (-2.0, UNKNOWN, "cy"),
+        (-2.0, ANY_LANGUAGE, "cy"),
         (-2.0, Language("en"), "en"),
         (-6.0, Language("en"), "cy"),
         (-60.0, Language("en", fixed=True), "en"),

@@ -28,7 +28,7 @@ from wordctc.progress import track
 from wordctc.runtime.cache import cached
 from wordctc.settings import require
 from wordctc.transcript_files.plain import read_plain
-from wordctc.transcript_files.reading import SUFFIXES, read_transcript
+from wordctc.transcript_files.reading import TRANSCRIPT_SUFFIXES, read_transcript
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ def read_recordings(source: Path, transcript: Path | None, failures: Failures) -
     for path in walk(source):
         namesakes[path.parent, name_key(path.stem)].append(path)
     for paths in namesakes.values():
-        if audio := _preferred(paths, audio_files.SUFFIXES):
+        if audio := _preferred(paths, audio_files.CORPUS_SUFFIXES):
             with failures.caught():
                 Recording.open(audio)
                 id = audio.relative_to(source).as_posix()
@@ -97,7 +97,7 @@ def _paired(id: str, audio: Path, transcript: Path) -> Transcribed:
 
 def _transcript(audio: Path, beside: Iterable[Path]) -> Path:
     namesakes = (path for path in beside if name_key(path.stem) == name_key(audio.stem))
-    if not (found := _preferred(namesakes, SUFFIXES)):
+    if not (found := _preferred(namesakes, TRANSCRIPT_SUFFIXES)):
         raise InputError(f"{audio}: no transcript beside it, such as {audio.stem}.txt")
     return found
 

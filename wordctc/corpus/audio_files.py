@@ -16,7 +16,7 @@ from wordctc.corpus.folders import walk
 from wordctc.errors import InputError
 
 # In order of preference: lossless first, and a converted SPHERE file before its original.
-SUFFIXES = (".wav", ".flac", ".sph", ".opus", ".ogg", ".m4a", ".mp3", ".webm", ".mp4")
+CORPUS_SUFFIXES = (".wav", ".flac", ".sph", ".opus", ".ogg", ".m4a", ".mp3", ".webm", ".mp4")
 CHANNELS = {name: index for names in ("abcdefgh", "12345678") for index, name in enumerate(names)}
 
 
@@ -69,7 +69,7 @@ class CorpusFiles:
         self.audio: dict[str, list[Path]] = defaultdict(list)  # by the key of the stem
         for path in walk(folder) if files is None else files:
             self.by_name.setdefault(path.name.lower(), path)
-            if path.suffix.lower() in SUFFIXES:
+            if path.suffix.lower() in CORPUS_SUFFIXES:
                 self.audio[name_key(path.stem)].append(path)
 
     def find(self, name: str, advice: str = "") -> Path:
@@ -80,11 +80,11 @@ class CorpusFiles:
 
     def open(self, name: str) -> Recording:
         """The recording called `name`, with or without a suffix, in the best format there is."""
-        stem = Path(name).stem if name.lower().endswith(SUFFIXES) else Path(name).name
+        stem = Path(name).stem if name.lower().endswith(CORPUS_SUFFIXES) else Path(name).name
         paths = self.audio.get(name_key(stem))
         if not paths:
             raise InputError(f"{self.folder}: no audio for {name}")
-        best, *others = sorted(paths, key=lambda path: SUFFIXES.index(path.suffix.lower()))
+        best, *others = sorted(paths, key=lambda path: CORPUS_SUFFIXES.index(path.suffix.lower()))
         for other in others:
             if other.suffix.lower() == best.suffix.lower() and not _same_size(other, best):
                 raise InputError(f"{name} could be {best} or {other}; remove one")

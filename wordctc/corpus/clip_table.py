@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from wordctc.corpus.audio_files import SUFFIXES, Recording
+from wordctc.corpus.audio_files import CORPUS_SUFFIXES, Recording
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.fields import stretch
 from wordctc.corpus.folders import locate
@@ -60,7 +60,7 @@ def prepare_common_voice(folder: Path, out: Path, failures: Failures) -> None:
 def _two_columns(path: Path, rows: Sequence[Row]) -> Table:
     """A table with no heading row. It may have a title, and then only a path and a text a row."""
     for number, (_, cells) in enumerate(rows[: MAX_TITLE_ROWS + 1]):
-        is_audio = [cell.lower().endswith(SUFFIXES) for cell in cells]
+        is_audio = [cell.lower().endswith(CORPUS_SUFFIXES) for cell in cells]
         if any(is_audio[:2]) and not any(cells[2:]):
             column = is_audio.index(True)
             return Table(rows[number:], {"path": column, "text": 1 - column}, 2)

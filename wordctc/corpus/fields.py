@@ -13,7 +13,7 @@ from wordctc.files import numbered_lines
 
 T = TypeVar("T")
 
-MAX_SECONDS = 1e9  # thirty years: anything more is a mistake, and would overflow a seek
+MAX_TIMESTAMP_SECONDS = 1e9  # thirty years: anything more is a mistake, and would overflow a seek
 KINDS = {str: "text", int: "a whole number", float: "a number", list: "a list", dict: "an object"}
 
 
@@ -28,7 +28,7 @@ def seconds(where: str, name: str, value: str | float) -> float:
         time = float(value)
     except ValueError:
         time = math.nan
-    if not 0 <= time < MAX_SECONDS:
+    if not 0 <= time < MAX_TIMESTAMP_SECONDS:
         raise InputError(
             f"{where}: {name} must be seconds from 0, such as 1.25, not {reprlib.repr(value)}"
         )

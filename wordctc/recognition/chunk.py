@@ -10,7 +10,7 @@ from wordctc.encoders.encoding import cutting_for, encode_chunk
 from wordctc.encoders.protocol import Frames
 from wordctc.recognition.coverage import Wanted, gaps, is_credible, letters, not_invented, not_noise
 from wordctc.recognizers.backend import Backend
-from wordctc.text.languages import ENGLISH, UNKNOWN, Language, scripts
+from wordctc.text.languages import ANY_LANGUAGE, ENGLISH, Language, scripts
 from wordctc.text.transcript import Transcript, Word
 from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
 
@@ -26,7 +26,7 @@ ALPHABETS = {"LATIN", "CYRILLIC", "GREEK"}  # in other scripts, a word may be a 
 class History:
     """What a recording's earlier chunks leave for the next one."""
 
-    language: Language = UNKNOWN
+    language: Language = ANY_LANGUAGE
     until: float = -math.inf  # seconds; the words before this are already written
     last: Word | None = None  # the last of those words
     speech: Chunk | None = None  # the latest chunk that had words

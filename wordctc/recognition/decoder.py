@@ -11,7 +11,7 @@ from wordctc.recognizers.word_head.ngram import NgramModel
 from wordctc.runtime.concurrency import Lazy
 from wordctc.settings import require
 from wordctc.text.dictionary import pronunciations
-from wordctc.text.languages import UNKNOWN, Language
+from wordctc.text.languages import ANY_LANGUAGE, Language
 from wordctc.text.transcript import Transcript
 from wordctc.text.wordlist import MAX_BOOST
 from wordctc.vocabulary.hypothesis import Hypothesis
@@ -81,7 +81,7 @@ class Decoder:
 
     backend: WithPhones
     vocabulary: Vocabulary
-    language: Language = UNKNOWN
+    language: Language = ANY_LANGUAGE
 
     def __call__(self, frames: Frames) -> Transcript:
         """The transcript of frames that are already encoded, as in evaluation during training."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wordctc.audio.containers import holds_audio
 from wordctc.audio.sources import STANDARD_INPUT
-from wordctc.corpus.audio_files import SUFFIXES
+from wordctc.corpus.audio_files import CORPUS_SUFFIXES
 from wordctc.corpus.ctm import name_key
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.folders import walk
@@ -27,7 +27,7 @@ UNNAMED = "audio"  # the id of a recording that was not given by its path
 MANIFEST_SUFFIXES = (".jsonl", ".json")
 # A file with such a name is meant as audio, so it is a failure if it holds none.
 AUDIO_SUFFIXES = (
-    *SUFFIXES,
+    *CORPUS_SUFFIXES,
     *(".3gp", ".aac", ".aif", ".aiff", ".amr", ".au", ".avi", ".caf"),
     *(".m4b", ".mka", ".mkv", ".mov", ".oga", ".wma"),
 )

@@ -15,7 +15,7 @@ from wordctc.errors import InputError
 from wordctc.files import AnyPath
 from wordctc.recognition.decoder import Decoder
 from wordctc.settings import require
-from wordctc.text.languages import ENGLISH, UNKNOWN, Language
+from wordctc.text.languages import ANY_LANGUAGE, ENGLISH, Language
 from wordctc.text.wordlist import Entry, parse_entry
 from wordctc.vocabulary.teaching import take_of, taught
 
@@ -43,7 +43,7 @@ def taught_entry(
     read, entry = _read_clips(clips, sample_rate), parse_entry(text)
     rows, takes = decoder.vocabulary.rows, []
     # One word is too little to detect a language from, and TDT might write it in Cyrillic.
-    latin = Language(ENGLISH, fixed=True) if ENGLISH in decoder.backend.languages else UNKNOWN
+    latin = Language(ENGLISH, fixed=True) if ENGLISH in decoder.backend.languages else ANY_LANGUAGE
     for name, samples, start, end in read:
         chunks = encode_speech(decoder.backend.encoder, [samples])
         hypotheses = (decoder.backend.recognize(frames, latin) for frames in chunks)

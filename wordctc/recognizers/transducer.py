@@ -10,7 +10,7 @@ from wordctc.encoders.protocol import Frames
 from wordctc.nn.forward import Doubles, Floats, Ints, linear, log_softmax, lstm_step, under
 from wordctc.recognizers.autoregressive import Token
 from wordctc.runtime.hub import Tensors, locate, read_settings, read_tokenizer
-from wordctc.text.languages import UNKNOWN, Language, scripts
+from wordctc.text.languages import ANY_LANGUAGE, Language, scripts
 
 # A forced token may fall in a window of this many frames, near the end of the token before it.
 WINDOW_FRAMES = 8
@@ -40,7 +40,7 @@ class Transducer:
         # A matrix that is stored by columns is faster to multiply by a few rows.
         self.weights = {name: np.asfortranarray(tensors[name]) for name in own}
 
-    def __call__(self, frames: Frames, language: Language = UNKNOWN) -> "TransducerDecoding":
+    def __call__(self, frames: Frames, language: Language = ANY_LANGUAGE) -> "TransducerDecoding":
         encoded = linear(frames.hidden, self.weights, "encoder_projector")
         return TransducerDecoding(self, encoded, language.code if language.fixed else None)
 

@@ -20,7 +20,7 @@ from wordctc.server.refusals import Refusal, own_work
 from wordctc.server.responses import event, whole_response
 from wordctc.server.service import Service, first_of
 from wordctc.server.uploads import Form, checked_seconds, read_form
-from wordctc.text.languages import UNKNOWN, Language
+from wordctc.text.languages import ANY_LANGUAGE, Language
 from wordctc.text.transcript import Transcript
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ async def _answer(service: Service, form: Form) -> Response:
 
 def _language(tag: str, known: Collection[str]) -> Language:
     """A model with no choice of language ignores the `tag`, since many clients always send it."""
-    language = Language.named(tag) if known and tag.lower() != "auto" else UNKNOWN
+    language = Language.named(tag) if known and tag.lower() != "auto" else ANY_LANGUAGE
     try:
         language.check(known)
     except UsageError as error:

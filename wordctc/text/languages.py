@@ -19,7 +19,7 @@ class Language(NamedTuple):
     @staticmethod
     def named(tag: str | None) -> "Language":
         """Return the fixed language for a user's code, in any case and with any region: `pt-BR`."""
-        return Language(re.split("[-_]", tag.lower())[0], True) if tag else UNKNOWN
+        return Language(re.split("[-_]", tag.lower())[0], True) if tag else ANY_LANGUAGE
 
     def check(self, known: Collection[str]) -> None:
         """Refuse a language that is not in `known`. If that is empty, only English is accepted."""
@@ -30,7 +30,7 @@ class Language(NamedTuple):
         raise UsageError(f"the language is one of {', '.join(sorted(known))}; got {self.code}")
 
 
-UNKNOWN = Language()
+ANY_LANGUAGE = Language()  # none was given, and none has been detected yet
 
 
 def scripts(text: str) -> set[str]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 ENGLISH_LETTERS = "'abcdefghijklmnopqrstuvwxyz"
-UNKNOWN = "<unk>"
+UNKNOWN = "<unk>"  # stands for any word that a model has no row for
 
 _APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
 _JOINS_AND_QUOTES = re.compile(r"[-–]|(?<!\w)'|'(?!\w)")

@@ -15,7 +15,7 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Indel, LCSseq
 
-from wordctc.corpus.fields import MAX_SECONDS
+from wordctc.corpus.fields import MAX_TIMESTAMP_SECONDS
 from wordctc.errors import InputError
 from wordctc.transcript_files.editing import Copy, TranscriptFile, WrittenWord
 from wordctc.transcript_files.json_nodes import Node, parse_nodes
@@ -174,7 +174,7 @@ def _time_nodes(node: Node) -> Sequence[Node | None]:
 
 
 def _number(node: Node | None) -> float | None:
-    is_time = node and type(node.value) in (int, float) and 0 <= node.value < MAX_SECONDS
+    is_time = node and type(node.value) in (int, float) and 0 <= node.value < MAX_TIMESTAMP_SECONDS
     return node.value if node and is_time else None
 
 

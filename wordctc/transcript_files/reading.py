@@ -12,7 +12,7 @@ from wordctc.transcript_files.lines import lines_of, located
 from wordctc.transcript_files.plain import read_plain
 from wordctc.transcript_files.subtitles import is_subtitles, read_subtitles
 
-SUFFIXES = (".txt", ".srt", ".vtt", ".json", ".md")  # looked for beside a recording
+TRANSCRIPT_SUFFIXES = (".txt", ".srt", ".vtt", ".json", ".md")  # looked for beside a recording
 MAX_BYTES = 5_000_000  # days of speech as text or subtitles
 MAX_JSON_BYTES = 30_000_000  # most of a day as WhisperX writes it
 

@@ -17,7 +17,7 @@ from wordctc.writing.review import review_page
 from wordctc.writing.subtitles import clock, to_srt, to_vtt
 from wordctc.writing.turns import channel_letter, turns
 
-FORMATS = ("txt", "md", "html", "jsonl", "ctm", "srt", "vtt", "changes")
+OUTPUT_FORMATS = ("txt", "md", "html", "jsonl", "ctm", "srt", "vtt", "changes")
 CONTEXT_WORDS = 4  # on either side of a change
 
 
@@ -43,7 +43,8 @@ class Result:
             with_id: Whether `txt`, `md` and `changes` name the recording.
             explain: Whether `jsonl` lists the close calls too.
         """
-        require(format in FORMATS, f"the format is one of {', '.join(FORMATS)}, not {format!r}")
+        choices = ", ".join(OUTPUT_FORMATS)
+        require(format in OUTPUT_FORMATS, f"the format is one of {choices}, not {format!r}")
         match format:
             case "changes":
                 return _changes(self.transcript, self.id if with_id else None)

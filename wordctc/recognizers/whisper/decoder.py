@@ -13,7 +13,7 @@ from wordctc.nn.forward import Floats, Ints
 from wordctc.recognizers.autoregressive import OPENERS, Token
 from wordctc.recognizers.whisper.language import choose_language, first_change
 from wordctc.recognizers.whisper.network import DecoderStep, Past, WhisperNetwork, token_starts
-from wordctc.text.languages import UNKNOWN, Language
+from wordctc.text.languages import ANY_LANGUAGE, Language
 
 # These four are OpenAI's settings. A text is sampled again if it loops or is improbable.
 TEMPERATURES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
@@ -46,7 +46,7 @@ class WhisperDecoder:
         self.aligning: list[tuple[int, int]] = settings.get("alignment_heads") or upper
 
     @torch.no_grad()
-    def __call__(self, frames: Frames, language: Language = UNKNOWN) -> "WhisperDecoding":
+    def __call__(self, frames: Frames, language: Language = ANY_LANGUAGE) -> "WhisperDecoding":
         unpadded = int(frames.times.argmax()) + 1
         network = WhisperNetwork(self.decoder, torch.from_numpy(frames.hidden))
         return WhisperDecoding(self, network, unpadded, language)
