@@ -21,7 +21,7 @@ from wordctc.files import write_text
 from wordctc.grounding.keywords import mentions
 from wordctc.grounding.model import THRESHOLD
 from wordctc.grounding.semantic import Judgements
-from wordctc.grounding.table import Table
+from wordctc.grounding.table import ScoreTable
 from wordctc.grounding.tagger import read_photos, tag
 from wordctc.metrics.retrieval import Scores, precision_at
 from wordctc.recognition.recognizer import Options
@@ -49,7 +49,9 @@ def train_all(flickr: Path, runs: Path) -> dict[str, KeywordModel]:
     return {name: KeywordModel(runs / name) for name in MODELS}
 
 
-def baselines(judged: Sequence[Utterance], keywords: list[str], tagger: Path) -> dict[str, Table]:
+def baselines(
+    judged: Sequence[Utterance], keywords: list[str], tagger: Path
+) -> dict[str, ScoreTable]:
     ids, texts = [u.id for u in judged], [u.text or "" for u in read_manifest(DATA / "train.jsonl")]
     prior = np.tile(mentions(texts, keywords).mean(dim=0), (len(ids), 1))
     seen = tag(tagger, [u.image for u in judged if u.image], keywords, "cpu", Failures())
@@ -58,9 +60,9 @@ def baselines(judged: Sequence[Utterance], keywords: list[str], tagger: Path) ->
     decoder = model.decoder(Options())
     heard = [decoder(cached_frames(model.encoder, u)).text for u in judged]
     return {
-        "text prior": Table(ids, keywords, prior),
-        "the tagger on the true photo": Table(ids, keywords, seen.scores[rows]),
-        "the recogniser's transcript": Table(ids, keywords, mentions(heard, keywords).numpy()),
+        "text prior": ScoreTable(ids, keywords, prior),
+        "the tagger on the true photo": ScoreTable(ids, keywords, seen.scores[rows]),
+        "the recogniser's transcript": ScoreTable(ids, keywords, mentions(heard, keywords).numpy()),
     }
 
 
@@ -70,7 +72,7 @@ def exact_p_at_n(judgements: Judgements, scores: Scores) -> float:
     return 100 * float(np.mean([precision_at(s, r & said, r.sum()) for s, r, said in columns]))
 
 
-def retrieval(tables: dict[str, Table], judgements: Judgements) -> None:
+def retrieval(tables: dict[str, ScoreTable], judgements: Judgements) -> None:
     print("\n| Synthetic speech | P@10 | P@N | exact | non-exact | EER | AP | ρ |")
     print("|---" * 8 + "|")
     for name, table in tables.items():

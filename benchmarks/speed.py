@@ -33,7 +33,7 @@ from wordctc.encoders.parakeet import Parakeet
 from wordctc.metrics.wer import word_errors
 from wordctc.recognition.recognizer import Options
 from wordctc.runtime.devices import cpu_threads
-from wordctc.runtime.graph import WEIGHTS, Graph
+from wordctc.runtime.graph import Graph
 from wordctc.training.segments import timed_segments
 from wordctc.vocabulary.row_index import EXACT_UP_TO
 
@@ -118,7 +118,7 @@ def _costs(command: list[str | Path]) -> tuple[str, tuple[float, float, float]]:
 def _int8_limit(folder: Path) -> tuple[float, float]:
     """The seconds and CPU seconds that bare int8 products take at best for a second of speech."""
     rng, rows, (inner, outer), repeats = np.random.default_rng(0), 375, (1024, 4096), 30
-    with open(folder / WEIGHTS, "wb") as weights:
+    with open(folder / "weights.bin", "wb") as weights:
         graph = Graph(weights)
         product = graph("MatMulInteger", "x", rng.integers(-63, 64, (inner, outer), np.int8))
         first_row = graph("Cast", graph("Slice", product, [0], [1]), to=onnx.TensorProto.FLOAT)

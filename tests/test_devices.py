@@ -37,3 +37,9 @@ def test_each_process_takes_a_gpu_of_its_own(monkeypatch):
     monkeypatch.setenv("LOCAL_RANK", "1")
     devices = map(distributed.own_device, ("cpu", "cuda", "cuda:0", "cuda:2"))
     assert list(devices) == ["cpu", "cuda:1", "cuda:1", "cuda:3"]
+
+
+def test_an_unknown_device_is_refused_before_aligning(cli, hummed, tmp_path):
+    arguments = hummed / "train.jsonl", "--output", tmp_path / "w.jsonl", "--device", "tpu"
+    outcome = cli("embed", "segments", *arguments)
+    assert (outcome.status, "the device is cpu" in outcome.err) == (2, True)

@@ -15,7 +15,7 @@ import wordctc
 from wordctc.corpus.manifest import read_manifest
 from wordctc.encoders.config import EncoderConfig
 from wordctc.grounding.network import KeywordConfig, KeywordNetwork, ShapeConfig
-from wordctc.grounding.table import Table
+from wordctc.grounding.table import ScoreTable
 from wordctc.grounding.tagger import TAGGER
 
 COLOURS = ["red", "red", "blue", "blue", "green", "green", "red", "blue"]
@@ -134,7 +134,7 @@ def judged(tmp_path):
         (tmp_path / f"x_{name}.csv").write_text(
             "".join([f"utt_key,transcription,{name}\n", *lines])
         )
-    table = Table([f"u{i}" for i in range(30)], keywords, scores)
+    table = ScoreTable([f"u{i}" for i in range(30)], keywords, scores)
     (tmp_path / "scores.tsv").write_text("".join(table.lines()))
     return counts, scores
 
@@ -173,7 +173,7 @@ def test_any_table_is_read_or_refused_in_one_line(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "any.tsv"
     path.write_text(text)
     try:
-        assert np.isfinite(Table.read(path).scores).any()
+        assert np.isfinite(ScoreTable.read(path).scores).any()
     except wordctc.InputError as error:
         assert str(error).startswith(str(path))
 
@@ -181,4 +181,10 @@ def test_any_table_is_read_or_refused_in_one_line(tmp_path_factory, text):
 def test_a_first_row_with_no_score_is_not_taken_for_a_heading(tmp_path):
     (tmp_path / "t.tsv").write_text("a\tbeach\tn/a\na\tdog\t0.5\n")
     with pytest.raises(wordctc.InputError, match=r"t\.tsv:1: expected"):
-        Table.read(tmp_path / "t.tsv")
+        ScoreTable.read(tmp_path / "t.tsv")
+
+
+def test_a_written_table_is_read_back_whatever_its_ids_hold(tmp_path):
+    table = ScoreTable(["dogs, wet.jpg", "a;b, c.jpg"], ["dog"], np.array([[0.5], [0.25]]))
+    (tmp_path / "t.tsv").write_text("".join(table.lines()))
+    assert list(ScoreTable.read(tmp_path / "t.tsv").lines()) == list(table.lines())

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 import wordctc
+from wordctc.encoders.subword_layer import LayerConfig, StoredLayer
 from wordctc.model.folder import HeadConfig, ModelFolder
 from wordctc.model.head import StoredHead
 from wordctc.model.stored import weights_of
-from wordctc.model.subword_layer import LayerConfig, StoredLayer
 from wordctc.nn.acoustic import SubwordNetwork
 from wordctc.nn.forward import top_k
 from wordctc.nn.stored_acoustic import NetworkConfig

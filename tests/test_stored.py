@@ -63,10 +63,11 @@ def test_a_run_that_began_from_a_head_on_posteriors_resumes_on_the_shipped_one(t
     stopped = Checkpoint(tmp_path, earlier, Optimiser(earlier, Recipe()), {}, {})
     earlier.embed_frames(frames, lengths).parts.sum().backward()
     stopped.optimiser.step_at(1e-3)
+    stopped._started -= 3600
     stopped.store(stopped.content(1))
 
     resumed = Checkpoint(tmp_path, shipped, Optimiser(shipped, Recipe()), {}, {})
-    assert resumed.first_step == 1
+    assert resumed.first_step == 1 and resumed.seconds > 3599
     both = torch.cat([frames, torch.rand(1, 9, 1024)], dim=2)
     parts = shipped.embed_frames(both, lengths).parts
     torch.testing.assert_close(parts, earlier.embed_frames(frames, lengths).parts)

@@ -95,9 +95,9 @@ def score(
     Spearman's correlation with how many people chose the keyword.
     """
     from wordctc.grounding.semantic import Judgements
-    from wordctc.grounding.table import Table
+    from wordctc.grounding.table import ScoreTable
 
     judgements = Judgements.read(labels)
-    figures = judgements.figures(judgements.align(Table.read(scores), str(scores)))._asdict()
+    figures = judgements.figures(judgements.align(ScoreTable.read(scores), str(scores)))._asdict()
     plain = "\n".join(f"{name:9}{figure:6.2f}" for name, figure in figures.items())
     print(json.dumps(figures) if as_json else plain)

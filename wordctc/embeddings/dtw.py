@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from wordctc.nn.forward import Floats, Ints
 from wordctc.progress import track
 
 GROUP_SEGMENTS = 48  # so that one row of the table for two groups fits the CPU's cache
@@ -17,14 +17,12 @@ HAYSTACK_FRAMES = 20_000  # searched at a time, for the same reason
 class _Group(NamedTuple):
     """Segments of similar length."""
 
-    places: NDArray[np.intp]  # (n,) each segment's index in the caller's list
+    places: Ints  # (n,) each segment's index in the caller's list
     frames: Tensor  # (T, n, dim) unit vectors, padded
-    lengths: NDArray[np.intp]  # (n,)
+    lengths: Ints  # (n,)
 
 
-def dtw_distances(
-    rows: Sequence[Tensor], columns: Sequence[Tensor] | None = None
-) -> NDArray[np.float32]:
+def dtw_distances(rows: Sequence[Tensor], columns: Sequence[Tensor] | None = None) -> Floats:
     """Return (rows, columns): the mean cosine distance of frames along each pair's best path.
 
     Segments are (T, dim). A diagonal step counts twice, so that all paths have the same weight.
@@ -52,7 +50,7 @@ def _groups(segments: Sequence[Tensor]) -> list[_Group]:
     return groups
 
 
-def _warp(ours: _Group, theirs: _Group) -> NDArray[np.float32]:
+def _warp(ours: _Group, theirs: _Group) -> Floats:
     """Return (ours, theirs) distances. Each cell of the DTW table is an array over the pairs."""
     steps, others, _ = theirs.frames.shape
     result = np.empty((len(ours.places), others), np.float32)

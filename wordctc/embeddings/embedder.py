@@ -159,7 +159,6 @@ def evaluate_dtw(
     manifest: AnyPath, source: str = "mfcc", seen: Iterable[AnyPath] = (), device: str = "cpu"
 ) -> Discrimination:
     """As `Embedder.evaluate`, for DTW on `mfcc`, `filterbank` or an encoder's hidden states."""
-    check_device(device)
     (segments, said), known = read_words(Path(manifest)), seen_words(seen)
     distances = dtw_distances(cut_frames(EncoderConfig(source).open(device), segments))
     return Discrimination(said, known, {"acoustic": PairScores.of(Pairs(distances, said), known)})

@@ -8,6 +8,7 @@ from wordctc.encoders.features import FEATURES, Features
 from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.encoders.protocol import Encoder
 from wordctc.errors import InputError, needing_pytorch
+from wordctc.runtime.devices import check_device
 from wordctc.runtime.hub import pin, read_settings
 
 PARAKEET = "nvidia/parakeet-ctc-0.6b"
@@ -47,6 +48,7 @@ class EncoderConfig:
         updates: LowRankUpdates | None = None,
     ) -> Encoder:
         """Open the encoder on `device`, with any `updates`. `own` is the object behind a plugin."""
+        check_device(device)
         if self.source in FEATURES:
             return Features(self.source)
         if self.source.startswith(plugins.PREFIX):

@@ -10,7 +10,9 @@ import numpy as np
 
 from wordctc.audio import SAMPLE_RATE, Samples
 from wordctc.audio.chunks import CLOSE, TICK, Chunk, Cutting, sound_chunks
-from wordctc.encoders.protocol import Deep, Encoder, Frames, Outputs, Parallel, Stacked
+from wordctc.encoders.parakeet import Parakeet
+from wordctc.encoders.protocol import Encoder, Frames, Outputs
+from wordctc.encoders.subword_layer import Layered
 from wordctc.nn.forward import Floats
 from wordctc.runtime.concurrency import in_order
 
@@ -22,7 +24,7 @@ BATCHES_AHEAD = 8  # read and sorted by length together, so that little of a bat
 
 def preload(encoder: Encoder) -> None:
     """Load now any weights that `encoder` would load for a later chunk. A second call is free."""
-    if isinstance(encoder, Stacked):
+    if isinstance(encoder, Layered):
         preload(encoder.base)
     elif hasattr(encoder, "preload"):
         encoder.preload()
@@ -40,14 +42,14 @@ def encode_speech(encoder: Encoder, blocks: Iterable[Samples]) -> Iterator[Frame
 
 def encode_chunk(encoder: Encoder, chunk: Chunk) -> Frames:
     """Run `encoder` on one `chunk`, in the calling thread."""
-    encode = encoder.encode_with_low if isinstance(encoder, Deep) else encoder.encode
+    encode = encoder.encode_with_low if isinstance(encoder, Parakeet) else encoder.encode
     return _frames(encoder, chunk, *encode(chunk.samples))
 
 
 def encode_chunks(encoder: Encoder, items: Iterable[Chunk | Mark]) -> Iterator[Frames | Mark]:
     """Yield the `items` in order, with each chunk replaced by the frames that `encoder` gives."""
     encode = partial(encode_chunk, encoder)
-    if not isinstance(encoder, Parallel):
+    if not isinstance(encoder, Parakeet):  # only it gains by taking several chunks at once
         yield from (encode(item) if isinstance(item, Chunk) else item for item in items)
     elif encoder.batch_size == 1:
         pool = ThreadPoolExecutor(encoder.workers)
@@ -64,7 +66,7 @@ def encode_chunks(encoder: Encoder, items: Iterable[Chunk | Mark]) -> Iterator[F
                 yield _frames(encoder, it, *next(encoded)) if isinstance(it, Chunk) else it
 
 
-def _in_batches(encoder: Parallel, chunks: Sequence[Chunk]) -> list[Outputs]:
+def _in_batches(encoder: Parakeet, chunks: Sequence[Chunk]) -> list[Outputs]:
     order = sorted(range(len(chunks)), key=lambda place: len(chunks[place].samples))
     encoded: dict[int, Outputs] = {}
     for first in range(0, len(order), encoder.batch_size):

@@ -1,71 +1,64 @@
 """A frozen encoder's frames, computed once for each utterance and then read from disk."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
-from safetensors.numpy import load, save_file
 
 from wordctc.audio import Samples
-from wordctc.audio.chunks import sound_chunks
+from wordctc.audio.chunks import Chunk, sound_chunks
 from wordctc.corpus.utterance import Utterance
-from wordctc.encoders.encoding import cutting_for, encode_speech
-from wordctc.encoders.protocol import Deep, Encoder, Frames, Stacked
+from wordctc.encoders.encoding import cutting_for, encode_chunks
+from wordctc.encoders.parakeet import Parakeet
+from wordctc.encoders.protocol import Encoder, Frames
+from wordctc.encoders.subword_layer import Layered
 from wordctc.errors import AudioError
 from wordctc.files import fingerprint
-from wordctc.runtime.cache import cached
+from wordctc.nn.forward import Floats
+from wordctc.runtime.cache import Arrays, cached_arrays
+
+Distort = Callable[[Samples], Samples] | None  # its `repr` is a cache key, so must say all it does
 
 FRAMES_VERSION = 3  # raise it whenever the cutting of audio or the stored tensors change
 
 
-def cached_frames(
-    encoder: Encoder, utterance: Utterance, distort: Callable[[Samples], Samples] | None = None
-) -> Frames:
-    """The utterance's frames, after `distort`, whose `repr` must say all that it does."""
+def cached_frames(encoder: Encoder, utterance: Utterance, distort: Distort = None) -> Frames:
+    """The frames that `encoder` gives for `utterance`, after `distort` has changed its samples."""
 
-    def encode() -> Frames:
-        if isinstance(encoder, Stacked):
-            return encoder.on(cached_frames(encoder.base, utterance, distort))
-        blocks = utterance.stream() if distort is None else [distort(utterance.read())]
-        return Frames.join(list(encode_speech(encoder, blocks)))
+    def encode() -> Arrays:
+        if isinstance(encoder, Layered):
+            frames = encoder.on(cached_frames(encoder.base, utterance, distort))
+        else:
+            chunks = chunks_of(encoder, utterance, distort)
+            frames = Frames.join(list(encode_chunks(encoder, chunks)))
+        return _in_precision(vars(frames), np.float16)
 
-    stored = cached(
-        cache_name(encoder.name, utterance, distort),
-        lambda: _in_precision(encode(), np.float16),
-        write=lambda frames, path: save_file(vars(frames), path),
-        read=lambda path: Frames(**load(path.read_bytes())),
-    )
-    return _in_precision(stored, np.float32)
+    stored = cached_arrays(cache_name(encoder.name, utterance, distort), encode)
+    return Frames(**_in_precision(stored, np.float32))
 
 
-def _in_precision(frames: Frames, dtype: type[Any]) -> Frames:
-    stored = partial(np.ascontiguousarray, dtype=dtype)
-    times = np.ascontiguousarray(frames.times)
-    return Frames(stored(frames.hidden), stored(frames.log_probs), times, stored(frames.low))
+def _in_precision(frames: Arrays, dtype: type[np.floating]) -> Arrays:
+    """Convert all the fields of `Frames` but the times, which need double precision."""
+    return {k: np.ascontiguousarray(v, None if k == "times" else dtype) for k, v in frames.items()}
 
 
-def cached_low_states(
-    encoder: Encoder, utterance: Utterance, distort: Callable[[Samples], Samples] | None = None
-) -> NDArray[np.float16]:
-    """The `low` of its frames (T, dim) in float16, for which only the low layers have to run."""
+def cached_low_states(encoder: Parakeet, utterance: Utterance, distort: Distort = None) -> Floats:
+    """The `low` states (T, dim) of `cached_frames`, for which only the low layers have to run."""
 
-    def encode() -> NDArray[np.float16]:
-        assert isinstance(encoder, Deep)
-        blocks = utterance.stream() if distort is None else [distort(utterance.read())]
-        parts = [encoder.low_states(c.samples) for c in sound_chunks(blocks, cutting_for(encoder))]
-        return np.concatenate([np.zeros((0, encoder.dim)), *parts], dtype=np.float16)
+    def encode() -> Arrays:
+        parts = [encoder.low_states(c.samples) for c in chunks_of(encoder, utterance, distort)]
+        return {"low": np.concatenate([np.zeros((0, encoder.dim)), *parts], dtype=np.float16)}
 
-    return cached(
-        cache_name(f"{encoder.name}-low", utterance, distort),
-        encode,
-        write=lambda states, path: save_file({"low": states}, path),
-        read=lambda path: load(path.read_bytes())["low"],
-    )
+    stored = cached_arrays(cache_name(f"{encoder.name}-low", utterance, distort), encode)
+    return stored["low"].astype(np.float32)
 
 
-def cache_name(encoder: str, utterance: Utterance, distort: object) -> str:
+def chunks_of(encoder: Encoder, utterance: Utterance, distort: Distort) -> Iterator[Chunk]:
+    """Read `utterance`, apply any `distort`, and cut it as `encoder` needs."""
+    blocks = utterance.stream() if distort is None else [distort(utterance.read())]
+    return sound_chunks(blocks, cutting_for(encoder))
+
+
+def cache_name(encoder: str, utterance: Utterance, distort: Distort) -> str:
     """The file, within the cache, for what the encoder of that name makes of an utterance."""
     stretch = (float(utterance.offset), utterance.duration, utterance.channel)
     track = () if utterance.track is None else (utterance.track,)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ class Frames:
     hidden: Floats  # (T, dim)
     log_probs: Floats  # (T, subwords), with no columns if the encoder has no CTC layer
     times: Doubles  # (T,) seconds at which each frame starts
-    # (T, dim) states of the low layers, for a phone layer; empty unless the encoder is `Deep`
+    # (T, dim) states of the low layers, for a phone layer; empty unless the encoder is a Parakeet
     low: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
 
     def __len__(self) -> int:
@@ -57,31 +57,3 @@ class Frames:
             np.concatenate([part.times for part in parts]),
             np.concatenate([part.low for part in parts if len(part.low)] or [parts[0].low]),
         )
-
-
-@runtime_checkable
-class Stacked(Protocol):
-    """An encoder on top of another, whose cached frames it can start from."""
-
-    base: Encoder
-
-    def on(self, frames: Frames) -> Frames: ...
-
-
-@runtime_checkable
-class Deep(Protocol):
-    """An encoder that also gives the states of its low layers."""
-
-    def encode_with_low(self, samples: Samples) -> Outputs: ...
-
-    def low_states(self, samples: Samples) -> Floats: ...
-
-
-@runtime_checkable
-class Parallel(Protocol):
-    """An encoder that gains by taking several chunks at once: as a batch, or else in threads."""
-
-    batch_size: int
-    workers: int  # threads, where `batch_size` is 1
-
-    def encode_batch(self, batch: Sequence[Samples]) -> Sequence[Outputs]: ...

@@ -15,11 +15,10 @@ from wordctc.errors import AudioError, InputError
 from wordctc.files import AnyPath
 from wordctc.grounding.keywords import column_of
 from wordctc.grounding.network import KEYWORDS
-from wordctc.grounding.table import Table
+from wordctc.grounding.table import ScoreTable
 from wordctc.nn.forward import Floats
 from wordctc.progress import track
 from wordctc.recognition.inputs import gather
-from wordctc.runtime.devices import check_device
 
 THRESHOLD = 0.4
 
@@ -31,7 +30,6 @@ class KeywordModel:
     """
 
     def __init__(self, folder: AnyPath, device: str = "cpu") -> None:
-        check_device(device)
         self._network = KEYWORDS.read(Path(folder))
         self._encoder = self._network.config.encoder.open(device)
         self.keywords = self._network.config.keywords
@@ -64,7 +62,7 @@ class KeywordModel:
         best = [self.keywords[k] for k in (scores - scores.mean(dim=0)).argmax(dim=1).tolist()]
         draw(Path(output), Discrimination(best, None, {}), vectors.numpy(), None, words)
 
-    def table(self, utterances: Sequence[Utterance], failures: Failures) -> Table:
+    def table(self, utterances: Sequence[Utterance], failures: Failures) -> ScoreTable:
         """Score every keyword in every utterance. An unreadable one is reported and left out."""
         ids, rows = [], [torch.zeros(0, len(self.keywords))]
         for utterance in track(utterances, "scoring"):
@@ -73,7 +71,7 @@ class KeywordModel:
                 ids.append(utterance.id)
             except AudioError as error:
                 failures.add(str(error))
-        return Table(ids, self.keywords, torch.cat(rows).numpy())
+        return ScoreTable(ids, self.keywords, torch.cat(rows).numpy())
 
     def _run_all(self, manifest: AnyPath) -> tuple[Tensor, Tensor]:
         outputs = [self._run(line) for line in track(read_manifest(Path(manifest)), "scoring")]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordctc.corpus.fields import by_id, located_lines
+from wordctc.corpus.fields import by_id
 from wordctc.corpus.folders import matching, walk
-from wordctc.corpus.spreadsheet import csv_rows
+from wordctc.corpus.spreadsheet import table_rows
 from wordctc.errors import InputError
-from wordctc.grounding.table import Table
+from wordctc.grounding.table import ScoreTable
 from wordctc.metrics import retrieval
 from wordctc.metrics.retrieval import Flags, Scores
 from wordctc.text.spelling import normalise, words_of
@@ -55,7 +55,7 @@ class Judgements:
             np.array([[k in words for k in keywords] for words, _ in labels.values()]),
         )
 
-    def align(self, table: Table, where: str) -> Scores:
+    def align(self, table: ScoreTable, where: str) -> Scores:
         """Return the table's scores in the order of the judgements. None may be missing."""
         # An audio file's id is its path, but the judgements use only the file name's stem.
         rows = {Path(id).stem: i for i, id in enumerate(table.ids)}
@@ -88,7 +88,7 @@ def _rows(folder: Path, ending: str) -> Iterator[tuple[str, str, tuple[list[str]
     """Yield each row's location, id, transcribed words and parsed `word=count|word=count` cell."""
     if len(found := matching(walk(folder), f"*{ending}")) != 1:
         raise InputError(f"{folder}: expected one file named …{ending}; it has {len(found)}")
-    rows = [row for row in csv_rows(list(located_lines(found[0]))) if any(row[1])]
+    rows = table_rows(found[0])
     headings = [i for i, (_, cells) in enumerate(rows) if cells[0].lower() == "utt_key"]
     for where, cells in rows[max(headings, default=-1) + 1 :]:
         if len(cells) < 3 or any(cells[3:]):

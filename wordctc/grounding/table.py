@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from wordctc.corpus.fields import located_lines
-from wordctc.corpus.spreadsheet import csv_rows
+from wordctc.corpus.spreadsheet import table_rows
 from wordctc.errors import InputError
 from wordctc.files import one_cell
 from wordctc.text.spelling import normalise
@@ -19,7 +18,7 @@ MOST_CELLS = 200_000_000  # ids × keywords
 
 
 @dataclass(frozen=True)
-class Table:
+class ScoreTable:
     """`scores[i, k]` is the score of `ids[i]` for `keywords[k]`, or NaN if it has none."""
 
     ids: Sequence[str]
@@ -27,7 +26,7 @@ class Table:
     scores: NDArray[np.floating]
 
     @staticmethod
-    def read(path: Path) -> "Table":
+    def read(path: Path) -> "ScoreTable":
         """Read a table. It may have a heading, and commas or semicolons in place of tabs."""
         ids: dict[str, int] = {}
         keywords: dict[str, int] = {}
@@ -42,7 +41,7 @@ class Table:
             raise InputError(f"{path}: expected `id<TAB>keyword<TAB>score` lines")
         scores = np.full((len(ids), len(keywords)), np.nan)
         scores[tuple(np.array(list(cells)).T)] = list(cells.values())
-        return Table(list(ids), list(keywords), scores)
+        return ScoreTable(list(ids), list(keywords), scores)
 
     def lines(self, least: float = -math.inf) -> Iterator[str]:
         """Yield the table's lines, leaving out the scores below `least`."""
@@ -53,10 +52,9 @@ class Table:
 
 
 def _rows(path: Path) -> Iterator[tuple[str, str, str, float]]:
-    filled = (row for row in csv_rows(list(located_lines(path))) if any(row[1]))
     in_heading = True
     skipped: dict[tuple[int, str], str] = {}  # each heading cell's location, by column and text
-    for number, (where, cells) in enumerate(filled):
+    for number, (where, cells) in enumerate(table_rows(path)):
         id, keyword, text, *more = cells + [""] * (3 - len(cells))
         try:
             score = float(text.replace(",", "."))  # in a score, a comma is always a decimal comma

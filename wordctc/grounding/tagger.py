@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from wordctc.corpus.failures import Failures
@@ -18,10 +17,10 @@ from wordctc.corpus.fields import Record, located_lines
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
 from wordctc.grounding.keywords import column_of
-from wordctc.grounding.table import Table
+from wordctc.grounding.table import ScoreTable
 from wordctc.model.stored import Stored
 from wordctc.progress import track
-from wordctc.runtime.cache import cached
+from wordctc.runtime.cache import Arrays, cached_arrays
 from wordctc.runtime.hub import load_network, pin, read_settings, weights_key
 from wordctc.settings import require
 
@@ -88,7 +87,7 @@ def read_photos(manifest: Path) -> dict[Path, list[str]]:
 @torch.no_grad()
 def tag(
     folder: Path, photos: Sequence[Path], keywords: Sequence[str], device: str, failures: Failures
-) -> Table:
+) -> ScoreTable:
     """Score the photos for `keywords`, or else for all the tagger's. Ids are the photos' names."""
     require_pillow()
     tagger = TAGGER.read(folder)
@@ -100,7 +99,7 @@ def tag(
     scores = tagger(torch.stack(list(vectors.values())))[:, columns].sigmoid().numpy()
     names = Counter(photo.name for photo in photos)
     ids = [photo.name if names[photo.name] == 1 else str(photo.resolve()) for photo in vectors]
-    return Table(ids, [config.keywords[column] for column in columns], scores)
+    return ScoreTable(ids, [config.keywords[column] for column in columns], scores)
 
 
 def require_pillow() -> None:
@@ -123,25 +122,21 @@ def photo_vectors(
     mean, spread = torch.tensor(settings["image_mean"]), torch.tensor(settings["image_std"])
     network = cache(partial(load_network, "AutoModel", *origin, device))  # loaded only if needed
 
-    def encode(photo: Path) -> Tensor:
+    def encode(photo: Path) -> Arrays:
         pixels = ((_pixels(photo, config.size) - mean) / spread).permute(2, 0, 1)
         output = network()(pixels[None].to(device, network().dtype))
         parts = [output.pooler_output.flatten()]
         if output.last_hidden_state.ndim == 3:  # a transformer's class token omits much detail
             parts.append(output.last_hidden_state[0, 1:].mean(dim=0))
-        return torch.cat(parts).float().cpu()
+        return {"vector": torch.cat(parts).float().cpu().numpy()}
 
     key, vectors = weights_key(*origin, config.size, VECTOR_VERSION), {}
     for photo in track(dict.fromkeys(photos), "encoding photos"):
         with failures.caught():
             if not photo.is_file():
                 raise InputError(f"{photo}: no such photo")
-            vectors[photo] = cached(
-                f"photos/{key}/{fingerprint(photo)}.safetensors",
-                partial(encode, photo),
-                write=lambda vector, path: path.write_bytes(save({"vector": vector})),
-                read=lambda path: load(path.read_bytes())["vector"],
-            )
+            name = f"photos/{key}/{fingerprint(photo)}.safetensors"
+            vectors[photo] = torch.tensor(cached_arrays(name, partial(encode, photo))["vector"])
     if not vectors:
         raise InputError("no photo could be read")
     return vectors

@@ -5,51 +5,40 @@ settings as text. That text is spelt out here, from the keys of the stored setti
 renaming a class or giving it another field orphans nothing.
 """
 
-from dataclasses import asdict
-from typing import Any
-
 from wordctc.files import fingerprint
 
-_ENCODER = "EncoderConfig(source={source!r}, revision={revision!r}, input={input!r})"
-_NETWORK = (
-    "NetworkConfig(kind={kind!r}, width={width!r}, layers={layers!r}, stride={stride!r}, "
-    "dropout={dropout!r}, spec_augment={spec_augment!r})"
-)
-_EMBEDDER = (
-    "EmbedderConfig(dim={dim!r}, letter_width={letter_width!r}, templates={templates!r}, "
-    "network={network})"
-)
-_ISOLATED = (
-    "IsolatedConfig(encoder={encoder}, input_dim={input_dim!r}, embedder={embedder}, "
-    "alphabet={alphabet!r})"
-)
-_LAYER = "LayerConfig(input_dim={input_dim!r}, network={network}, pieces={pieces!r})"
-_STAGE = (
-    "SubwordsConfig(units={units!r}, steps={steps!r}, batch_size={batch_size!r}, "
-    "learning_rate={learning_rate!r}, network={network})"
-)
-_SECTIONS = {"encoder": _ENCODER, "network": _NETWORK, "embedder": _EMBEDDER}
+# For each section of settings, the name that its text begins with and the keys that it lists.
+_SECTIONS = {
+    "encoder": ("EncoderConfig", "source revision input"),
+    "network": ("NetworkConfig", "kind width layers stride dropout spec_augment"),
+    "embedder": ("EmbedderConfig", "dim letter_width templates network"),
+    "isolated": ("IsolatedConfig", "encoder input_dim embedder alphabet"),
+    "layer": ("LayerConfig", "input_dim network pieces"),
+    "stage": ("SubwordsConfig", "units steps batch_size learning_rate network"),
+}
 
 
 def recogniser_key(
-    head: bytes, encoder: Any, layer: bytes | None, updates: bytes | None = None
+    head: bytes, encoder: object, layer: bytes | None, updates: bytes | None = None
 ) -> str:
     """Hash a head's weights, its `encoder` settings, any subword `layer` and any `updates`."""
     tuned = [updates] if updates else []
-    return fingerprint(head, _text(_ENCODER, asdict(encoder)).encode(), layer, *tuned)
+    return fingerprint(head, _text("encoder", encoder).encode(), layer, *tuned)
 
 
-def embedder_key(weights: bytes, config: Any) -> str:
+def embedder_key(weights: bytes, config: object) -> str:
     """Hash the weights of an embedder of isolated words, and its settings."""
-    return fingerprint(weights, _text(_ISOLATED, asdict(config)).encode())
+    return fingerprint(weights, _text("isolated", config).encode())
 
 
-def subword_stage_key(encoder: str, stage: Any, layer: Any, seed: int, examples: int) -> str:
+def subword_stage_key(encoder: str, stage: object, layer: object, seed: int, examples: int) -> str:
     """Hash the encoder's name, a recipe's `subwords` section and the layer's own settings."""
-    texts = _text(_STAGE, asdict(stage)), _text(_LAYER, asdict(layer))
+    texts = _text("stage", stage), _text("layer", layer)
     return fingerprint(encoder, *map(str.encode, texts), seed, examples)
 
 
-def _text(template: str, settings: dict[str, Any]) -> str:
-    sections = {k: _text(_SECTIONS[k], v) for k, v in settings.items() if k in _SECTIONS and v}
-    return template.format_map(settings | sections)
+def _text(key: str, value: object) -> str:
+    if key not in _SECTIONS or value is None:
+        return repr(value)
+    name, keys = _SECTIONS[key]
+    return f"{name}({', '.join(f'{k}={_text(k, getattr(value, k))}' for k in keys.split())})"

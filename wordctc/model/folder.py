@@ -12,13 +12,14 @@ from filelock import FileLock
 from wordctc import migrations
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
+from wordctc.encoders.subword_layer import LayerConfig, StoredLayer
 from wordctc.errors import InputError
 from wordctc.files import replacing
-from wordctc.model.subword_layer import LayerConfig, StoredLayer
 from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.nn.stored_rows import Mode
 from wordctc.recognizers.word_head.weights import DecodingConfig
 from wordctc.runtime.cache import FAULTS
+from wordctc.runtime.hub import CONFIG as CONFIG
 from wordctc.settings import build, require_positive
 from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.text.wordlist import Entry
@@ -27,7 +28,7 @@ from wordctc.vocabulary.phone_model import PhoneModel
 
 FORMAT = 5  # `docs/formats.md` says what each earlier one lacks
 DEFAULT_MODEL = Path(__file__).parents[1] / "english"
-CONFIG, HEAD, LEXICON, ADDED = "config.json", "head.safetensors", "lexicon.tsv.gz", "added.jsonl"
+HEAD, LEXICON, ADDED = "head.safetensors", "lexicon.tsv.gz", "added.jsonl"
 LAYER, PHONE_LAYER, UPDATES = "subwords.safetensors", "phones.safetensors", "encoder.safetensors"
 FILES = (HEAD, LEXICON, ADDED, LAYER, PHONE_LAYER, UPDATES, CONFIG)
 PENDING = ".pending"  # holds a model's new files until they are moved over the old ones

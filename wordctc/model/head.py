@@ -12,10 +12,10 @@ from safetensors.numpy import load
 
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.low_rank import LowRankUpdates
+from wordctc.encoders.subword_layer import StoredLayer
 from wordctc.errors import InputError
 from wordctc.model import folder as folders
 from wordctc.model.folder import HeadConfig, ModelConfig, ModelFolder
-from wordctc.model.subword_layer import StoredLayer
 from wordctc.nn.forward import Floats, Weights, normalize, under
 from wordctc.nn.stored_acoustic import ChunkOutput, embed_chunk
 from wordctc.nn.stored_rows import StoredRows

@@ -69,7 +69,7 @@ class FrameEmbedder(nn.Module):
 
 
 class SubwordNetwork(nn.Module):
-    """Scores each frame's pieces, the blank first. `model.subword_layer` runs what it saves."""
+    """Scores each frame's pieces, the blank first. `encoders.subword_layer` runs what it saves."""
 
     def __init__(self, input_dim: int, pieces: int, config: NetworkConfig) -> None:
         super().__init__()

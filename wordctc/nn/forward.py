@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordctc.audio.envelopes import Doubles as Doubles
+from wordctc.runtime import Floats as Floats
 
-Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Weights = Mapping[str, Floats]
 

@@ -22,11 +22,11 @@ from wordctc.encoders.low_rank import LowRankUpdates
 from wordctc.encoders.parakeet import Parakeet
 from wordctc.encoders.plugins import OwnEncoder
 from wordctc.encoders.protocol import Encoder
+from wordctc.encoders.subword_layer import Layered, StoredLayer
 from wordctc.errors import InputError, TruncatedAudioError
 from wordctc.files import AnyPath
 from wordctc.model.folder import save_model
 from wordctc.model.head import Head
-from wordctc.model.subword_layer import Layered, StoredLayer
 from wordctc.recognition import pipeline
 from wordctc.recognition.decoder import Channels, Decoder, WithPhones
 from wordctc.recognition.decoder import Options as Options

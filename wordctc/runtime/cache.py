@@ -14,12 +14,14 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load, save_file
 
 from wordctc.files import replacing
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Arrays = dict[str, NDArray[Any]]
 
 # What safetensors, faiss, zipfile or the system raises when a file cannot be read or written.
 FAULTS = (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError, BadZipFile)
@@ -58,6 +60,11 @@ def cached(
     return _read_or_make(cache_folder() / name, read, make_and_store, limit)
 
 
+def cached_arrays(name: str, make: Callable[[], Arrays]) -> Arrays:
+    """Like `cached`, for named arrays in C order, which are kept as a safetensors file."""
+    return cached(name, make, save_file, lambda path: load(path.read_bytes()))
+
+
 def cached_file(
     name: str, write: Callable[[Path], object], read: Callable[[Path], T], limit: int
 ) -> T:
@@ -71,7 +78,7 @@ def cached_file(
     return _read_or_make(cache_folder() / name, read, store_and_read, limit)
 
 
-def mapped(path: Path) -> dict[str, NDArray[Any]]:
+def mapped(path: Path) -> Arrays:
     """Memory-map the arrays of the safetensors file at `path`, so that processes share them."""
     safe_open(path, "np")  # This checks the file. It has no way to map an array.
     content = np.asarray(np.memmap(path, mode="r"))

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from wordctc.files import replacing
-
-Floats = NDArray[np.float32]
+from wordctc.runtime import Floats
 
 PAGE_BYTES = 4096
 MIXED_CHANNELS = 32  # Larger groups cost more time and gain little.

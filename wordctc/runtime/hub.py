@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 from huggingface_hub import constants
-from numpy.typing import NDArray
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
+from wordctc.runtime import Floats
 from wordctc.runtime.devices import has_bfloat16
 
 log = logging.getLogger(__name__)
@@ -66,14 +66,14 @@ def weight_files(folder: Path) -> list[Path]:
     return [folder / name for name in names]
 
 
-class Tensors(Mapping[str, NDArray[np.float32]]):
+class Tensors(Mapping[str, Floats]):
     """The weights of the network in `folder` by name, each read in float32 when it is asked for."""
 
     def __init__(self, folder: Path) -> None:
         files = weight_files(folder)
         self._files = {name: path for path in files for name in safe_open(path, "np").offset_keys()}
 
-    def __getitem__(self, name: str) -> NDArray[np.float32]:
+    def __getitem__(self, name: str) -> Floats:
         # The file is opened each time, so that its 2.4 GB of pages do not pile up in memory.
         with safe_open(self._files[name], "np") as file:
             if file.get_slice(name).get_dtype() == "BF16":

@@ -19,7 +19,8 @@ from wordctc.corpus.audio_files import Recording
 from wordctc.corpus.manifest import read_manifest
 from wordctc.corpus.utterance import Utterance
 from wordctc.encoders.frame_cache import cache_name, cached_frames
-from wordctc.encoders.protocol import Deep, Encoder, Frames
+from wordctc.encoders.parakeet import Parakeet
+from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.errors import AudioError, InputError
 from wordctc.nn.forward import Floats
 from wordctc.progress import track
@@ -71,7 +72,7 @@ def seconds_of(utterance: Utterance) -> float:
 
 def encoded(examples: Sequence[Example], encoder: Encoder) -> list[Example]:
     """Encode the examples into the cache, and return those whose audio could be read."""
-    columns = encoder.dim * (1 + isinstance(encoder, Deep))
+    columns = encoder.dim * (1 + isinstance(encoder, Parakeet))
     columns += len(encoder.subwords.pieces) if encoder.subwords else 0
     seconds = uncached_seconds(encoder.name, examples)
     check_disk({cache_folder(): 2 * columns * seconds / encoder.frame_seconds})
@@ -149,21 +150,31 @@ class Batches:
     """Draws `size` examples of similar length, so that little of a batch is padding."""
 
     def __init__(
-        self, examples: Sequence[Example], size: int, inputs: Callable[[Example], Floats]
+        self,
+        examples: Sequence[Example],
+        size: int,
+        inputs: Callable[[Example], Floats],  # reads the network's input (T, input_dim)
+        fault: Callable[[Example, int], str | None],  # as for `usable`, and also given T
     ) -> None:
-        """`inputs` reads the network's input for an example, (T, input_dim), from the cache."""
         self.size, self.inputs = size, inputs
-        self.examples = sorted(examples, key=lambda example: len(inputs(example)))
+        lengths = {example: len(inputs(example)) for example in examples}
+        self.usable = usable(examples, lambda example: fault(example, lengths[example]))
+        self.by_length = sorted(self.usable, key=lengths.__getitem__)
 
     def draw(self, random: np.random.Generator) -> tuple[Tensor, Tensor, list[Example]]:
         """Return padded inputs (N, T, input_dim), their lengths (N,) and their examples."""
-        window, width = self.examples, 4 * self.size
+        window, width = self.by_length, 4 * self.size
         # The window may hang over either end, so that the longest and shortest get their turn.
         first = int(random.integers(1 - width, len(window)))
         if len(window) > width:
             window = window[max(0, first) : first + width]
         chosen = [window[i] for i in random.permutation(len(window))[: self.size]]
         return *padded(list(map(self.inputs, chosen))), chosen
+
+
+def silent(example: Example, frames: int) -> str | None:
+    """The `fault` for a task that can learn from any example that has frames."""
+    return None if frames else "that are silent"
 
 
 def padded(inputs: Sequence[Floats]) -> tuple[Tensor, Tensor]:

@@ -22,22 +22,18 @@ class Optimiser(torch.optim.AdamW):
     """
 
     def __init__(self, module: nn.Module, recipe: Recipe) -> None:
-        self.trained = [weights for weights in module.parameters() if weights.requires_grad]
-        alike = defaultdict(list)
-        for name, weights in module.named_parameters():
-            if weights.requires_grad:  # biases, norms and scales are not decayed
-                decay = recipe.weight_decay if weights.ndim > 1 else 0.0
-                alike[recipe.rate_share(name), decay].append(weights)
+        shares = {w: recipe.rate_share(k) for k, w in module.named_parameters() if w.requires_grad}
+        self.trained, alike = list(shares), defaultdict(list)
+        for weights, share in shares.items():  # biases, norms and scales are not decayed
+            alike[share, recipe.weight_decay if weights.ndim > 1 else 0.0].append(weights)
         groups = [
             {"params": members, "share": share, "weight_decay": decay}
             for (share, decay), members in alike.items()
         ]
         super().__init__(groups, betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True)
         linear = [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear)]
-        shares = {w: group["share"] for group in self.param_groups for w in group["params"]}
-        self.matrices = {
-            w: shares[w] for w in linear if recipe.muon and min(w.shape) > 1 and w in shares
-        }
+        wide = {w for w in linear if recipe.muon and min(w.shape) > 1}
+        self.matrices = {weights: share for weights, share in shares.items() if weights in wide}
 
     @torch.no_grad()
     def step_at(self, rate: float) -> None:

@@ -186,10 +186,8 @@ def _held_out(utterances: Sequence[Utterance], share: float) -> Callable[[Uttera
     }
     if not any(utterance.speaker for utterance in utterances):
         del kinds["speaker"]
-    kind, key = next(
-        (k, key) for k, key in kinds.items() if k == "line" or len(set(map(key, utterances))) > 1
-    )
-    sizes, held, lines = Counter(map(key, utterances)), set[str](), 0
+    kind = next((k for k, key in kinds.items() if len(set(map(key, utterances))) > 1), "line")
+    sizes, held, lines = Counter(map(key := kinds[kind], utterances)), set[str](), 0
     # The names alone decide the order, so that most stay held out when more speech is added.
     for name in sorted(sizes, key=lambda name: (zlib.crc32(name.encode()), name)):
         if lines < wanted and lines + sizes[name] <= min(2 * wanted, len(utterances) - 1):

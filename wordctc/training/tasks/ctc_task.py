@@ -20,7 +20,7 @@ from wordctc.recognition.recognizer import Options
 from wordctc.settings import OneOrMore, require, require_positive
 from wordctc.text.spelling import ENGLISH_LETTERS, words_of
 from wordctc.training.curves import read_curves
-from wordctc.training.data import Batches, Example, encoded, usable
+from wordctc.training.data import Batches, Example, encoded
 from wordctc.training.hard_negatives import HardNegatives
 from wordctc.training.loop import DevReport
 from wordctc.training.speech import Splits
@@ -67,10 +67,9 @@ class CtcTask:
         self.memory = self.negatives.memory
         self.config, self.encoder = self.recognizer.encoder_config, self.recognizer.encoder
         self.speech = speech.each(lambda examples: encoded(examples, self.encoder))
-        examples = usable(self.speech.train, self._fault)
-        self.batches = Batches(examples, recipe.batch_size, self._inputs)
+        self.batches = Batches(self.speech.train, recipe.batch_size, self._inputs, self._fault)
         if self.splicer:
-            for example in examples:
+            for example in self.batches.usable:
                 frames, text = example.frames(self.encoder), " ".join(words_of(example.text))
                 inputs, kept = head_input(self.config, self.encoder, frames)
                 self.splicer.collect(text, frames.log_probs, torch.from_numpy(inputs), kept)
@@ -127,10 +126,10 @@ class CtcTask:
     def _inputs(self, example: Example) -> Floats:
         return head_input(self.config, self.encoder, example.frames(self.encoder))[0]
 
-    def _fault(self, example: Example) -> str | None:
+    def _fault(self, example: Example, frames: int) -> str | None:
         """Say why CTC cannot learn from an example, if it cannot."""
         head, words = self.module, words_of(example.text)
-        if not head.has_room(len(self._inputs(example)), example.text):
+        if not head.has_room(frames, example.text):
             return "too short for their words"
         if head.rows.mode == "tied" and not all(word in head.lexicon.ids for word in words):
             return "with letters outside the model's alphabet"

@@ -3,9 +3,9 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, pairwise, starmap
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +41,7 @@ from wordctc.training.loop import DevReport
 from wordctc.training.selection import BestWeights, chance_of_gain
 from wordctc.training.speech import LONGEST_LINE_SECONDS, Splits
 from wordctc.training.summary import RunSummary, TextPairs
-from wordctc.training.taps import Tapped, Taps
+from wordctc.training.taps import Taps
 from wordctc.training.tasks.fine_tune_recipe import FineTuneRecipe, batched
 from wordctc.training.tasks.starting_model import HeadRecipe, model_folder, starting_model
 
@@ -93,13 +93,12 @@ class FineTuneTask:
 
     def loss(self, number: int, random: np.random.Generator) -> Tensor:
         batch = self.batches[number % len(self.batches)]
-        tapped, texts = list(map(self.taps, batch)), [example.text for example in batch]
-        hidden, log_probs = self._run(tapped)
-        labels = [self.top.labels(text) for text in texts]
-        lengths = [len(each.states) for each in tapped]
+        log_probs, chunks = self._run(batch)
+        frames, texts = list(map(Frames.join, chunks)), [example.text for example in batch]
+        labels, lengths = list(map(self.top.labels, texts)), list(map(len, frames))
         by_utterance = pad_sequence(list(log_probs.split(lengths)), batch_first=True)
         loss = ctc_loss(by_utterance, torch.tensor(lengths), labels, self.top.blank)
-        return loss + self._head_loss(self._frames(tapped, hidden, log_probs), texts, random)
+        return loss + self._head_loss(frames, texts, random)
 
     def report(self) -> DevReport:
         wer = self.best.measure(self._quick_wer)
@@ -165,11 +164,11 @@ class FineTuneTask:
         )
 
     def _subword_scores(self, example: Example) -> Floats:
-        scores = as_floats(self.taps(example).log_probs)
+        scores = self.taps(example).log_probs
         return self.top.subword_scores(scores) if len(scores) else scores
 
     def _too_short(self, example: Example) -> str | None:
-        frames, labels = len(self.taps(example).states), self.top.labels(example.text)
+        frames, labels = len(self.taps(example).log_probs), self.top.labels(example.text)
         return "too short for their words" if frames < max(1, frames_needed(labels)) else None
 
     @torch.no_grad()
@@ -178,38 +177,34 @@ class FineTuneTask:
         decoder, pairs = self.model.decoder(Options()), []
         sample = self.speech.dev[:: math.ceil(len(self.speech.dev) / MOST_MEASURED)]
         for batch in batched(sample, self.recipe.batch_seconds):
-            tapped = list(map(self.taps, batch))
-            utterances = self._frames(tapped, *self._run(tapped))
-            for example, chunks in zip(batch, utterances, strict=True):
-                parts = (decoder(frames).text for frames in chunks)
-                pairs.append((example.text, " ".join(parts)))
+            for example, chunks in zip(batch, self._run(batch)[1], strict=True):
+                pairs.append((example.text, " ".join(decoder(frames).text for frames in chunks)))
         return word_errors(pairs).wer
 
-    def _run(self, tapped: Sequence[Tapped]) -> tuple[Tensor, Tensor]:
-        """Hidden states (frames, dim) and log-probabilities (frames, labels)."""
-        chunks = [chunk for each in tapped for chunk in each.chunks]
-        silence = torch.zeros(1, self.taps.encoder.dim)  # in case every line is silent
-        hidden, log_probs = self.top(chunks or [silence], self.updates)
-        return (hidden, log_probs) if chunks else (hidden[:0], log_probs[:0])
+    def _run(self, batch: Sequence[Example]) -> tuple[Tensor, list[list[Frames]]]:
+        """Return all the log-probabilities (frames, labels), and each example's chunks.
 
-    def _frames(
-        self, tapped: Sequence[Tapped], hidden: Tensor, log_probs: Tensor
-    ) -> Iterator[list[Frames]]:
-        """Yield each utterance's chunks, detached so that the head's loss trains only the head."""
-        states, scores = as_floats(hidden), as_floats(log_probs)
-        times, first = np.arange(len(states), dtype=float), 0
-        for each in tapped:
-            edges = list(accumulate(each.sizes.tolist(), initial=first))
-            spans, first = starmap(slice, pairwise(edges)), edges[-1]
-            yield [Frames(states[s], self.top.subword_scores(scores[s]), times[s]) for s in spans]
+        The chunks are detached, so that the head's loss trains only the head.
+        """
+        tapped = [self.taps(example).chunks for example in batch]
+        silence = torch.zeros(1, self.taps.encoder.dim)  # in case every line is silent
+        chunks = list(chain(*tapped)) or [silence]
+        hidden, log_probs = self.top(chunks, self.updates)
+        sizes = list(map(len, chunks))
+        frames = map(self._frames, hidden.split(sizes), log_probs.split(sizes))
+        return log_probs, [list(islice(frames, len(each))) for each in tapped]
+
+    def _frames(self, hidden: Tensor, log_probs: Tensor) -> Frames:
+        scores = self.top.subword_scores(as_floats(log_probs))
+        return Frames(as_floats(hidden), scores, np.arange(len(hidden), dtype=float))
 
     def _head_loss(
-        self, utterances: Iterable[list[Frames]], texts: Sequence[str], random: np.random.Generator
+        self, utterances: Sequence[Frames], texts: Sequence[str], random: np.random.Generator
     ) -> Tensor | float:
         """The word head's loss, on the utterances that have enough frames for their words."""
         config, inputs, said = self.model.encoder_config, [], []
-        for chunks, text in zip(utterances, texts, strict=True):
-            frames, _ = head_input(config, self.taps.encoder, Frames.join(chunks))
+        for encoded, text in zip(utterances, texts, strict=True):
+            frames, _ = head_input(config, self.taps.encoder, encoded)
             if self.head.has_room(len(frames), text):
                 inputs.append(frames)
                 said.append(text)

@@ -13,7 +13,7 @@ from wordctc.encoders.config import EncoderConfig
 from wordctc.errors import InputError
 from wordctc.grounding.keywords import choose_keywords, mentions
 from wordctc.grounding.network import KEYWORDS, KeywordConfig, KeywordNetwork, ShapeConfig
-from wordctc.grounding.table import Table
+from wordctc.grounding.table import ScoreTable
 from wordctc.grounding.tagger import (
     TAGGER,
     ImageConfig,
@@ -23,7 +23,7 @@ from wordctc.grounding.tagger import (
     read_photos,
 )
 from wordctc.settings import require
-from wordctc.training.data import Batches, Example, encoded, read_examples, report_left_out, usable
+from wordctc.training.data import Batches, Example, encoded, read_examples, report_left_out, silent
 from wordctc.training.recipe import BatchedRecipe
 
 Labelled = tuple[tuple[str, ...], dict[Example, Tensor]]  # keywords, and (keywords,) for each
@@ -90,9 +90,8 @@ class KeywordTask:
         self.recipe, source = recipe, EncoderConfig(recipe.features, input="hidden").pinned()
         keywords, self.labels = _from_photos(recipe) if recipe.labels else _from_texts(recipe)
         encoder = source.open(recipe.device)
-        examples = encoded(list(self.labels), encoder)
-        examples = usable(examples, lambda e: None if e.frames(encoder) else "that are silent")
-        self.batches = Batches(examples, recipe.batch_size, lambda e: e.frames(encoder).hidden)
+        examples, size = encoded(list(self.labels), encoder), recipe.batch_size
+        self.batches = Batches(examples, size, lambda e: e.frames(encoder).hidden, silent)
         self.module = KeywordNetwork(KeywordConfig(source, encoder.dim, recipe.network, keywords))
         _start_at_prior(self.module.output, torch.stack(list(self.labels.values())))
         self.module.to(recipe.device)
@@ -120,7 +119,7 @@ class KeywordTask:
 
 def _from_photos(recipe: KeywordRecipe) -> Labelled:
     """No text is read. Labels go by the photo's path or name, or by the utterance's own id."""
-    table = Table.read(labels := Path(recipe.labels or ""))
+    table = ScoreTable.read(labels := Path(recipe.labels or ""))
     scores = torch.from_numpy(table.scores).nan_to_num().float()
     if not ((scores >= 0) & (scores <= 1)).all():
         raise InputError(f"{labels}: soft labels lie between 0 and 1")

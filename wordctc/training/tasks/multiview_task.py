@@ -23,7 +23,7 @@ from wordctc.nn.forward import Ints
 from wordctc.nn.losses import LossConfig, multiview_loss
 from wordctc.settings import OneOrMore, require
 from wordctc.text.spelling import words_of
-from wordctc.training.data import Batches, Example, encoded, read_examples, usable
+from wordctc.training.data import Batches, Example, encoded, read_examples
 from wordctc.training.segments import timed_segments, word_frames
 from wordctc.training.tasks.starting_model import HeadRecipe, starting_model
 
@@ -114,10 +114,12 @@ class MultiviewTask:
             _, kept = head_input(config, encoder, frames := example.frames(encoder))
             spans = find(example, frames, kept[:: self.module.spoken.stride])
             self.spans[example] = [s for s in spans if s.first < s.stop and can_spell(s.word)]
-        reason = "in which no word could be placed"
-        placed = usable(examples, lambda example: None if self.spans[example] else reason)
-        size = self.recipe.batch_size
-        return Batches(placed, size, lambda e: head_input(config, encoder, e.frames(encoder))[0])
+        return Batches(
+            examples,
+            self.recipe.batch_size,
+            lambda e: head_input(config, encoder, e.frames(encoder))[0],
+            lambda e, _: None if self.spans[e] else "in which no word could be placed",
+        )
 
     def _aligned_spans(self, example: Example, frames: Frames, steps: Ints) -> list[Span]:
         """Each word lasts until the next one starts. `steps` are the frames that the head keeps."""

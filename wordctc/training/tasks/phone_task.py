@@ -10,17 +10,16 @@ from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
 from wordctc.encoders.frame_cache import cached_low_states
-from wordctc.encoders.protocol import Deep
+from wordctc.encoders.parakeet import Parakeet
 from wordctc.errors import InputError
 from wordctc.model.folder import write_trained
-from wordctc.nn.forward import Floats
 from wordctc.nn.losses import ctc_loss
 from wordctc.nn.phone_network import PhoneNetwork
 from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.recognition.loading import load
 from wordctc.settings import OneOrMore
 from wordctc.text.spelling import ENGLISH_LETTERS, plain_words
-from wordctc.training.data import Batches, Example, read_examples, readable, usable
+from wordctc.training.data import Batches, Example, read_examples, readable, silent, usable
 from wordctc.training.distortion import Distortion
 from wordctc.training.recipe import BatchedRecipe
 from wordctc.vocabulary.phone_model import PhoneModel
@@ -48,13 +47,14 @@ class PhoneTask:
     def __init__(self, recipe: PhoneRecipe, folder: Path) -> None:
         self.recipe = recipe
         self.model = load(None if recipe.init == "default" else recipe.init, recipe.device)
-        if not isinstance(self.model.encoder, Deep):
+        if not isinstance(encoder := self.model.encoder, Parakeet):
             raise InputError(f"{recipe.init}: a phone layer needs a Parakeet encoder")
+        self.states = lambda e: cached_low_states(encoder, e.utterance, e.distortion)
         train = read_examples(recipe.train) + read_examples(recipe.noisy, Distortion())
-        self.batches = Batches(self._usable(train), recipe.batch_size, self._states)
-        sample = self.batches.examples[:: max(1, len(self.batches.examples) // SAMPLED)]
-        self.dev = self._usable(read_examples(recipe.dev)) if recipe.dev else sample
-        states = torch.from_numpy(np.vstack(list(map(self._states, sample))))
+        self.batches = self._batches(train)
+        sample = self.batches.by_length[:: max(1, len(self.batches.usable) // SAMPLED)]
+        self.dev = self._batches(read_examples(recipe.dev)).usable if recipe.dev else sample
+        states = torch.from_numpy(np.vstack(list(map(self.states, sample))))
         self.module = PhoneNetwork(states.shape[1], FRAME_SLOTS, recipe.network).to(recipe.device)
         self.module.mean.copy_(states.mean(dim=0))
         self.module.deviation.copy_(states.std(dim=0).nan_to_num(1).clamp(min=1e-2))
@@ -69,7 +69,7 @@ class PhoneTask:
     def report(self) -> str:
         layer, errors, total = PhoneModel(self.module.to_bytes()), 0, 0
         for example in self.dev:
-            best = layer(self._states(example)).argmax(axis=1)
+            best = layer(self.states(example)).argmax(axis=1)
             decoded = best[(np.diff(best, prepend=0) != 0) & (best != 0)].tolist()
             said = _phones(example)
             errors, total = errors + Levenshtein.distance(said, decoded), total + len(said)
@@ -80,18 +80,15 @@ class PhoneTask:
         self.model.phones = PhoneModel(self.module.to_bytes())
         write_trained(folder, self.model.files())
 
-    def _states(self, example: Example) -> Floats:
-        states = cached_low_states(self.model.encoder, example.utterance, example.distortion)
-        return states.astype(np.float32)
+    def _batches(self, examples: Sequence[Example]) -> Batches:
+        english = usable(list(dict.fromkeys(examples)), _not_english)
+        return Batches(readable(english, self.states), self.recipe.batch_size, self.states, silent)
 
-    def _usable(self, examples: Sequence[Example]) -> list[Example]:
-        return usable(readable(list(dict.fromkeys(examples)), self._states), self._fault)
 
-    def _fault(self, example: Example) -> str | None:
-        letters = "".join(plain_words(example.text))
-        if not letters or letters.strip(ENGLISH_LETTERS):
-            return "with digits or foreign letters"
-        return None if len(self._states(example)) else "that are silent"
+def _not_english(example: Example) -> str | None:
+    letters = "".join(plain_words(example.text))
+    is_english = letters and not letters.strip(ENGLISH_LETTERS)
+    return None if is_english else "with digits or foreign letters"
 
 
 def _phones(example: Example, random: np.random.Generator | None = None) -> list[int]:

@@ -12,10 +12,10 @@ import torch
 from wordctc.embeddings.isolated import ISOLATED
 from wordctc.encoders.config import EncoderConfig
 from wordctc.encoders.head_input import head_input_dim
+from wordctc.encoders.subword_layer import Layered
 from wordctc.errors import InputError, UsageError
 from wordctc.files import numbered_lines
 from wordctc.model.folder import DEFAULT_MODEL, LEXICON, HeadConfig, ModelFolder
-from wordctc.model.subword_layer import Layered
 from wordctc.model.word_ctc import WordCTC
 from wordctc.nn.rows import SPELLING_KEYS, Rows
 from wordctc.recognition.recognizer import Recognizer

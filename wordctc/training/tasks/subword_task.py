@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import sentencepiece
 from torch import Tensor
 
 from wordctc.encoders.protocol import Encoder
+from wordctc.encoders.subword_layer import LayerConfig, Layered, StoredLayer
 from wordctc.encoders.subwords import WORD_START, Subwords
 from wordctc.metrics.wer import word_errors
 from wordctc.model.fingerprints import subword_stage_key
 from wordctc.model.stored import weights_of
-from wordctc.model.subword_layer import LayerConfig, Layered, StoredLayer
 from wordctc.model.word_ctc import BLANK
 from wordctc.nn.acoustic import SubwordNetwork
 from wordctc.nn.losses import ctc_loss, frames_needed
@@ -22,7 +23,7 @@ from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.settings import require_positive
 from wordctc.text.spelling import ENGLISH_LETTERS, words_of
 from wordctc.training import loop
-from wordctc.training.data import Batches, Example, encoded, usable
+from wordctc.training.data import Batches, Example, encoded
 from wordctc.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -64,8 +65,6 @@ def train_layer(
 
 def choose_pieces(texts: Sequence[str], units: int) -> tuple[str, ...]:
     """The blank, then about `units` pieces that include each letter and the word-start mark."""
-    import sentencepiece
-
     letters = sorted(set(ENGLISH_LETTERS).union(*texts) - {" "})
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(texts),
@@ -100,8 +99,8 @@ class SubwordTask:
         pieces = choose_pieces([_said(example) for example in examples], config.units)
         self.config, self.subwords = LayerConfig(encoder.dim, network, pieces), Subwords(pieces, 0)
         self.module = SubwordNetwork(encoder.dim, len(pieces), network).to(device)
-        examples = usable(encoded(examples, encoder), self._too_short)
-        self.batches = Batches(examples, config.batch_size, lambda e: e.frames(encoder).hidden)
+        examples, size = encoded(examples, encoder), config.batch_size
+        self.batches = Batches(examples, size, lambda e: e.frames(encoder).hidden, self._too_short)
 
     def loss(self, number: int, random: np.random.Generator) -> Tensor:
         frames, lengths, examples = self.batches.draw(random)
@@ -120,9 +119,9 @@ class SubwordTask:
     def save(self, folder: Path) -> None:
         """Write nothing, since the layer is saved later with the word head."""
 
-    def _too_short(self, example: Example) -> str | None:
+    def _too_short(self, example: Example, frames: int) -> str | None:
         needed = self.config.network.stride * max(1, frames_needed(self._tokens(example)))
-        return "too short for their words" if len(example.frames(self.encoder)) < needed else None
+        return "too short for their words" if frames < needed else None
 
     def _tokens(self, example: Example) -> list[int]:
         return self.subwords.split(_said(example))
