@@ -7,13 +7,14 @@ speech beside it. Attention also makes a long input slow. A tick is 10 ms of sam
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from wordctc.audio.envelopes import TICK as TICK
 from wordctc.audio.envelopes import Doubles, Marks, decibels, moving_mean
-from wordctc.audio.levels import audible, level_changes, levelled, syllables, without_bangs
+from wordctc.audio.levels import Passage, audible, level_changes, levelled, without_bangs
 from wordctc.audio.silero import speech_probabilities
 from wordctc.audio.timeline import SAMPLE_RATE, Samples
 from wordctc.audio.tones import is_steady
@@ -60,7 +61,8 @@ class Chunk:
     @cached_property
     def voice(self) -> Doubles:
         """The times of the ticks that are voiced."""
-        return np.concatenate([[], *(self.times[a:b] for a, b in syllables(self.ticks)[0])])
+        spans, _ = Passage(self.ticks).syllables
+        return np.concatenate([[], *(self.times[first:stop] for first, stop in spans)])
 
     @property
     def is_speech(self) -> bool:
@@ -123,12 +125,12 @@ def speech_chunks(blocks: Iterable[Samples], cutting: Cutting = CLOSE) -> Iterat
 def sound_chunks(blocks: Iterable[Samples], cutting: Cutting = CLOSE) -> Iterator[Chunk]:
     """Cut `blocks` of samples at pauses. Only one chunk and one block are in memory at a time."""
     start = 0
-    for passage in _passages(blocks, cutting.passage_ticks):
-        ticks = without_bangs(passage)
-        kept = np.flatnonzero(_not_silent(ticks, cutting.margin_ticks))
-        if len(kept) >= SHORTEST_TICKS:
-            yield Chunk(audible(levelled(ticks[kept])).ravel(), (start + kept) * TICK / SAMPLE_RATE)
-        start += len(ticks)
+    for passage in map(without_bangs, _passages(blocks, cutting.passage_ticks)):
+        kept = _not_silent(passage.level, cutting.margin_ticks)
+        if kept.sum() >= SHORTEST_TICKS:
+            times = (start + np.flatnonzero(kept)) * TICK / SAMPLE_RATE
+            yield Chunk(audible(levelled(passage[kept])), times)
+        start += len(kept)
 
 
 def with_context(chunk: Chunk, before: Chunk | None, cutting: Cutting) -> Chunk:
@@ -152,20 +154,22 @@ def with_tail(chunk: Chunk, cutting: Cutting) -> Chunk:
     return chunk + Chunk(hiss, chunk.end + TICK_SECONDS * np.arange(count))
 
 
-def _passages(blocks: Iterable[Samples], least_voice: int) -> Iterator[Samples]:
-    """Yield (ticks, TICK) stretches, each of speech at one level, that make up the whole stream."""
+def _passages(blocks: Iterable[Samples], least_voice: int) -> Iterator[Passage]:
+    """Yield stretches, each of speech at one level, that make up the whole stream."""
     held = np.zeros(0, np.float32)
     for block in blocks:
         held = np.concatenate([held, np.nan_to_num(block, posinf=0.0, neginf=0.0)])
         while len(held) > LONGEST_TICKS * TICK:
-            ticks = held[: LONGEST_TICKS * TICK].reshape(-1, TICK)
+            audio = Passage(held[: LONGEST_TICKS * TICK].reshape(-1, TICK))
             # Only the first change is taken, since what follows may move the later ones.
-            stop = next(iter(level_changes(ticks, least_voice)), None) or quietest_tick(ticks)
-            yield ticks[:stop]
+            changes = level_changes(audio, least_voice)
+            stop = changes[0] if changes else quietest_tick(audio.ticks)
+            yield audio[:stop]
             held = held[stop * TICK :]
     if len(held) >= SHORTEST_TICKS * TICK:
-        ticks = held[: len(held) // TICK * TICK].reshape(-1, TICK)
-        yield from np.split(ticks, level_changes(ticks, least_voice))
+        audio = Passage(held[: len(held) // TICK * TICK].reshape(-1, TICK))
+        edges = [0, *level_changes(audio, least_voice), len(audio.ticks)]
+        yield from (audio[first:stop] for first, stop in pairwise(edges))
 
 
 def quietest_tick(ticks: Samples, margin: int = MARGIN_TICKS) -> int:
@@ -176,9 +180,8 @@ def quietest_tick(ticks: Samples, margin: int = MARGIN_TICKS) -> int:
     return earliest + int(loudness[earliest:-margin].argmin())
 
 
-def _not_silent(ticks: Samples, margin: int) -> Marks:
-    """Mark the ticks that stand out from the background, and their margins."""
-    level = decibels(ticks, 5)
+def _not_silent(level: Doubles, margin: int) -> Marks:
+    """Mark the ticks whose `level` in dB stands out from the background, and their margins."""
     background, peak = np.percentile(level, 10), level.max()
     # In loud noise nothing is dropped. Beside digital silence, faint hiss still counts as silence.
     threshold = max(min(background + 6, peak - 20), peak - 50, SILENT_DB)

@@ -37,4 +37,5 @@ def runs(marks: Marks, shortest: int) -> NDArray[np.intp]:
 
 
 def _padded(values: NDArray[Any], window: int) -> NDArray[Any]:
-    return np.pad(values, (window // 2, (window - 1) // 2), mode="edge")
+    """`values` with the first and the last repeated. `np.pad` takes several times as long."""
+    return values.take(np.arange(len(values) + window - 1) - window // 2, mode="clip")

@@ -6,6 +6,8 @@ quieter voice is amplified and a bang is attenuated. Speech at one level is not 
 A passage is a stretch of speech at one level, and "voice" is audio that has a pitch.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -36,9 +38,32 @@ BAND_PASS = (1.0, 2.0, 0.0, -2.0, -1.0)  # at that rate, about 300 to 1,000 Hz
 PERIODS = range(10, 58)  # in samples at that rate: 400 down to 70 Hz
 
 
-def level_changes(ticks: Samples, least_voice: int) -> list[int]:
-    """Where in (ticks, TICK) a new passage starts. Each has `least_voice` voiced ticks or more."""
-    spans, levels = syllables(ticks)
+@dataclass(frozen=True)
+class Passage:
+    """Some audio with the measurements that several steps need, so that each is made only once."""
+
+    ticks: Samples  # (ticks, TICK)
+
+    @cached_property
+    def level(self) -> Doubles:
+        """(ticks,): the power over 50 ms, in dB."""
+        return decibels(self.ticks, 5)
+
+    @cached_property
+    def syllables(self) -> tuple[NDArray[np.intp], Doubles]:
+        """The voiced runs, as first and stop ticks (syllables, 2), and their peak dB."""
+        background = around(around(self.level, 101).min(axis=1), 101).max(axis=1)
+        floor = np.maximum(background + PROMINENT_DB, FAINTEST_DB)
+        spans = runs(has_pitch(self.ticks) & (self.level > floor), SYLLABLE_TICKS)
+        return spans, np.array([self.level[first:stop].max() for first, stop in spans])
+
+    def __getitem__(self, index: slice | Marks) -> "Passage":
+        return self if len(ticks := self.ticks[index]) == len(self.ticks) else Passage(ticks)
+
+
+def level_changes(audio: Passage, least_voice: int) -> list[int]:
+    """The ticks at which a new passage starts. Each has `least_voice` voiced ticks or more."""
+    spans, levels = audio.syllables
     bounds = _partition(spans, levels, least_voice)
     while len(bounds) > 2:
         passages = [slice(*pair) for pair in pairwise(bounds)]
@@ -51,71 +76,65 @@ def level_changes(ticks: Samples, least_voice: int) -> list[int]:
         if not len(needless):
             break
         del bounds[1 + int(needless[steps[needless].argmin()])]
-    loudness = decibels(ticks, 10)
+    if len(bounds) <= 2:
+        return []
+    loudness = decibels(audio.ticks, 10)
     pauses = [(int(spans[bound - 1, 1]), int(spans[bound, 0])) for bound in bounds[1:-1]]
     return [first + int(loudness[first:stop].argmin()) for first, stop in pauses]
 
 
-def without_bangs(ticks: Samples) -> Samples:
-    """(ticks, TICK) of one passage, with each bang attenuated to the level of the voice."""
-    _, levels = syllables(ticks)
+def without_bangs(passage: Passage) -> Passage:
+    """`passage` with each bang attenuated to the level of the voice."""
+    _, levels = passage.syllables
     if not len(levels):
-        return ticks
-    excess = (decibels(ticks, 5) - _loud(levels)).clip(min=0)
-    gains = np.zeros(len(ticks))  # dB
+        return passage
+    excess = (passage.level - _loud(levels)).clip(min=0)
+    gains = np.zeros(len(excess))  # dB
     for first, stop in runs(excess > 0, 1):
         if excess[first:stop].max() > BANG_DB:
             gains[first:stop] = -excess[first:stop]
-    return _amplified(ticks, gains)
+    return _amplified(passage, gains)
 
 
-def levelled(ticks: Samples) -> Samples:
-    """(ticks, TICK) of one passage, with any quieter voice amplified to match the rest."""
-    spans, levels = syllables(ticks)
-    if not len(levels):
-        return ticks
-    voiced = np.zeros(len(ticks), bool)
-    for first, stop in spans:
-        voiced[first:stop] = True
+def levelled(passage: Passage) -> Passage:
+    """`passage` with any quieter voice amplified to match the rest."""
     # A morphological closing, which follows the peaks of words and still has sharp steps.
-    peaks = around(around(decibels(ticks, 10), 101).max(axis=1), 71).min(axis=1)
+    peaks = around(around(decibels(passage.ticks, 10), 101).max(axis=1), 71).min(axis=1)
+    if (peaks.max() - peaks > QUIETER_DB).sum() < QUIETER_TICKS:
+        return passage  # too little of it is quiet, so the search for pitch is spared
+    voiced = np.zeros(len(peaks), bool)
+    for first, stop in passage.syllables[0]:
+        voiced[first:stop] = True
+    if not voiced.any():
+        return passage
     lack = np.percentile(peaks[voiced], 75) - peaks
-    gains = np.zeros(len(ticks))  # dB
+    gains = np.zeros(len(peaks))  # dB
     for first, stop in runs(lack > EVEN_DB, 1):
         voice = first + np.flatnonzero(voiced[first:stop])
         if (lack[voice] > QUIETER_DB).sum() >= QUIETER_TICKS:
             # A pause gets no more gain than the voice beside it.
             gains[first:stop] = np.interp(np.arange(first, stop), voice, lack[voice])
             gains[first:stop] = np.minimum(gains, lack)[first:stop]
-    return _amplified(ticks, moving_mean(gains.clip(max=MOST_GAIN_DB), 21))
+    return _amplified(passage, moving_mean(gains.clip(max=MOST_GAIN_DB), 21))
 
 
-def _amplified(ticks: Samples, gains: Doubles) -> Samples:
+def _amplified(passage: Passage, gains: Doubles) -> Passage:
     """`gains` is (ticks,) in dB, and is interpolated between ticks so that it does not click."""
     if not gains.any():
-        return ticks
-    smooth = np.interp(np.arange(ticks.size) / TICK - 0.5, np.arange(len(ticks)), gains)
-    return ticks * (10 ** (smooth / 20)).astype(np.float32).reshape(ticks.shape)
+        return passage
+    smooth = np.interp(np.arange(len(gains) * TICK) / TICK - 0.5, np.arange(len(gains)), gains)
+    return Passage(passage.ticks * (10 ** (smooth / 20)).astype(np.float32).reshape(-1, TICK))
 
 
-def audible(ticks: Samples) -> Samples:
-    """(ticks, TICK), amplified if they are very quiet."""
-    peak = float(decibels(ticks, 5).max())
-    return ticks * 10 ** ((RAISED_DB - peak) / 20) if peak < TOO_QUIET_DB else ticks
+def audible(passage: Passage) -> Samples:
+    """The (samples,) of `passage`, amplified if they are very quiet."""
+    samples, peak = passage.ticks.ravel(), float(passage.level.max())
+    return samples * 10 ** ((RAISED_DB - peak) / 20) if peak < TOO_QUIET_DB else samples
 
 
 def _loud(levels: Doubles) -> float:
     """The level of the louder syllables. A percentile is robust to a thump or a murmur."""
     return float(np.percentile(levels, 75))
-
-
-def syllables(ticks: Samples) -> tuple[NDArray[np.intp], Doubles]:
-    """The voiced runs in (ticks, TICK), as first and stop (syllables, 2), and their peak dB."""
-    level = decibels(ticks, 5)
-    background = around(around(level, 101).min(axis=1), 101).max(axis=1)
-    floor = np.maximum(background + PROMINENT_DB, FAINTEST_DB)
-    spans = runs(has_pitch(ticks) & (level > floor), SYLLABLE_TICKS)
-    return spans, np.array([level[first:stop].max() for first, stop in spans])
 
 
 def has_pitch(ticks: Samples) -> Marks:
@@ -124,8 +143,9 @@ def has_pitch(ticks: Samples) -> Marks:
     # The first harmonics are the most regular. Rumble below them correlates at any period.
     slow = np.convolve(decimated, BAND_PASS, mode="same")
     size = TICK // DECIMATION
-    windows = sliding_window_view(np.pad(slow, (0, PERIODS.stop)), size)
-    energies = np.einsum("ns,ns->n", windows, windows)
+    padded = np.pad(slow, (0, PERIODS.stop))
+    windows = sliding_window_view(padded, size)
+    energies = np.convolve(np.square(padded), np.ones(size), "valid")  # of each window
     # (ticks, periods, size): each tick's samples, as they are after each period.
     later = sliding_window_view(windows, PERIODS.stop, axis=0)[: len(slow) : size].swapaxes(1, 2)
     products = _over_three(np.einsum("ts,tps->tp", later[:, 0], later))

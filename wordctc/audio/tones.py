@@ -10,9 +10,8 @@ from wordctc.audio.envelopes import TICK, Doubles, Marks, around, runs
 from wordctc.audio.timeline import Samples
 
 FFT_SAMPLES = 512
-STEADY_TICKS = (
-    60  # nothing shorter is tested, as a clip cut closely around one vowel would look steady
-)
+LOW_BINS = 32  # up to 1 kHz, where the strongest harmonics of a voice are
+STEADY_TICKS = 60  # nothing shorter is tested, as a clip of one vowel would look steady
 CLICK_TICKS = 4  # the window spreads a click over this many ticks
 SMEAR_TICKS = 7  # power is summed over this many, to find a change that lasts
 PROMINENT = 16.0  # times a frequency's median power; noise gets there in one bin of 65,000
@@ -29,26 +28,27 @@ def is_steady(ticks: Samples) -> bool:
     if len(ticks) < STEADY_TICKS:
         return False
     padded = np.pad(ticks.ravel(), (FFT_SAMPLES - TICK) // 2)
-    spectra = np.fft.rfft(sliding_window_view(padded, FFT_SAMPLES)[::TICK] * HANN)
+    # Only with a `norm` does NumPy transform in float32. The scale has no effect on the result.
+    spectra = np.fft.rfft(sliding_window_view(padded, FFT_SAMPLES)[::TICK] * HANN, norm="forward")
     power = np.square(np.abs(spectra))  # (ticks, frequencies)
-    ranked = np.sort(power.T.copy())  # which is faster than `median`
-    median = (ranked[:, (len(power) - 1) // 2] + ranked[:, len(power) // 2]) / 2
-    background = np.maximum(median, 1e-7 * power.max())
-    # Summed over time, the harmonics of a voice stand out even from a louder hiss.
-    padded_power = np.pad(power, ((SMEAR_TICKS // 2,) * 2, (0, 0)))
-    lasting = sliding_window_view(padded_power, SMEAR_TICKS, axis=0).sum(axis=2)
-    changing, held = (lasting > SMEAR_TICKS * LASTING * background).any(axis=1), holds_level(ticks)
-
-    def changes_outside(tones: Marks) -> bool:
-        near = around(tones, SMEAR_TICKS + 2 * CLICK_TICKS).any(axis=1)
-        return bool(len(runs(changing & ~near, SMEAR_TICKS + CLICK_TICKS)))
-
-    if changes_outside(held):  # true of nearly all speech, so the search for tones is rare
-        return False
+    floor, held, low = 1e-7 * power.max(), holds_level(ticks), power[:, :LOW_BINS]
+    if _changes_outside(held, low, np.median(low, axis=0).clip(min=floor)):
+        return False  # as for nearly all speech, so the rest of the work is seldom done
+    background = np.median(power, axis=0).clip(min=floor)
     above = np.where(power > PROMINENT * background, power, 0.0)
     # A voice with one harmonic above a loud hiss would look pure too.
     pure = _is_pure(above) & (2 * above.sum(axis=1) > power.sum(axis=1))
-    return not changes_outside(pure & held)
+    return not _changes_outside(pure & held, power, background)
+
+
+def _changes_outside(tones: Marks, power: Doubles, background: Doubles) -> bool:
+    """Whether `power` stays above the `background` for a while, away from the ticks of `tones`."""
+    # Summed over time, the harmonics of a voice stand out even from a louder hiss.
+    padded = np.pad(power, ((SMEAR_TICKS // 2,) * 2, (0, 0)))
+    lasting = sliding_window_view(padded, SMEAR_TICKS, axis=0).sum(axis=2)
+    changing = (lasting > SMEAR_TICKS * LASTING * background).any(axis=1)
+    near = around(tones, SMEAR_TICKS + 2 * CLICK_TICKS).any(axis=1)
+    return bool(len(runs(changing & ~near, SMEAR_TICKS + CLICK_TICKS)))
 
 
 def _is_pure(power: Doubles) -> Marks:
