@@ -82,6 +82,9 @@ def test_arrays_of_any_layout_agree():
         )
     with pytest.raises(InputError, match="shape"):
         audio.source_of(np.zeros((2, 2, 2)), 16_000)
+    for rate in (-1, 2**33):
+        with pytest.raises(InputError, match=f"at {rate} Hz"):
+            audio.source_of(mono, rate)
     for shape in (0, (0, 2), (2, 0)):
         assert not len(audio.read(audio.source_of(np.zeros(shape, np.int16), 44_100)))
 

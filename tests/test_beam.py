@@ -4,7 +4,6 @@ from collections import defaultdict
 
 import pytest
 
-from wordctc.errors import UsageError
 from wordctc.recognizers.word_head.lattice import Arc, Lattice, ScoredPath, beam_search, best_path
 
 WORDS = ["a", "b", "New York"]
@@ -93,8 +92,3 @@ def test_a_long_lattice_neither_recurses_nor_underflows():
     arcs = [[Arc("ab"[t % 2], t, -1.0), Arc("c", t, -9.0)] for t in range(3000)]
     lattice = Lattice([-9.0] * 3000, arcs)
     assert beam_search(lattice, 2)[0] == best_path(lattice)
-
-
-def test_a_beam_needs_a_width():
-    with pytest.raises(UsageError, match="at least 1"):
-        beam_search(Lattice([], []), 0)

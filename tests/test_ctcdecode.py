@@ -109,3 +109,8 @@ def test_no_frames_give_one_empty_beam():
 def test_bad_scores_are_refused(arguments, cause):
     with pytest.raises(InputError, match=cause):
         CTCBeamDecoder("_a").decode(*arguments)
+
+
+def test_a_beam_needs_a_width():
+    with pytest.raises(InputError, match="beam_width"):
+        CTCBeamDecoder("_a", beam_width=0)

@@ -40,7 +40,8 @@ def needing_pytorch(purpose: str) -> Iterator[None]:
 
 
 def in_one_line(name: object, error: Exception) -> str:
-    """Return a one-line message for any exception that was raised by the input called `name`."""
+    """One line for any `error` on the input `name`, which is not blamed for a bug in wordctc."""
     if isinstance(error, InputError):
         return str(error)
-    return " ".join([f"{name}: failed with {type(error).__name__}:", *str(error).split()])
+    cause = " ".join([f"{type(error).__name__}:", *str(error).split()])
+    return f"{name}: wordctc itself failed with {cause}"

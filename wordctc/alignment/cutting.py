@@ -69,9 +69,7 @@ def read_recordings(source: Path, transcript: Path | None, failures: Failures) -
     several = is_manifest or source.is_dir()
     require(not (several and transcript), "--transcript is for one recording")
     if not several:
-        Recording.open(source)
-        transcript = transcript or _transcript(source, source.parent.iterdir())
-        return [_paired(source.name, source, transcript)]
+        return [_paired(source.name, source, source.parent.iterdir(), transcript)]
     recordings = []
     if is_manifest:
         for utterance in read_manifest(source):
@@ -84,22 +82,18 @@ def read_recordings(source: Path, transcript: Path | None, failures: Failures) -
     for paths in namesakes.values():
         if audio := _preferred(paths, audio_files.CORPUS_SUFFIXES):
             with failures.caught():
-                Recording.open(audio)
-                id = audio.relative_to(source).as_posix()
-                recordings.append(_paired(id, audio, _transcript(audio, paths)))
+                recordings.append(_paired(audio.relative_to(source).as_posix(), audio, paths))
     return recordings
 
 
-def _paired(id: str, audio: Path, transcript: Path) -> Transcribed:
+def _paired(id: str, audio: Path, beside: Iterable[Path], given: Path | None = None) -> Transcribed:
+    """`audio` with the `given` transcript, or else with one of the same name `beside` it."""
+    Recording.open(audio)
+    namesakes = (path for path in beside if name_key(path.stem) == name_key(audio.stem))
+    if not (transcript := given or _preferred(namesakes, TRANSCRIPT_SUFFIXES)):
+        raise InputError(f"{audio}: no transcript beside it, such as {audio.stem}.txt")
     words = tuple(word.text for word in read_transcript(transcript).words)
     return Transcribed(Utterance(id, audio), words)
-
-
-def _transcript(audio: Path, beside: Iterable[Path]) -> Path:
-    namesakes = (path for path in beside if name_key(path.stem) == name_key(audio.stem))
-    if not (found := _preferred(namesakes, TRANSCRIPT_SUFFIXES)):
-        raise InputError(f"{audio}: no transcript beside it, such as {audio.stem}.txt")
-    return found
 
 
 def _preferred(paths: Iterable[Path], suffixes: Sequence[str]) -> Path | None:

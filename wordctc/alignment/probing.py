@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -11,9 +11,9 @@ from rapidfuzz.distance import Indel
 from wordctc.alignment.agreement import Placement, agrees, check_agreement
 from wordctc.alignment.aligner import AlignedSegment, Aligner
 from wordctc.alignment.greedy import GreedyChunk, GreedyWord
+from wordctc.encoders.protocol import Frames
 from wordctc.text.spelling import plain_words
 
-T = TypeVar("T")
 Times = tuple[float | None, float | None]  # seconds of a start and an end
 
 REACH_SECONDS = 2.0  # the first probe for a word extends this far on either side of it
@@ -77,15 +77,15 @@ class WordTimeline:
         return late - pace * (b - letters) if place == 1 else early + pace * (letters - a)
 
 
-class Located(NamedTuple, Generic[T]):
+class Located(NamedTuple):
     """A segment in which some wanted words are first found."""
 
-    encoded: T  # the encoded chunk that holds the segment
+    encoded: Frames  # of the chunk that holds the segment
     segment: AlignedSegment
     whole: range  # those of its words that the probe's edges cannot have cut
 
 
-class Prober(Generic[T]):
+class Prober:
     """Finds `words` in a recording of `seconds`, calling `encode(start, end)` for each probe."""
 
     def __init__(
@@ -93,7 +93,7 @@ class Prober(Generic[T]):
         name: str,
         words: Sequence[str],
         seconds: float,
-        encode: Callable[[float, float], Iterable[tuple[T, GreedyChunk]]],
+        encode: Callable[[float, float], Iterable[tuple[Frames, GreedyChunk]]],
         given: Sequence[Times] = (),
     ) -> None:
         """Errors start with `name`. `given` has any known word times; wrong ones only slow it."""
@@ -103,7 +103,7 @@ class Prober(Generic[T]):
         self._placements, self._is_checked = list[Placement](), False
         self._waiting: list[int] = []
 
-    def find(self, wanted: Iterable[int]) -> Iterator[Located[T]]:
+    def find(self, wanted: Iterable[int]) -> Iterator[Located]:
         """Yield segments with the `wanted` words that were said. Refuse a wrong transcript."""
         self._waiting = sorted(set(wanted))
         while self._waiting:
@@ -111,7 +111,7 @@ class Prober(Generic[T]):
         if not (self._is_checked or agrees(self._words, self._placements)):
             yield from self._survey()
 
-    def _search(self) -> Iterator[Located[T]]:
+    def _search(self) -> Iterator[Located]:
         """Look for the first waiting word. Each aligned probe improves the estimate of its time."""
         target, reach, waiting = self._waiting[0], REACH_SECONDS, self._waiting
         for attempt in range(MOST_PROBES):
@@ -143,7 +143,7 @@ class Prober(Generic[T]):
             last = max(last, time)
         return max(0.0, first - reach), min(self._seconds, last + reach)
 
-    def _survey(self) -> Iterator[Located[T]]:
+    def _survey(self) -> Iterator[Located]:
         """Probe the whole recording at intervals, since the text may match any part, or none."""
         length, first = SURVEY_SECONDS, len(self._placements)
         step = np.clip(self._seconds / SURVEY_PROBES, length, SURVEY_STEP_SECONDS)
@@ -155,7 +155,7 @@ class Prober(Generic[T]):
         check_agreement(self._name, self._words, placements, share)
         self._is_checked = True
 
-    def _probe(self, start: float, end: float) -> Generator[Located[T], None, list[range]]:
+    def _probe(self, start: float, end: float) -> Generator[Located, None, list[range]]:
         """Encode a stretch, yield its wanted segments, and return the words that it holds whole."""
         wholes, waiting = list[range](), self._waiting
         for encoded, chunk in self._encode(start, end):

@@ -59,10 +59,10 @@ def source_of(given: Any, sample_rate: int | None = None) -> Source:
 
 def _as_file(values: NDArray[Any], sample_rate: int) -> InMemory:
     """Put an AU header before the samples, so that they are mixed and resampled as any file is."""
-    if values.ndim not in (1, 2) or values.dtype.kind not in "fi" or sample_rate <= 0:
+    if values.ndim not in (1, 2) or values.dtype.kind not in "fi" or not 0 < sample_rate < 2**31:
         raise InputError(
             "expected floats or signed integers of shape (samples,) or (samples, channels), at a "
-            f"positive rate; got {values.dtype} of shape {values.shape} at {sample_rate} Hz"
+            f"possible rate; got {values.dtype} of shape {values.shape} at {sample_rate} Hz"
         )
     channels = max(1, min(values.shape)) if values.ndim == 2 else 1
     columns = values.T if len(values) == channels else values  # channels may be on either axis

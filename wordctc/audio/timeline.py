@@ -103,26 +103,26 @@ class Timeline:
         self, path: Source, container: InputContainer, track: AudioStream
     ) -> Generator[av.AudioFrame, None, Source | None]:
         """Yield the frames. Return the rest of a chained Ogg file if FFmpeg stops inside it."""
-        place, is_ogg = 0, container.format.name == "ogg"  # the place is in bytes
+        place, format = 0, container.format.name  # the place is in bytes
         try:
             for packet in container.demux(track):
                 last, place = place, packet.pos or place
                 try:
                     frames = track.decode(packet)
                 except av.FFmpegError:
-                    if is_ogg and last and (link := next_ogg_link(path, last, place)):
+                    if format == "ogg" and last and (link := next_ogg_link(path, last, place)):
                         return link
                     self._skip(packet)
                     continue
                 self._broke_off &= not frames
-                if frames and container.format.name == "mp3":
+                if frames and format == "mp3":
                     # The decoder accepts part of a frame. The header fixes the size of a whole one.
                     whole = self._mp3_sizes.setdefault(bytes(packet)[:3], packet.size)
                     self._ends_in_part_of_a_frame = packet.size < whole
                 yield from (frame for frame in frames if frame.samples)
         except av.FFmpegError:  # the ffmpeg command, too, stops where the container breaks
             self._broke_off = True
-            return next_ogg_link(path, place) if is_ogg else None
+            return next_ogg_link(path, place) if format == "ogg" else None
         return None
 
     def _skip(self, packet: "av.Packet[AudioStream]") -> None:

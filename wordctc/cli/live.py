@@ -11,9 +11,8 @@ from rich.text import Text
 
 from wordctc.audio.pipes import LiveInput
 from wordctc.corpus.utterance import Utterance
-from wordctc.errors import AudioError
+from wordctc.errors import AudioError, in_one_line
 from wordctc.recognition.parts import PartWriter
-from wordctc.recognition.pipeline import failure_message
 from wordctc.recognition.streaming import Session, Update
 from wordctc.writing.readable import Style
 from wordctc.writing.writers import Result
@@ -41,7 +40,7 @@ def follow(
                 on_error(str(error))
             yield from session.finish()
         except Exception as error:  # the words so far are still written
-            on_error(failure_message(utterance, error))
+            on_error(in_one_line(utterance.id, error))
 
     # On a terminal, a line under the results shows the provisional words.
     console, shared = Console(stderr=True, force_terminal=sys.stderr.isatty()), sys.stdout.isatty()

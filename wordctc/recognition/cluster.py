@@ -103,7 +103,8 @@ def connected(address: str) -> Iterator[Any]:
 
         # Even with no dashboard and no statistics, Ray starts an API server, which does nothing
         # but query the cloud providers' metadata addresses. No option turns it off.
-        stack.enter_context(mock.patch("ray._private.services.start_api_server", _no_server))
+        no_server = mock.patch("ray._private.services.start_api_server", return_value=(None, None))
+        stack.enter_context(no_server)
         stack.callback(ray.shutdown)
         own: dict[str, Any] = {"include_dashboard": False} if address == LOCAL else {}
         try:
@@ -115,10 +116,6 @@ def connected(address: str) -> Iterator[Any]:
                 raise
             cause = str(error).strip().rpartition("\n")[2]  # after a worker's traceback
             raise InputError(f"Ray at {address}: {cause}") from error
-
-
-def _no_server(*_: object, **__: object) -> tuple[None, None]:
-    return None, None
 
 
 def _outcomes(job: Job, lines: dict[str, Line]) -> Iterator[dict[str, Outcome]]:

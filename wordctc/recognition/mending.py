@@ -161,7 +161,7 @@ class _Mender:
             places.update(first + place for place in vocabulary.open_words(hypothesis))
         return places
 
-    def _edits(self, located: Located[Frames], timeline: WordTimeline) -> Iterator[Edit]:
+    def _edits(self, located: Located, timeline: WordTimeline) -> Iterator[Edit]:
         """Those among the words that a probe holds whole, at their places in the whole text."""
         frames, segment, whole = located
         # The aligner may have left out a piece of a misheard term at an end of the segment.

@@ -21,7 +21,7 @@ from wordctc.encoders.protocol import Encoder, Frames
 from wordctc.errors import InputError, TruncatedAudioError
 from wordctc.progress import track
 from wordctc.recognition.chunk import History, recognize_chunk
-from wordctc.recognition.decoder import Decoder
+from wordctc.recognition.decoder import Decoder, Options
 from wordctc.recognition.inputs import UNNAMED
 from wordctc.text.transcript import Origin, Transcript
 from wordctc.writing.readable import Style
@@ -37,8 +37,7 @@ class Input:
     utterance: Utterance
     source: audio.Source
     decoder: Decoder
-    nbest: int = 0
-    split_channels: bool = False
+    options: Options = field(default_factory=Options)
     style: Style = field(default_factory=Style)
     speakers: Sequence[SpeakerTurn] = ()
     show_progress: bool = False
@@ -46,7 +45,7 @@ class Input:
 
     def channels(self) -> Sequence[int | None]:
         """The channels to transcribe separately. None stands for their mix."""
-        if not self.split_channels or self.utterance.channel is not None:
+        if self.options.channels == "mix" or self.utterance.channel is not None:
             return [self.utterance.channel]
         return range(Recording.describe(self.source, self.utterance.track).channels)
 
@@ -119,14 +118,6 @@ def as_result(transcript: Transcript, source: object, sample_rate: int | None) -
     return Result(Utterance(path or UNNAMED, Path(path or UNNAMED), track=track), transcript, given)
 
 
-def failure_message(utterance: Utterance, error: Exception) -> str:
-    """One line, which does not blame the recording for a failure of wordctc's own."""
-    if isinstance(error, InputError):
-        return str(error)
-    cause = " ".join([f"{type(error).__name__}:", *str(error).split()])
-    return f"{utterance.id}: wordctc itself failed with {cause}"
-
-
 def _stream(jobs: Iterable[Input], cutting: Cutting) -> Iterator[_Item]:
     held = lru_cache(maxsize=1)(reopenable)  # a manifest may name one pipe on line after line
     for job in jobs:
@@ -168,8 +159,9 @@ def _with_frames(encoder: Encoder, items: Iterator[_Item]) -> Iterator[tuple[_It
 
 
 def _result(job: Input, sides: dict[int | None, list[Transcript]]) -> Result:
-    joined = (Transcript.join(parts, job.nbest).on_channel(c) for c, parts in sides.items())
+    nbest = job.options.width or 0
+    joined = (Transcript.join(parts, nbest).on_channel(c) for c, parts in sides.items())
     finished = [job.style(with_speakers(side, job.speakers)) for side in joined]
-    whole = merged_sides(finished) if job.split_channels else finished[0]
+    whole = merged_sides(finished) if job.options.channels == "split" else finished[0]
     whole = with_origin(whole, job.decoder, job.source, job.utterance.track)
     return Result(job.utterance, whole, job.source)

@@ -23,7 +23,7 @@ from wordctc.encoders.parakeet import Parakeet
 from wordctc.encoders.plugins import OwnEncoder
 from wordctc.encoders.protocol import Encoder
 from wordctc.encoders.subword_layer import Layered, StoredLayer
-from wordctc.errors import InputError, TruncatedAudioError
+from wordctc.errors import InputError, TruncatedAudioError, in_one_line
 from wordctc.files import AnyPath
 from wordctc.model.folder import save_model
 from wordctc.model.head import Head
@@ -147,8 +147,8 @@ class Recognizer:
         path = file if isinstance(file, Path) else Path(UNNAMED)
         utterance = Utterance(str(path), path, track=track)
         (turns,) = turns_by_recording(speakers, [utterance]).values()
-        job = self._job(utterance, self.decoder(options, add_words), options)
-        job = replace(job, source=file, style=style, speakers=turns)
+        decoder = self.decoder(options, add_words)
+        job = pipeline.Input(utterance, file, decoder, options, style, turns)
         (result,) = pipeline.run(self.encoder, [job], _only_if_partly_read)
         return result.transcript
 
@@ -193,15 +193,13 @@ class Recognizer:
         def jobs() -> Iterator[pipeline.Input]:
             for utterance in shown:
                 with failures.caught():  # a manifest's line may add words that cannot be taken
-                    job = self._job(utterance, decoder, options)
-                    job = replace(job, style=style, speakers=turns[recording_key(utterance)])
+                    own = self._with_own_words(decoder, utterance)
+                    spoken = turns[recording_key(utterance)]
+                    job = pipeline.Input(utterance, utterance.path, own, options, style, spoken)
                     yield replace(job, show_progress=len(utterances) == 1, on_chunk=on_chunk)
                 decoder.prepare()  # while the encoder works on the first recording
 
-        def note(utterance: Utterance, error: Exception) -> None:
-            failures.add(pipeline.failure_message(utterance, error))
-
-        return pipeline.run(self.encoder, jobs(), note)
+        return pipeline.run(self.encoder, jobs(), lambda u, e: failures.add(in_one_line(u.id, e)))
 
     def mend(
         self,
@@ -297,12 +295,10 @@ class Recognizer:
             search,
         )
 
-    def _job(self, utterance: Utterance, decoder: Decoder, options: Options) -> pipeline.Input:
-        if own := self.head.words_for_one_call(utterance.add_words):
-            vocabulary = replace(decoder.vocabulary, lists=[own, *decoder.vocabulary.lists])
-            decoder = replace(decoder, vocabulary=vocabulary)
-        nbest, split = options.width or 0, options.channels == "split"
-        return pipeline.Input(utterance, utterance.path, decoder, nbest, split)
+    def _with_own_words(self, decoder: Decoder, utterance: Utterance) -> Decoder:
+        own, vocabulary = self.head.words_for_one_call(utterance.add_words), decoder.vocabulary
+        lists = [own, *vocabulary.lists] if own else vocabulary.lists
+        return replace(decoder, vocabulary=replace(vocabulary, lists=lists))
 
     def _open_published(self) -> Backend:
         config = self.encoder_config

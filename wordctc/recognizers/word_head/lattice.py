@@ -9,8 +9,6 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from wordctc.errors import UsageError
-
 
 class Arc(NamedTuple):
     """A word that is emitted at one frame."""
@@ -54,15 +52,12 @@ class LanguageModel(Protocol):
 
     def start(self) -> Any:
         """The state before any word."""
-        ...
 
     def advance(self, state: Any, arc: Arc) -> tuple[float, Any]:
         """The score of the arc's text, and the state after it. `state` must stay as it is."""
-        ...
 
     def finish(self, state: Any) -> float:
         """The score of stopping here."""
-        ...
 
 
 # A prefix is named by the number of the prefix before it and its last word, so that looking it
@@ -124,8 +119,6 @@ def beam_search(lattice: Lattice, width: int, lm: LanguageModel | None = None) -
     A score sums over the hypothesis's alignments and includes the language model's. The arcs are
     those of its best alignment.
     """
-    if width < 1:
-        raise UsageError(f"the beam's width must be at least 1, not {width}")
     beam = _Beam(width)
     beam.enter((-1, None), lm and lm.start(), 0.0).on_blank = _Alignments(0.0, 0.0, None)
     numbers: dict[_Name, int] = {}

@@ -16,6 +16,8 @@ from wordctc.recognizers.word_head.lattice import Arc
 from wordctc.text.spelling import words_of
 
 BINARY = b"mmap lm"  # how KenLM's own format starts
+# In KenLM's error messages, the cause comes after the C++ function that threw it.
+KENLM_CAUSE = re.compile(r"Exception(?: because `.*?')?\. +([ -~]{1,100}?)(?:\.|\)?$)")
 # In log10, as ARPA files have them.
 FORBIDDEN = -99.0  # how they write "never"; a missing <unk> gets -100
 VERY_RARE = -7.0  # what such a word gets instead: the score of a very rare one
@@ -96,7 +98,16 @@ class KenlmModel:
     def __init__(self, path: Path) -> None:
         import kenlm
 
-        self._path, self._model, self._new_state = path, _read_by_kenlm(kenlm, path), kenlm.State
+        try:
+            with _muted_stderr():
+                self._model = kenlm.Model(os.fsencode(path))
+        except (OSError, UnicodeDecodeError) as error:  # the second if its message quotes the file
+            cause = f" ({found[1]})" if (found := KENLM_CAUSE.search(str(error))) else ""
+            raise InputError(
+                f"{path}: cannot read the language model{cause}; give a whole ARPA or KenLM "
+                "binary file of order 2 to 6, such as lmplz writes"
+            ) from error
+        self._path, self._new_state = path, kenlm.State
         self.order: int = self._model.order
 
     def __contains__(self, word: str) -> bool:
@@ -126,19 +137,6 @@ class KenlmModel:
         """The word's score, and the state after it."""
         after = self._new_state()
         return self._model.BaseScore(history, word, after), after
-
-
-def _read_by_kenlm(kenlm: Any, path: Path) -> Any:
-    try:
-        with _muted_stderr():
-            return kenlm.Model(os.fsencode(path))
-    except (OSError, UnicodeDecodeError) as error:  # the second when its message quotes the file
-        # Its own words come after the C++ function that threw them.
-        cause = re.search(r"Exception(?: because `.*?')?\. +([ -~]{1,100}?)(?:\.|\)?$)", str(error))
-        raise InputError(
-            f"{path}: cannot read the language model{f' ({cause[1]})' if cause else ''}; give a "
-            "whole ARPA or KenLM binary file of order 2 to 6, such as lmplz writes"
-        ) from error
 
 
 @contextmanager

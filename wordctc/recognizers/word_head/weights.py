@@ -1,6 +1,6 @@
 """How much each kind of evidence counts. `benchmarks/tune.py` fits them to a model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,5 @@ class SearchWeights:
 class DecodingConfig:
     """A model's weights for the word head alone, and with the subword layer's rescoring."""
 
-    alone: SearchWeights = field(default_factory=SearchWeights)
-    rescored: SearchWeights = field(
-        default_factory=lambda: SearchWeights(0.5, subword=1.0, unlisted=2.0)
-    )
+    alone: SearchWeights = SearchWeights()
+    rescored: SearchWeights = SearchWeights(0.5, subword=1.0, unlisted=2.0)
