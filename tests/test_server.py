@@ -236,6 +236,23 @@ def test_what_is_too_large_is_a_413(transcribe, server):
     assert refusal(transcribe, prompt="a" * 300_000)[:2] == (413, "list_too_long")
 
 
+def test_an_upload_is_decoded_no_further_and_no_more_often_than_it_must_be(model, monkeypatch):
+    decoded, stream = [], audio.stream
+
+    def counted(source):
+        for block in stream(source):
+            decoded.append(len(block) / audio.SAMPLE_RATE)
+            yield block
+
+    monkeypatch.setattr(audio, "stream", counted)
+    client = TestClient(build_app(Service(model, "hummer", Limits(audio_minutes=4), 16_000), None))
+    assert client.post(ROUTE, files={"file": FOX}).json()["text"] == "fox sings"
+    assert sum(decoded) == pytest.approx(len(hum("fox sings")) / audio.SAMPLE_RATE)
+    long = write_audio(io.BytesIO(), np.zeros(8000 * 300), 8000, container="flac")
+    assert client.post(ROUTE, files={"file": long.getvalue()}).status_code == 413
+    assert sum(decoded) < 120
+
+
 def test_only_the_health_check_needs_no_key(server):
     assert refusal(server.client("wrong").models.list)[:2] == (401, "invalid_api_key")
     for route, status in {

@@ -1,5 +1,6 @@
 """`POST /v1/audio/transcriptions`."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass, replace
@@ -10,7 +11,6 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from wordctc import audio
 from wordctc.audio.chunks import Chunk, speech_chunks
 from wordctc.encoders.encoding import cutting_for
 from wordctc.errors import UsageError
@@ -19,7 +19,7 @@ from wordctc.recognition.recognizer import Options
 from wordctc.server.refusals import Refusal, own_work
 from wordctc.server.responses import event, whole_response
 from wordctc.server.service import Service, first_of
-from wordctc.server.uploads import Form, checked_seconds, read_form
+from wordctc.server.uploads import Form, checked_audio, read_form
 from wordctc.text.languages import ANY_LANGUAGE, Language
 from wordctc.text.transcript import Transcript
 
@@ -44,8 +44,13 @@ class Transcriptions:
 async def _answer(service: Service, form: Form) -> Response:
     language = _language(form.language, service.recognizer.languages)
     terms = form.words, form.prompt, form.hotwords, form.keywords
-    listed = await service.run(service.side_pool, service.lists.for_request, *terms)
-    seconds = await checked_seconds(form.file, service)
+    # The list and the audio are checked side by side, so that neither delays the other's refusal.
+    compiling = service.run(service.side_pool, service.lists.for_request, *terms)
+    checking = asyncio.create_task(checked_audio(form.file, service))
+    try:
+        listed, (blocks, seconds) = await asyncio.gather(compiling, checking)
+    finally:
+        checking.cancel()
 
     def work(chunk: Chunk, history: History) -> tuple[Transcript, History]:
         with own_work():
@@ -55,7 +60,7 @@ async def _answer(service: Service, form: Form) -> Response:
 
     async def parts() -> AsyncIterator[Transcript]:
         """Yield each chunk's transcript. Each is queued on demand, so a dropped request stops."""
-        chunks = speech_chunks(audio.stream(form.file), cutting_for(service.recognizer.encoder))
+        chunks = speech_chunks(blocks, cutting_for(service.recognizer.encoder))
         history, began = History(language), perf_counter()
         while chunk := await service.run(service.side_pool, next, chunks, None):
             part, history = await service.run(service.chunk_pool, work, chunk, history)

@@ -1,10 +1,12 @@
 """Reading a request's form and checking its audio, within the limits."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from time import monotonic
 
+import av
 from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartParser
 from starlette.requests import Request
@@ -12,6 +14,7 @@ from starlette.types import Message, Receive, Scope
 
 from wordctc import audio
 from wordctc.audio.sources import InMemory
+from wordctc.audio.timeline import BARE_FORMATS
 from wordctc.server.limits import Limits
 from wordctc.server.refusals import Refusal
 from wordctc.server.service import Service
@@ -69,22 +72,34 @@ async def read_form(scope: Scope, receive: Receive, limits: Limits) -> Form:
     return form
 
 
-async def checked_seconds(file: InMemory, service: Service) -> float:
-    """The duration of `file`, which is decoded to its end so that a bad one fails early.
+async def checked_audio(file: InMemory, service: Service) -> tuple[Iterable[audio.Samples], float]:
+    """The blocks of `file` and its duration in seconds, if it is readable and not too long.
 
-    The samples are not kept, since an hour of them takes 230 MB.
+    It is decoded to its end, so that a damaged file is refused before any of it is transcribed.
     """
     blocks, seconds, minutes = audio.stream(file), 0.0, service.limits.audio_minutes
 
-    def count_more() -> int:
-        return sum(map(len, islice(blocks, BLOCKS_AT_ONCE)))
+    def more() -> list[audio.Samples]:
+        return list(islice(blocks, BLOCKS_AT_ONCE))
 
-    while samples := await service.run(service.side_pool, count_more):
-        seconds += samples / audio.SAMPLE_RATE
-        if seconds > 60 * minutes:
+    first = batch = await service.run(service.side_pool, more)
+    is_long = len(first) == BLOCKS_AT_ONCE
+    stated = await service.run(service.side_pool, _stated_seconds, file) if is_long else 0.0
+    while batch:
+        seconds += sum(map(len, batch)) / audio.SAMPLE_RATE
+        if max(seconds, stated) > 60 * minutes:
             message = f"the audio is longer than the limit of {minutes:g} minutes"
             raise Refusal(413, "audio_too_long", message, "file")
-    return seconds
+        batch = await service.run(service.side_pool, more)
+    # A long recording is decoded again, since an hour of samples takes 230 MB.
+    return audio.stream(file) if is_long else first, seconds
+
+
+def _stated_seconds(file: InMemory) -> float:
+    """The duration that `file` states, or 0 for a format in which FFmpeg can only guess it."""
+    with audio.opened(file) as container:
+        is_guessed = container.format.name in BARE_FORMATS
+        return 0.0 if is_guessed else (container.duration or 0) / av.time_base
 
 
 def _texts(fields: FormData, name: str, choices: tuple[str, ...] = ()) -> tuple[str, ...]:
