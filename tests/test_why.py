@@ -15,7 +15,7 @@ from wordctc.text.wordlist import Entry, read_word_list
 @pytest.fixture
 def model(models, monkeypatch):
     model = models[None]
-    monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_: model)
+    monkeypatch.setattr("wordctc.load", lambda *_: model)
     yield model
     model.remove_words(list(model.head.added))
 
@@ -35,6 +35,13 @@ def test_the_proposed_line_writes_the_entry_and_a_written_one_needs_none(cli, mo
     assert model.transcribe(SAMPLE, add_words=[line]).text == plain.replace("switched", "stitched")
     lines = cli("vocab", "why", "Apixaban", SAMPLE).out.splitlines()
     assert ", written" in lines[0] and lines[-1].startswith("No other place comes close")
+
+
+@pytest.mark.parametrize("text", ["Siri", "Kubernetes", "Siobhan"])
+def test_a_real_word_is_never_proposed_as_a_form(model, text):
+    word = next(word for word in model.transcribe(SAMPLE).words if word.text == "switched")
+    explanation = explain_entry(model, Entry(text), Utterance("", SAMPLE), word.start + 0.1)
+    assert explanation.target and not (explanation.line and explanation.line.sounds_like)
 
 
 def test_bad_input_gets_one_line(cli, model, tmp_path):

@@ -15,7 +15,7 @@ from wordctc.glossary.terms import extract_terms, is_readable, is_term
 from wordctc.text.spelling import plain_words
 from wordctc.text.transcript import text_of
 from wordctc.text.wordlist import Entry
-from wordctc.writing.forms import safe_form
+from wordctc.writing.forms import is_in_any, safe_form
 from wordctc.writing.writers import Result
 
 Transcribe = Callable[[Sequence[Utterance], Sequence[Entry]], Iterable[Result]]
@@ -98,11 +98,10 @@ def _mistakes(entries: Proposals, results: Iterable[Result]) -> Iterator[tuple[s
 
 def _with_forms(entries: Proposals, results: Sequence[Result]) -> Proposals:
     """The entries that are still missed, with the safe forms of what was recognised instead."""
-    texts = [*entries, *(_key(result.utterance.text or "") for result in results)]
-    real, formed = " | ".join(f" {text} " for text in texts), Proposals()
+    real, formed = [*entries, *(result.utterance.text or "" for result in results)], Proposals()
     for (key, heard), _ in Counter(_mistakes(entries, results)).most_common():
         entry = formed.get(key, entries[key])
-        if (form := safe_form(entry, heard)) and f" {form} " not in real:
+        if (form := safe_form(entry, heard)) and not is_in_any(form, real):
             formed[key] = replace(entry, sounds_like=(*entry.sounds_like, form))
     return formed
 

@@ -12,10 +12,11 @@ from wordctc.recognition import pipeline
 from wordctc.recognition.recognizer import Options, Recognizer
 from wordctc.text.spelling import plain_words
 from wordctc.text.transcript import Edit, Transcript, text_of
-from wordctc.text.wordlist import MAX_FORMS, Entry
+from wordctc.text.wordlist import Entry
 from wordctc.vocabulary.hypothesis import Hypothesis, heard_in
 from wordctc.vocabulary.namesakes import is_homophone
 from wordctc.vocabulary.vocabulary import Vocabulary
+from wordctc.writing.forms import is_in_any, safe_form
 
 PLACES = 3  # that are shown, besides any further ones at which the entry is written
 SCORED_MATCHES = 40  # in each chunk: those whose rows are nearest to the entry's
@@ -168,12 +169,11 @@ def _lines(entry: Entry, target: Place, model: Recognizer) -> Iterator[Entry]:
     """Yield lines that may write the entry there, the mildest first."""
     needed = math.ceil(SPARE_NATS - max(target.closeness, -100)) if target.closeness < 0 else 0
     boosts = [replace(entry, boost=(entry.boost or 0) + needed + more) for more in (0, 2, 5)]
-    form = replace(entry, sounds_like=(*entry.sounds_like[: MAX_FORMS - 1], target.spoken))
-    is_word = all(map(model.head.lexicon.zipf_of, target.spoken.split()))
-    mild = math.inf if is_word and " " not in target.spoken else MILD_BOOST
-    yield from (line for line in boosts if (line.boost or 0) <= mild)
-    yield form
-    yield from (line for line in boosts if (line.boost or 0) > mild)
+    yield from (line for line in boosts if (line.boost or 0) <= MILD_BOOST)
+    listed = (other.text for other in model.head.added)
+    if (form := safe_form(entry, target.spoken)) and not is_in_any(form, listed):
+        yield replace(entry, sounds_like=(*entry.sounds_like, form))
+    yield from (line for line in boosts if (line.boost or 0) > MILD_BOOST)
     if target.rival and (rival := model.head.added.entry(target.rival)):
         yield from (replace(rival, boost=boost) for boost in RIVAL_BOOSTS)
 

@@ -5,6 +5,7 @@ lexicon has every drug and name, so a form must also be pronounced almost as its
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from wordctc.model.folder import DEFAULT_MODEL, LEXICON
@@ -55,6 +56,11 @@ def safe_form(entry: Entry, heard: str) -> str | None:
     # If it fits without its first or last word, that word was said beside the entry.
     shorter = (_consonants(" ".join(rest)) for rest in (words[1:], words[:-1]))
     return form if _consonants(form) in ways and ways.isdisjoint(shorter) else None
+
+
+def is_in_any(form: str, texts: Iterable[str]) -> bool:
+    """Whether one of a user's own `texts` has the words of `form`, which shows them to be real."""
+    return any(f" {form} " in f" {' '.join(plain_words(text))} " for text in texts)
 
 
 @cache
