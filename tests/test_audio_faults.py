@@ -13,7 +13,7 @@ FIRST, SECOND = "the doctor switched her from aspirin", "manner less interesting
 @pytest.fixture
 def heard(english, data, cli, monkeypatch):
     """The text, words and notices of a run that ends with status 0."""
-    monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_: english)
+    monkeypatch.setattr("wordctc.load", lambda *_: english)
 
     def run(name, *options):
         outcome = cli("transcribe", data / "faults/audio" / name, "--format", "jsonl", *options)
@@ -78,7 +78,7 @@ def test_hum_gives_no_words(english, data):
 @pytest.mark.parametrize("name", ["cut.opus", "cut.webm"])
 @pytest.mark.parametrize("flags", [(), ("--live",)])
 def test_a_cut_file_gives_its_words_and_a_notice(english, data, cli, monkeypatch, name, flags):
-    monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_: english)
+    monkeypatch.setattr("wordctc.load", lambda *_: english)
     outcome = cli("transcribe", data / "faults/gaps" / name, *flags)
     assert "set a reminder" in " ".join(outcome.out.split())
     assert (outcome.status, f"{name}: truncated" in outcome.err) == (1, True)

@@ -86,7 +86,7 @@ def test_every_known_fault_is_mended(cli, models, data, tmp_path, monkeypatch):
         if "transcript" not in case:
             text = model.transcribe(clip, add_words=case["add_words"]).text
         else:
-            monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_, m=model: m)
+            monkeypatch.setattr("wordctc.load", lambda *_, m=model: m)
             (words := tmp_path / "words.txt").write_text("\n".join(case["add_words"]))
             done = cli("mend", clip, folder / case["transcript"], "--words", words)
             model.remove_words(case["add_words"])

@@ -263,7 +263,7 @@ def test_a_list_learned_from_real_speech_scores_on_it(english, cli, tmp_path, mo
     text = "The doctor prescribed tirzepatide for her diabetes."
     line = {"audio_filepath": str(SAMPLE.with_name("clinic.flac")), "text": text}
     (manifest := tmp_path / "a.jsonl").write_text(json.dumps(line))
-    monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_: english)
+    monkeypatch.setattr("wordctc.load", lambda *_: english)
     assert cli("vocab", "learn", manifest, "--output", tmp_path / "a.txt").status == 0
     assert (tmp_path / "a.txt").read_text() == "tirzepatide\n"
     outcome = cli("vocab", "score", manifest, "--words", tmp_path / "a.txt")

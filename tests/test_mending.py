@@ -36,7 +36,7 @@ def decoder(english):
 @pytest.fixture
 def run(cli, english, tmp_path, monkeypatch):
     """`wordctc mend` with a list of one drug, on the model that is already open."""
-    monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_: english)
+    monkeypatch.setattr("wordctc.load", lambda *_: english)
     (tmp_path / "words.txt").write_text("apixaban\n")
     yield lambda *arguments: cli("mend", *arguments, "--words", tmp_path / "words.txt")
     english.remove_words(["apixaban"])

@@ -220,6 +220,6 @@ def test_transcribe_prints_only_the_changes(cli, tiny, tmp_path, live):
 
 @pytest.mark.parametrize("live", [[], ["--live"]], ids=["file", "live"])
 def test_transcribe_writes_digits(cli, english, data, tmp_path, monkeypatch, live):
-    monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_: english)
+    monkeypatch.setattr("wordctc.load", lambda *_: english)
     path = write_audio(tmp_path / "a.wav", audio.read(data / "dictation/dictation.opus", 46.5, 6))
     assert "800 by 600" in cli("transcribe", path, "--numbers", "digits", "--no-fillers", *live).out

@@ -190,7 +190,7 @@ def test_the_users_own_file_keeps_every_other_byte(page, encoding):
 
 
 def test_mend_writes_a_page_for_the_users_file(page, english, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("wordctc.recognition.loading.load", lambda *_: english)
+    monkeypatch.setattr("wordctc.load", lambda *_: english)
     said = "The doctor switched her from aspirin to a pixaban last week."
     written = json.dumps({"text": said, "segments": [{"start": 0, "end": 3.5, "text": said}]})
     (path := tmp_path / "a.json").write_text(written)

@@ -18,11 +18,11 @@ NumberedLine = tuple[int, str]  # the line's number, counted from 1, and its tex
 LONGEST_LINE = 10_000_000  # characters: enough for a day's transcript, or a million words
 
 # The first characters of the documents that people mistake for plain text.
-_DOCUMENTS = {
-    "rich text (RTF)": re.compile(r"\{\\rtf"),
-    "a PDF": re.compile("%PDF-"),
-    "a web page or XML": re.compile(r"(?i)<(!doctype html|html[ >]|\?xml )"),
-    "a zip archive, as Word's and Excel's own files are": re.compile("PK\x03\x04"),
+DOCUMENT_STARTS = {
+    "rich text (RTF)": r"\{\\rtf",
+    "a PDF": "%PDF-",
+    "a web page or XML": r"(?i)<(!doctype html|html[ >]|\?xml )",
+    "a zip archive, as Word's and Excel's own files are": "PK\x03\x04",
 }
 
 
@@ -37,8 +37,8 @@ def whole_lines(path: Path, content: bytes | None = None) -> Iterator[NumberedLi
         with open(path, "rb") if content is None else io.BytesIO(content) as raw:
             file = io.TextIOWrapper(raw, encoding="utf-8-sig", errors="replace")
             for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
-                for kind, start in _DOCUMENTS.items() if number == 1 else ():
-                    if start.match(line):
+                for kind, start in DOCUMENT_STARTS.items() if number == 1 else ():
+                    if re.match(start, line):
                         raise InputError(f"{path}:1: this is {kind}; save it as plain text or CSV")
                 if "\ufffd" in line or "\0" in line:
                     raise InputError(f"{path}:{number}: not UTF-8 text; save the file as UTF-8")

@@ -7,9 +7,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import wordctc
 from wordctc.cli.console import advise, check_output, check_ray, write_outcomes
 from wordctc.cli.options import Boost, Device, Explain, Model, Output, Ray, Track, Words
-from wordctc.cli.vocab import load_model, summarise
+from wordctc.cli.vocab import summarise
 from wordctc.corpus.failures import Failures
 from wordctc.settings import require
 from wordctc.text.wordlist import read_word_list
@@ -56,7 +57,7 @@ def mend(
     original = (transcript or Path(source)) if format != "same" else None
     check_output(output, [words, original, *(line.utterance.path for line in lines)])
 
-    recognizer = load_model(model, "cpu" if ray else device)
+    recognizer = wordctc.load(model, "cpu" if ray else device)
     if words:
         summarise(words, recognizer.add_words(entries))
     if ray and output:

@@ -8,8 +8,9 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+import wordctc
 from wordctc.cli.options import Device, Model, Words
-from wordctc.cli.vocab import load_model, summarise
+from wordctc.cli.vocab import summarise
 from wordctc.errors import InputError, UsageError
 from wordctc.server.limits import VOSK_RATE, Limits
 from wordctc.settings import require
@@ -77,7 +78,7 @@ def serve(
     except ModuleNotFoundError as error:
         raise InputError(f"serving needs {error.name}: pip install 'wordctc[serve]'") from error
 
-    recognizer = load_model(model, device)
+    recognizer = wordctc.load(model, device)
     if words:
         summarise(words, recognizer.add_words(entries))
     name = Path(model).resolve().name if model and os.path.isdir(model) else model

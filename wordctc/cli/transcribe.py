@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
+import wordctc
 from wordctc.cli.console import advise, check_output, check_ray, printer, results, write_outcomes
 from wordctc.cli.options import Boost, Device, Explain, Inputs, Model, Output, Ray, Track, Words
-from wordctc.cli.vocab import load_model, summarise
+from wordctc.cli.vocab import summarise
 from wordctc.corpus.failures import Failures
 from wordctc.settings import require
 from wordctc.text.wordlist import read_word_list
@@ -81,14 +82,13 @@ def transcribe(
 
     from wordctc.recognition.parts import PartWriter
     from wordctc.recognition.recognizer import Options
-    from wordctc.recognizers.word_head.ngram import NgramModel
 
-    ngrams = NgramModel(lm, **given) if lm and not ray else None
+    ngrams = wordctc.NgramModel(lm, **given) if lm and not ray else None
     decoding: dict[str, Any] = {"boost": boost, "beam": beam, "lm": ngrams, "language": language}
     options = Options(
         not no_rescore, channels="split" if channels == "split" else "mix", **decoding
     )
-    recognizer = load_model(model, "cpu" if ray else device)
+    recognizer = wordctc.load(model, "cpu" if ray else device)
     if not ray:
         recognizer.open_ahead(len(utterances))
     if words:

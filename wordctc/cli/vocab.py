@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+import wordctc
 from wordctc.cli.console import check_output, results
 from wordctc.cli.options import Device, Model, Output, Words
 from wordctc.corpus.failures import Failures
@@ -20,7 +20,6 @@ from wordctc.text.wordlist import Entry, parse_entry, read_word_list
 
 if TYPE_CHECKING:
     from wordctc.corpus.utterance import Utterance
-    from wordctc.recognition.recognizer import Recognizer
     from wordctc.vocabulary.compiled import AddReport
 
 log = logging.getLogger(__name__)
@@ -105,7 +104,7 @@ def check(words: WordList, model: Model = None) -> None:
     entries = read_word_list(words)
     from wordctc.vocabulary.checking import check_words
 
-    compiled = load_model(model).compile_words(entries)
+    compiled = wordctc.load(model).compile_words(entries)
     for finding in check_words(compiled):
         print(*finding, sep="\t")
     report = compiled.report
@@ -127,7 +126,7 @@ def why(
     from wordctc.corpus.utterance import Utterance
     from wordctc.glossary.why import explain_entry
 
-    (recognizer := load_model(model)).add_words(listed)
+    (recognizer := wordctc.load(model)).add_words(listed)
     with recognizer.sparing_cores():
         explanation = explain_entry(recognizer, line, Utterance(str(recording), recording), at)
     print(*explanation.lines(), sep="\n")
@@ -139,7 +138,7 @@ def list_(
     lexicon: Annotated[bool, Option("--lexicon", help="List the lexicon instead.")] = False,
 ) -> None:
     """Print the added words, as a word list."""
-    head = load_model(model).head
+    head = wordctc.load(model).head
     lines = head.lexicon.words if lexicon else [entry.line() for entry in head.added]
     if not lines:
         log.info("no added words; --lexicon lists the %d built in", len(head.lexicon.words))
@@ -154,7 +153,7 @@ def near(
     top: Annotated[int, Option(metavar="K", min=1, max=100)] = 10,
 ) -> None:
     """Print the words most easily taken for WORD, with their cosines."""
-    head = load_model(model).head
+    head = wordctc.load(model).head
     for text, cosine in head.row_tables().nearest_words(word, head.added, top):
         print(f"{text}\t{cosine:.3f}")
 
@@ -194,11 +193,11 @@ def learn(
     listed, utterances = read_word_list(words) if words else [], _corrected(manifest)
     from wordctc.glossary.learning import learn_entries
 
-    transcribe = partial(
-        load_model(model, device).transcribe_all, on_error=(failures := Failures()).add
-    )
+    recognizer, failures = wordctc.load(model, device), Failures()
     learned = learn_entries(
-        lambda some, lines: transcribe(some, add_words=lines), utterances, listed
+        lambda some, lines: recognizer.transcribe_all(some, add_words=lines, on_error=failures.add),
+        utterances,
+        listed,
     )
     _print_list(learned.entries, output)
     log.info("%d line(s), which mend %d word(s)", len(learned.entries), learned.mended)
@@ -220,7 +219,7 @@ def score(
     entries, utterances = read_word_list(words), _corrected(manifest)
     from wordctc.glossary.scoring import ListScore
 
-    recognizer, failures = load_model(model, device), Failures()
+    recognizer, failures = wordctc.load(model, device), Failures()
     summarise(words, (compiled := recognizer.compile_words(entries)).report)
     transcribed = recognizer.transcribe_all(utterances, add_words=compiled, on_error=failures.add)
     scored = ListScore(entries, transcribed)
@@ -245,20 +244,14 @@ def _print_list(entries: Sequence[Entry], output: Path | None) -> None:
         file.writelines(f"{entry.line()}\n" for entry in entries)
 
 
-def load_model(model: str | Path | None, device: str = "cpu") -> "Recognizer":
-    """`wordctc.load`, which is imported only once a command's arguments have been checked."""
-    from wordctc.recognition.loading import load
-
-    return load(model, device)
-
-
 @contextmanager
-def _edited(model: str | None, output: Path, overwrite: bool) -> Iterator["Recognizer"]:
+def _edited(model: str | None, output: Path, overwrite: bool) -> Iterator["wordctc.Recognizer"]:
     """Yield a model to change, and then save it. Another run on the same folder waits its turn."""
     from wordctc.model.folder import editing, holds_model
 
     with editing(output):
-        yield (recognizer := load_model(output if model is None and holds_model(output) else model))
+        recognizer = wordctc.load(output if model is None and holds_model(output) else model)
+        yield recognizer
         recognizer.save(output, overwrite)
 
 

@@ -46,8 +46,7 @@ class CtmWord:
 
     def line(self) -> str:
         """The CTM line, without its newline. Spaces inside a field become underscores."""
-        recording = _name_field(self.recording)
-        channel, word = _one_field(self.channel), _one_field(self.word)
+        recording, channel, word = map(_one_field, (self.recording, self.channel, self.word))
         confidence = "" if self.confidence is None else f" {self.confidence:.3f}"
         return f"{recording} {channel} {self.start:.3f} {self.duration:.3f} {word}{confidence}"
 
@@ -58,17 +57,12 @@ def read_ctm(path: Path) -> list[CtmWord]:
     return [CtmWord.parse(where, line) for where, line in lines if not line.startswith(";;")]
 
 
-def _one_field(name: str) -> str:
-    """`name` as one field of a NIST file, with underscores for its spaces."""
-    return "_".join(name.split()) or "_"
-
-
 def name_key(name: str) -> str:
     """The key by which `name` is compared with others. It ignores case, as NIST's tools do."""
-    return unicodedata.normalize("NFC", _name_field(name).lower())
+    return unicodedata.normalize("NFC", _one_field(name).lower())
 
 
-def _name_field(name: str) -> str:
-    """`name` as a line's first field, changed if it would turn the line into a comment."""
-    joined = _one_field(name)
+def _one_field(name: str) -> str:
+    """`name` as one field of a NIST file, which can hold no space and must not start a comment."""
+    joined = "_".join(name.split()) or "_"
     return f"_{joined}" if joined.startswith(";;") else joined

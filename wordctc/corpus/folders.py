@@ -1,8 +1,7 @@
 """Finding a corpus's files, however it was unpacked."""
 
 import os
-from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
 from pathlib import Path
 
 from wordctc.errors import InputError
@@ -20,11 +19,6 @@ def walk(folder: Path) -> Iterator[Path]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
-
-
-def matching(files: Iterable[Path], pattern: str) -> list[Path]:
-    """The files whose name fits a lower-case pattern, in any case."""
-    return [path for path in files if fnmatchcase(path.name.lower(), pattern)]
 
 
 def locate(where: str, name: str, folder: Path) -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 from wordctc.corpus.audio_files import CorpusFiles
 from wordctc.corpus.failures import Failures
 from wordctc.corpus.fields import read_table
-from wordctc.corpus.folders import matching, walk
+from wordctc.corpus.folders import walk
 from wordctc.corpus.utterance import Utterance
 from wordctc.errors import InputError
 from wordctc.progress import track
@@ -14,7 +14,7 @@ from wordctc.progress import track
 def read_librispeech(folder: Path, failures: Failures) -> list[Utterance]:
     """The utterances under a subset's folder, by id."""
     files = list(walk(folder))
-    chapters = matching(files, "*.trans.txt")
+    chapters = [path for path in files if path.name.lower().endswith(".trans.txt")]
     if not chapters:
         raise InputError(
             f"{folder}: no .trans.txt files; name a subset's folder, such as dev-clean"

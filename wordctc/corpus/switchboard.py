@@ -4,9 +4,9 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
 
 from wordctc.corpus.audio_files import CorpusFiles
 from wordctc.corpus.ctm import CtmWord
@@ -28,16 +28,6 @@ DEV_UTTERANCES = 4000
 MAX_COPIES = 300
 
 
-class _TimedLine(NamedTuple):
-    """A line of a transcript or of a word file, without its markup. Times are in seconds."""
-
-    where: str
-    utterance: str
-    start: float
-    end: float
-    words: tuple[str, ...]
-
-
 class _Transcripts(CorpusFiles):
     """The files of `swb_ms98_transcriptions`. A bad line is added to `failures` and left out."""
 
@@ -50,28 +40,29 @@ class _Transcripts(CorpusFiles):
 
     def segments(self, call: str, side: str) -> Iterator[Segment]:
         """Yield the utterances of one `side` of a `call`, with times rounded as in Kaldi."""
-        for line in self._lines(call, side, "trans"):
+        for _, line in self._lines(call, side, "trans"):
             start, end = (int(100 * time + 0.5) / 100 for time in (line.start, line.end))
-            text = " ".join(written(line.words, self.acronyms))
-            yield Segment(line.where, call, side, f"{call}-{side}", start, end, text)
+            text = " ".join(written(line.text.split(), self.acronyms))
+            yield replace(line, start=start, end=end, text=text)
 
     def words(self, call: str, side: str) -> Iterator[CtmWord]:
         """Yield the words of one `side` of a `call`, spelt as they are in its utterances."""
-        for _, lines in groupby(self._lines(call, side, "word"), key=lambda line: line.utterance):
-            timed = [(line, word) for line in lines for word in line.words]
+        for _, lines in groupby(self._lines(call, side, "word"), key=lambda each: each[0]):
+            timed = [(line, word) for _, line in lines for word in line.text.split()]
             words = written([word for _, word in timed], self.acronyms)
             for (line, _), word in zip(timed, words, strict=True):
                 yield CtmWord(call, side, line.start, line.end - line.start, word)
 
-    def _lines(self, call: str, side: str, kind: str) -> Iterator[_TimedLine]:
-        """Yield the lines of one side's `trans` or `word` file that hold any speech."""
+    def _lines(self, call: str, side: str, kind: str) -> Iterator[tuple[str, Segment]]:
+        """Yield the spoken lines of a side's `trans` or `word` file, with their utterances' ids."""
         with self._failures.caught():
             for where, line in located_lines(self.find(f"sw{call[3:]}{side}-ms98-a-{kind}.text")):
                 with self._failures.caught():
                     if len(fields := line.split()) < 3:
                         raise InputError(f"{where}: expected `id start end text`")
-                    if words := tuple(filter(None, map(unmarked, fields[3:]))):
-                        yield _TimedLine(where, fields[0], *span(where, *fields[1:3]), words)
+                    if text := " ".join(filter(None, map(unmarked, fields[3:]))):
+                        times = span(where, *fields[1:3])
+                        yield fields[0], Segment(where, call, side, f"{call}-{side}", *times, text)
 
 
 def prepare_switchboard(

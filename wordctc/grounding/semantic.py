@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordctc.corpus.fields import by_id
-from wordctc.corpus.folders import matching, walk
+from wordctc.corpus.folders import walk
 from wordctc.corpus.spreadsheet import table_rows
 from wordctc.errors import InputError
 from wordctc.grounding.table import ScoreTable
@@ -86,7 +86,7 @@ class Judgements:
 
 def _rows(folder: Path, ending: str) -> Iterator[tuple[str, str, tuple[list[str], dict[str, int]]]]:
     """Yield each row's location, id, transcribed words and parsed `word=count|word=count` cell."""
-    if len(found := matching(walk(folder), f"*{ending}")) != 1:
+    if len(found := [path for path in walk(folder) if path.name.lower().endswith(ending)]) != 1:
         raise InputError(f"{folder}: expected one file named …{ending}; it has {len(found)}")
     rows = table_rows(found[0])
     headings = [i for i, (_, cells) in enumerate(rows) if cells[0].lower() == "utt_key"]

@@ -12,7 +12,8 @@ from wordctc.corpus.eval2000 import SUBSETS, repaired
 from wordctc.metrics import sctk
 from wordctc.metrics.glm import Glm
 from wordctc.metrics.pairing import TimedSide
-from wordctc.metrics.wer import WordAlignment, fold
+from wordctc.metrics.wer import WordAlignment
+from wordctc.text.spelling import normalise
 
 # These words are optional in references, so a hypothesis can only lose by including them.
 UNSCORED = re.compile(
@@ -41,14 +42,14 @@ def subsets(alignments: Sequence[WordAlignment]) -> dict[str, list[WordAlignment
 
 def _cleaned(side: TimedSide) -> TimedSide:
     """The side as Kaldi's recipe hands it to NIST's tools."""
-    kept = (word for word in side.words if not UNSCORED.fullmatch(fold(word.word)))
+    kept = (word for word in side.words if not UNSCORED.fullmatch(normalise(word.word)))
     words = sorted((part for word in kept for part in _letters(word)), key=lambda word: word.start)
     return TimedSide([repaired(segment) for segment in side.segments], words)
 
 
 def _letters(word: CtmWord) -> list[CtmWord]:
     """An acronym as the references write it: `i b m's`."""
-    if not (match := ACRONYM.fullmatch(fold(word.word))):
+    if not (match := ACRONYM.fullmatch(normalise(word.word))):
         return [word]
     return list(_shared(word, (match[1] + ("'s" if match[2] else "")).split("._")))
 
@@ -58,10 +59,10 @@ def _rewritten(side: TimedSide, glm: Glm) -> TimedSide:
     segments, words = [], list[CtmWord]()
     for segment in side.segments:
         sctk.check_brackets(segment.where, segment.text)
-        segments.append(replace(segment, text=glm.apply(fold(segment.text), "stm", "ref")))
+        segments.append(replace(segment, text=glm.apply(normalise(segment.text), "stm", "ref")))
     for word in side.words:
         sctk.check_brackets(word.where, word.word)
-        text = glm.apply(fold(word.word), "ctm", "hyp")
+        text = glm.apply(normalise(word.word), "ctm", "hyp")
         words += [_alternation(word, text)] if "{" in text else _shared(word, text.split())
     return TimedSide(segments, words)
 

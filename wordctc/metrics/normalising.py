@@ -9,7 +9,7 @@ from functools import cache
 
 from wordctc.errors import InputError
 from wordctc.metrics.pairing import Pair
-from wordctc.metrics.wer import fold
+from wordctc.text.spelling import normalise
 
 LOOSE_APOSTROPHE = re.compile(r"(?<!\w)'|'(?!\w)")
 SPOKEN_MARKS = "#%&'@"  # Unicode calls these punctuation too, but "C#" is not "C"
@@ -60,8 +60,8 @@ def _normaliser() -> Callable[[str], str]:
 
 
 def _english(text: str) -> str:
-    """Normalise `text`. It is folded first, as the rules know only the straight apostrophe."""
-    return _normaliser()(fold(text)).strip()
+    """Apply Whisper's rules to `text`, in which they need straight apostrophes."""
+    return _normaliser()(normalise(text)).strip()
 
 
 def _around_choices(text: str) -> str:
@@ -74,7 +74,7 @@ def _around_choices(text: str) -> str:
 
 def _words_only(text: str, kept: str) -> str:
     """The text with a space for each mark of punctuation that is not `kept`."""
-    text = LOOSE_APOSTROPHE.sub(" ", fold(text))
+    text = LOOSE_APOSTROPHE.sub(" ", normalise(text))
     marks = {mark for mark in set(text) - set(kept) if unicodedata.category(mark)[0] == "P"}
     return _each_optional(text.translate(dict.fromkeys(map(ord, marks), " ")))
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from wordctc.errors import InputError
-from wordctc.metrics.wer import Step, fold
+from wordctc.metrics.wer import Step
+from wordctc.text.spelling import normalise
 
 INSTALL = "`apt-get install sctk` or `conda install -c conda-forge sctk`"
 
@@ -50,7 +51,7 @@ def align(sclite: Path, pairs: Sequence[tuple[str, str]], *flags: str) -> list[l
     with TemporaryDirectory() as folder:
         for column, name in enumerate(("ref", "hyp")):
             # The leading space keeps a text that starts with ** from being read as a comment.
-            lines = (f" {fold(pair[column])} ({number}-0)\n" for number, pair in enumerate(pairs))
+            lines = (f" {normalise(pair[column])} ({n}-0)\n" for n, pair in enumerate(pairs))
             Path(folder, name).write_text("".join(lines), encoding="utf-8")
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
     if done.returncode:

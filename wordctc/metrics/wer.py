@@ -1,6 +1,5 @@
 """Word error rates from the alignments that NIST's sclite would make."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
@@ -8,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
+from wordctc.text.spelling import normalise
+
 Step = tuple[str | None, str | None]  # a reference word and a hypothesis word; None for a gap
 
-APOSTROPHES = str.maketrans("’‘ʼ", "'''")
 SUBSTITUTION, GAP = 4, 3  # sclite's costs
 MAX_CELLS = 50_000_000  # the table of costs takes 4 bytes for each pair of words
 
@@ -42,11 +42,6 @@ class WordAlignment:
     steps: Sequence[Step]
 
 
-def fold(text: str) -> str:
-    """`text` with its case, Unicode form and apostrophes normalised, as those are no errors."""
-    return unicodedata.normalize("NFC", text.lower()).translate(APOSTROPHES)
-
-
 def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Step]:
     """The cheapest alignment of two sequences of words, which are compared as they are.
 
@@ -73,8 +68,8 @@ def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Step]:
 
 
 def align_texts(reference: str, hypothesis: str) -> list[Step]:
-    """The alignment of two texts' folded words."""
-    return align(fold(reference).split(), fold(hypothesis).split())
+    """The alignment of two texts' words, whatever their case, Unicode form and apostrophes."""
+    return align(normalise(reference).split(), normalise(hypothesis).split())
 
 
 def count(steps: Iterable[Step]) -> Errors:
@@ -93,7 +88,7 @@ def split_count(alignments: Iterable[Sequence[Step]], common: Set[str]) -> tuple
 
     An insertion is a rare word's only if its own reference holds that word.
     """
-    everyday = {fold(word) for word in common}
+    everyday = {normalise(word) for word in common}
     unbiased: list[Step] = []
     biased: list[Step] = []
     for steps in alignments:

@@ -117,8 +117,6 @@ def parse_line(line: str) -> list[Entry]:
 
 def parse_entry(line: str) -> Entry:
     """Parse `text = form, form :boost`, in which the forms and the boost are optional."""
-    if _is_plain(line):
-        return Entry(line)
     line = " ".join(unicodedata.normalize("NFC", INVISIBLE.sub("", line)).split())
     if control := _CONTROL.search(line):
         raise InputError(f"the entry holds {control[0]!r}, which is not text; remove it")

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from wordctc.errors import InputError
+from wordctc.files import DOCUMENT_STARTS
 from wordctc.transcript_files.editing import TranscriptFile
 from wordctc.transcript_files.json_results import read_json
 from wordctc.transcript_files.lines import lines_of, located
@@ -36,9 +37,7 @@ _UNREAD = {
         r"(?:.*[,;\t])?\W?(?:start|end|time|speaker|id)[\w() ]{0,9}\W?(?:[,;\t]|$).*(?<![.?!])$"
         r'|"?\d[\d.:]*"?([,;])"?\d[\d.:]*"?\1[^\d\s]|.*\d\t\d[\d.:,]*\t'
     ),
-    "rich text (RTF)": r"\{\\rtf",
-    "a PDF": "%PDF-",
-    "a zip archive, as Word's files are": "PK\x03\x04",
+    **DOCUMENT_STARTS,
 }
 
 

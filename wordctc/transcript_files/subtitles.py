@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ _SPECIAL = re.compile(
     rf"{_LINE_BREAK.pattern}|<rt>[^<]*|</?[a-zA-Z\d][^<>]*>|\{{\\[^{{}}]*\}}|&#?\w{{1,30}};"
     "|[\u200e\u200f\u2060\ufeff]"
 )
+_LIBASS_CODE = r"\{(?=\\)|\\(?=[Nnh])"
+_SUBRIP_MARKUP = r"[<{]|&(?=#?\w+;)|--(?=>)"
 _VOICE = re.compile(r"<v[ .][^<>]*>")
 
 
@@ -45,7 +48,7 @@ def is_subtitles(lines: Sequence[str]) -> bool:
 def read_subtitles(name: str, content: str) -> TranscriptFile:
     """Read the cues of the file `name` in its order. A line that is shown again is read once."""
     vtt = content.lstrip("\ufeff \t\r\n").startswith("WEBVTT")
-    escape = _escaped if vtt or name.lower().endswith(".vtt") else _inert
+    escape = partial(as_cue_text, vtt=vtt or name.lower().endswith(".vtt"))
     cues = _read_cues(name, [line for line in lines_of(content) if line.text.strip()], vtt)
     texts = {
         line: " ".join("".join(c.text for c in _read(content, line.start, line.end)).split())
@@ -72,6 +75,16 @@ def read_subtitles(name: str, content: str) -> TranscriptFile:
                 like = WrittenWord("", number, turn, cue.start, cue.end)
                 turn, after = file.add_turns(turns, like, after), None
     return file
+
+
+def as_cue_text(text: str, vtt: bool) -> str:
+    """`text` as a WebVTT cue, or else a SubRip one, must hold it if it is to be shown as it is.
+
+    SubRip has no escapes, so a word joiner, which is not shown, breaks up would-be markup. The
+    same is done in either format for the codes of libass, with which many players draw cues.
+    """
+    markup = _LIBASS_CODE if vtt else f"{_LIBASS_CODE}|{_SUBRIP_MARKUP}"
+    return re.sub(markup, "\\g<0>\u2060", html.escape(text, quote=False) if vtt else text)
 
 
 def _read_cues(name: str, lines: Sequence[FileLine], vtt: bool) -> list[Cue]:
@@ -150,17 +163,3 @@ def _read(content: str, start: int, end: int) -> list[Character]:
         return html.unescape(special).strip("\u200e\u200f") if special[0] == "&" else ""
 
     return list(characters(content, start, end, _SPECIAL, text_of))
-
-
-def _escaped(text: str) -> str:
-    return _without_overrides(html.escape(text, quote=False))
-
-
-def _inert(text: str) -> str:
-    """SubRip has no escapes, so a word joiner, which is not shown, breaks up would-be markup."""
-    return _without_overrides(re.sub(r"<|&(?=#?\w+;)|--(?=>)", "\\g<0>\u2060", text))
-
-
-def _without_overrides(text: str) -> str:
-    """Players that draw cues with libass obey its codes in either format."""
-    return re.sub(r"\{(?=\\)|\\(?=[Nnh])", "\\g<0>\u2060", text)

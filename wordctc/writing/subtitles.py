@@ -3,14 +3,13 @@
 pysubs2 would not do: it drops text in braces, and leaves WebVTT's `&` and `<` unescaped.
 """
 
-import html
 import math
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
 from wordctc.text.sentences import ends_clause, ends_sentence, is_abbreviation
 from wordctc.text.transcript import Transcript, Word
+from wordctc.transcript_files.subtitles import as_cue_text
 from wordctc.writing.turns import Turn, turns
 
 CUE_WIDTH = 42  # characters
@@ -39,12 +38,9 @@ def cues(transcript: Transcript) -> list[Turn]:
 def cue_text(cue: Turn, number: int, room: float, vtt: bool) -> str:
     """One block of a file. `room` is when the next cue starts."""
     end = max(cue.words[-1].end, min(cue.start + SHORTEST_CUE_SECONDS, room))
-    # Players that draw cues with libass take \N, \n and \h for a line break or a space.
-    text = re.sub(r"(?<=\\)(?=[Nnh])", "\u2060", "\n".join(_lines(cue.text)))
+    text = as_cue_text("\n".join(_lines(cue.text)), vtt)
     times = " --> ".join(clock(time, 3).zfill(12) for time in (cue.start, end))
-    if vtt:
-        return f"{times}\n{html.escape(text, False)}\n"
-    return f"{number}\n{times.replace('.', ',')}\n{_plain(text)}\n"
+    return f"{times}\n{text}\n" if vtt else f"{number}\n{times.replace('.', ',')}\n{text}\n"
 
 
 def clock(seconds: float, decimals: int) -> str:
@@ -108,10 +104,3 @@ def _lines(text: str) -> list[str]:
     halves = ([" ".join(words[:split]), " ".join(words[split:])] for split in splits)
     fitting = (h for h in halves if all(SHORTEST_LINE <= len(x) <= CUE_WIDTH for x in h))
     return min(fitting, key=lambda pair: max(map(len, pair)), default=lines)
-
-
-def _plain(text: str) -> str:
-    """SubRip has no escapes, so an invisible word joiner keeps text from being read as markup."""
-    for mark, after in (("<", ""), ("{", ""), ("--", ">")):
-        text = text.replace(mark + after, f"{mark}\u2060{after}")
-    return text
