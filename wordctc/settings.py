@@ -8,12 +8,16 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BeforeValidator, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from wordctc.errors import UsageError
 
 T = TypeVar("T")
 Signed = Annotated[float, "may be negative"]  # other numbers in settings must be 0 or more
+Count = Annotated[int, Field(gt=0)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(lt=1)]
+Slight = Annotated[float, Field(le=0.5)]  # the strength of an augmentation
 OneOrMore = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: tuple(v) if isinstance(v, list) else (v,))
 ]
@@ -25,6 +29,10 @@ _EXPECTED = {
     "string_type": "text",
     "tuple_type": "a list",
     "dataclass_type": "`key: value` pairs",
+    "finite_number": "finite",
+    "greater_than": "above {gt:g}",
+    "less_than": "below {lt:g}",
+    "less_than_equal": "at most {le:g}",
 }
 _adapter: Any = cache(TypeAdapter)
 
@@ -48,12 +56,6 @@ def require(condition: bool, message: str) -> None:
         raise UsageError(message)
 
 
-def require_positive(settings: object, *keys: str) -> None:
-    """Refuse a size, count or rate that is zero."""
-    for key in keys:
-        require(getattr(settings, key) != 0, f"{key} must be above 0")
-
-
 def _message(kind: type, fault: Mapping[str, Any]) -> str:
     path = [part for part in fault["loc"] if isinstance(part, str)]
     key, given = ".".join(path) or "the file", repr(fault["input"])[:60]
@@ -67,7 +69,8 @@ def _message(kind: type, fault: Mapping[str, Any]) -> str:
         case "literal_error":
             choices = fault["ctx"]["expected"].replace("'", "").replace(" or ", ", ")
             return f"{key} must be one of {choices}, not {given}"
-    return f"{key} must be {_EXPECTED.get(fault['type'], 'another value')}, not {given}"
+    expected = _EXPECTED.get(fault["type"], "another value").format_map(fault.get("ctx", {}))
+    return f"{key} must be {expected}, not {given}"
 
 
 def _check_numbers(settings: Any, prefix: str = "") -> None:

@@ -16,7 +16,7 @@ from wordctc.model.stored import Stored
 from wordctc.nn.acoustic import FrameEmbedder, HeadOutput
 from wordctc.nn.rows import CharRNN
 from wordctc.nn.stored_acoustic import NetworkConfig
-from wordctc.settings import require_positive
+from wordctc.settings import Count
 
 BATCH_SEGMENTS = 64  # batched by length, so that there is little padding
 PADDED_TO = 16  # a multiple of frames, since the CPU compiles a kernel for each new shape
@@ -29,13 +29,10 @@ TEMPLATE_FRAMES = 100  # a longer reference segment is subsampled to this
 class EmbedderConfig:
     """The `embedder` section of a recipe."""
 
-    dim: int = 128
-    letter_width: int = 128
+    dim: Count = 128
+    letter_width: Count = 128
     templates: int = 0  # if above 0, DTW distances to this many segments replace `network`
     network: NetworkConfig = field(default_factory=NetworkConfig)
-
-    def __post_init__(self) -> None:
-        require_positive(self, "dim", "letter_width")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from safetensors.numpy import load
 from wordctc.errors import InputError
 from wordctc.files import fingerprint
 from wordctc.nn.forward import Floats, Weights, under
-from wordctc.settings import require_positive
+from wordctc.settings import Count
 
 Shapes = Mapping[str, tuple[int, int]]  # (outputs, inputs) of linear layers, by published name
 
@@ -19,11 +19,8 @@ Shapes = Mapping[str, tuple[int, int]]  # (outputs, inputs) of linear layers, by
 class LowRankConfig:
     """How many of the top layers have updates, and of what rank."""
 
-    layers: int
-    rank: int
-
-    def __post_init__(self) -> None:
-        require_positive(self, "layers", "rank")
+    layers: Count
+    rank: Count
 
 
 class LowRankUpdates:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from wordctc.encoders.config import EncoderConfig
 from wordctc.model.stored import Stored
 from wordctc.nn.acoustic import stacked
-from wordctc.settings import require, require_positive
+from wordctc.settings import Count, Share, require
 
 CONVOLUTIONS = ((64, 9), (256, 10))  # filters and width, each pooled by 3 (Kamper et al. 2019)
 LAST_WIDTH = 11
@@ -22,14 +22,12 @@ class ShapeConfig:
     """The `network` section of a recipe. The defaults are the published CNN's."""
 
     kind: Literal["cnn", "pooled"] = "cnn"
-    width: int = 1024  # the size of the features that are pooled over time
-    dense: int = 3000
-    stride: int = 1  # frames stacked into one, for `pooled`
-    dropout: float = 0.0
+    width: Count = 1024  # the size of the features that are pooled over time
+    dense: Count = 3000
+    stride: Count = 1  # frames stacked into one, for `pooled`
+    dropout: Share = 0.0
 
     def __post_init__(self) -> None:
-        require_positive(self, "width", "dense", "stride")
-        require(self.dropout < 1, "dropout must be below 1")
         require(self.kind == "pooled" or self.stride == 1, "stride has no effect on the cnn")
 
 

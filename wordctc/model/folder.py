@@ -20,7 +20,7 @@ from wordctc.nn.stored_rows import Mode
 from wordctc.recognizers.word_head.weights import DecodingConfig
 from wordctc.runtime.cache import FAULTS
 from wordctc.runtime.hub import CONFIG as CONFIG
-from wordctc.settings import build, require_positive
+from wordctc.settings import Count, build
 from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.text.wordlist import Entry
 from wordctc.vocabulary.lexicon import Lexicon
@@ -38,16 +38,13 @@ PENDING = ".pending"  # holds a model's new files until they are moved over the 
 class HeadConfig:
     """The shape of a `WordCTC`."""
 
-    dim: int = 128
-    letter_width: int = 128
+    dim: Count = 128
+    letter_width: Count = 128
     alphabet: str | None = None  # by default English, and whatever else the lexicon uses
     rows: Mode = "tied"
     trained_words: int | None = None  # how many of the lexicon's words have rows; by default, all
     network: NetworkConfig = field(default_factory=NetworkConfig)
     decoding: DecodingConfig = field(default_factory=DecodingConfig)
-
-    def __post_init__(self) -> None:
-        require_positive(self, "dim", "letter_width")
 
     def alphabet_for(self, lexicon: Lexicon) -> str:
         return self.alphabet or "".join(sorted(set(ENGLISH_LETTERS).union(*lexicon.words)))

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 from torch import Tensor, nn
 
-from wordctc.settings import require
+from wordctc.settings import Count, require
 
 CLASSIFIER_SCALE = 16.0  # nats for a unit of cosine
 
@@ -26,11 +26,10 @@ class LossConfig:
     l1: float = 0.0
     l2: float = 1.0
     l3: float = 0.0
-    max_edits: int | None = None  # cost-sensitive: words this far apart get the whole margin
+    max_edits: Count | None = None  # cost-sensitive: words this far apart get the whole margin
 
     def __post_init__(self) -> None:
         require(self.l0 + self.l1 + self.l2 + self.l3 > 0, "one of loss.l0 to l3 must be above 0")
-        require(self.max_edits != 0, "loss.max_edits must be above 0")
         require(
             not (self.temperature and self.hardest_at_first),
             "loss.hardest_at_first has no effect with loss.temperature; set that to 0",

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from wordctc.nn.forward import Floats, Weights, bilstm, convolutions, linear, normalize, sigmoid
-from wordctc.settings import require, require_positive
+from wordctc.settings import Count, Share, Slight
 
 
 @dataclass(frozen=True)
@@ -14,16 +14,11 @@ class NetworkConfig:
     """The network between an encoder's frames and the words' vectors."""
 
     kind: Literal["conv", "bilstm"] = "conv"
-    width: int = 256
-    layers: int = 2
-    stride: int = 1  # input frames to one output frame
-    dropout: float = 0.0
-    spec_augment: float = 0.0  # the share of the bands, and of the time, hidden in training
-
-    def __post_init__(self) -> None:
-        require_positive(self, "width", "layers", "stride")
-        require(self.dropout < 1, "dropout must be below 1")
-        require(self.spec_augment <= 0.5, "spec_augment must be at most 0.5")
+    width: Count = 256
+    layers: Count = 2
+    stride: Count = 1  # input frames to one output frame
+    dropout: Share = 0.0
+    spec_augment: Slight = 0.0  # the share of the bands, and of the time, hidden in training
 
 
 class ChunkOutput(NamedTuple):

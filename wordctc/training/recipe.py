@@ -11,7 +11,7 @@ import yaml
 from wordctc import migrations
 from wordctc.errors import InputError, UsageError
 from wordctc.runtime.devices import check_device, has_bfloat16
-from wordctc.settings import OneOrMore, require, require_positive
+from wordctc.settings import Count, Positive, Share, require
 from wordctc.training import distributed
 from wordctc.training.installed import FOLDER, installed
 
@@ -25,22 +25,19 @@ class Recipe:
 
     task: str = "ctc"
     seed: int = 0
-    steps: int = 1000
-    batches_per_step: int | None = None  # by default, one for each process
-    learning_rate: float = 3e-3
-    warmup: float = 0.03  # the share of the steps over which the rate rises; then it falls to zero
+    steps: Count = 1000
+    batches_per_step: Count | None = None  # by default, one for each process
+    learning_rate: Positive = 3e-3
+    warmup: Share = 0.03  # of the steps, over which the rate rises; then it falls to zero
     weight_decay: float = 0.01
     clip_norm: float = 5.0
     muon: bool = False  # whether linear layers learn by Muon in place of AdamW
-    checkpoint_every: int = 200  # steps
-    report_every: int = 500  # steps
+    checkpoint_every: Count = 200  # steps
+    report_every: Count = 500  # steps
     device: str = "cpu"
     bfloat16: bool = False  # a GPU that has bfloat16 always uses it; this asks a CPU to as well
 
     def __post_init__(self) -> None:
-        require_positive(self, "steps", "batches_per_step", "learning_rate")
-        require_positive(self, "checkpoint_every", "report_every")
-        require(self.warmup < 1, "warmup is a share of the steps, below 1")
         check_device(self.device)
 
     @property
@@ -61,18 +58,6 @@ class Recipe:
     def rate_share(self, name: str) -> float:
         """How much of `learning_rate` the weights of this name get."""
         return 1.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class BatchedRecipe(Recipe):
-    """The keys of a task that draws its batches at random from some manifests."""
-
-    train: OneOrMore
-    batch_size: int = 8
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_positive(self, "batch_size")
 
 
 def read_values(path: Path, overrides: Sequence[str] = ()) -> dict[str, Any]:

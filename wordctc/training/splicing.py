@@ -10,21 +10,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from wordctc.encoders.subwords import WORD_START, Subwords
 from wordctc.files import numbered_lines
 from wordctc.model.word_ctc import WordCTC
 from wordctc.nn.forward import Floats, Ints
-from wordctc.settings import OneOrMore, require, require_positive
+from wordctc.settings import Count, OneOrMore
 from wordctc.text.spelling import normalise
 from wordctc.training.respelling import pronunciations, respelt
 from wordctc.training.segments import token_starts
 
 T = TypeVar("T")
+UpToOne = Annotated[float, Field(le=1)]
 
 CHUNKS_PER_SUBWORD, PHRASES = 300, 20_000  # bound the memory, whatever the size of the corpus
 PHRASE_WORDS = 6
@@ -41,19 +43,14 @@ PULL = 6.0
 class SpliceConfig:
     """The `splice` section of a recipe. Shares run from 0 to 1."""
 
-    share: float = 0.8  # of the steps; the rest are CTC on real speech
-    words: int = 128  # drawn for a step; their nearest neighbours join them
+    share: UpToOne = 0.8  # of the steps; the rest are CTC on real speech
+    words: Count = 128  # drawn for a step; their nearest neighbours join them
     real: int = 0  # words of real phrases that join them, encoded in their context
-    resplit: float = 0.25  # of words, split into subwords otherwise than the tokenizer would
-    broken: float = 0.1  # of words, broken into two or three words
-    respelt: float = 0.0  # of words, spliced from another spelling of their pronunciation
-    slurred: float = 0.0  # of words, spliced with letters dropped or doubled
+    resplit: UpToOne = 0.25  # of words, split into subwords otherwise than the tokenizer would
+    broken: UpToOne = 0.1  # of words, broken into two or three words
+    respelt: UpToOne = 0.0  # of words, spliced from another spelling of their pronunciation
+    slurred: UpToOne = 0.0  # of words, spliced with letters dropped or doubled
     held_out: OneOrMore | None = None  # files whose first column names words never to splice
-
-    def __post_init__(self) -> None:
-        require_positive(self, "words")
-        shares = self.share, self.resplit, self.broken, self.respelt, self.slurred
-        require(max(shares) <= 1, "the shares of splice are at most 1")
 
 
 def read_held_out(path: Path) -> set[str]:

@@ -17,7 +17,7 @@ from wordctc.model.folder import HeadConfig, write_trained
 from wordctc.nn.forward import Floats
 from wordctc.recognition.loading import load
 from wordctc.recognition.recognizer import Options
-from wordctc.settings import OneOrMore, require, require_positive
+from wordctc.settings import Count, OneOrMore, Share, require
 from wordctc.text.spelling import ENGLISH_LETTERS, words_of
 from wordctc.training.curves import read_curves
 from wordctc.training.data import Batches, Example, encoded
@@ -40,13 +40,11 @@ class CtcRecipe(HeadRecipe):
 
     noisy: OneOrMore = ()
     splice: SpliceConfig | None = None
-    regularisation: float | None = None  # λ, for regularised rows
-    negatives_every: int = 500  # steps between finding each word's nearest again
+    regularisation: Share | None = None  # λ, for regularised rows
+    negatives_every: Count = 500  # steps between finding each word's nearest again
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_positive(self, "negatives_every")
-        require((self.regularisation or 0) < 1, "regularisation must be below 1")
         used = self.head.rows == "regularised" if self.head else bool(self.init)
         require(used or self.regularisation is None, "regularisation has no effect on these rows")
         if self.splice and self.head:

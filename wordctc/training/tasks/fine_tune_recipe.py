@@ -5,13 +5,15 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Annotated
 
 import numpy as np
 import torch
+from pydantic import Field
 
 from wordctc.encoders.low_rank import LowRankConfig, LowRankUpdates
 from wordctc.encoders.tunable import LearnedUpdates, Tunable
-from wordctc.settings import OneOrMore, require, require_positive
+from wordctc.settings import Count, OneOrMore, Positive, Share, Slight, require
 from wordctc.training.data import Example, seconds_of
 from wordctc.training.distortion import Augmentation
 from wordctc.training.recipe import Recipe
@@ -27,30 +29,24 @@ class FineTuneRecipe(Recipe):
 
     train: OneOrMore
     dev: OneOrMore = ()
-    hold_out: float = 0.1
+    hold_out: Share = 0.1
     init: str = "default"
     layers: int | str = 6  # or "all"
-    rank: int = 16
-    passes: int = 3
-    steps: int = 100_000  # at most
-    batch_seconds: float = 12.0
+    rank: Annotated[Count, Field(le=HIGHEST_RANK)] = 16
+    passes: Count = 3
+    steps: Count = 100_000  # at most
+    batch_seconds: Positive = 12.0
     head_learning_rate: float = 1e-4
-    speed: float = 0.0
-    spec_augment: float = 0.0
-    guard: float = 0.0
-    significance: float = 0.05  # the highest p-value at which a gain on dev counts
+    speed: Slight = 0.0
+    spec_augment: Slight = 0.0
+    guard: Share = 0.0
+    significance: Annotated[Positive, Field(le=1)] = 0.05  # the highest p-value that counts
     int8: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_positive(self, "layers", "rank", "passes", "batch_seconds", "significance")
-        require(self.significance <= 1, "significance is a probability, at most 1")
-        require(
-            isinstance(self.layers, int) or self.layers == "all", "layers must be a number, or all"
-        )
-        require(self.rank <= HIGHEST_RANK, f"rank is at most {HIGHEST_RANK}")
-        require(max(self.hold_out, self.guard) < 1, "hold_out and guard are shares, below 1")
-        require(max(self.speed, self.spec_augment) <= 0.5, "speed and spec_augment are at most 0.5")
+        is_count = isinstance(self.layers, int) and self.layers > 0
+        require(is_count or self.layers == "all", "layers must be above 0, or all")
 
     @property
     def adapts(self) -> bool:

@@ -22,21 +22,22 @@ from wordctc.grounding.tagger import (
     photo_vectors,
     read_photos,
 )
-from wordctc.settings import require
+from wordctc.settings import Count, OneOrMore, require
 from wordctc.training.data import Batches, Example, encoded, read_examples, report_left_out, silent
-from wordctc.training.recipe import BatchedRecipe
+from wordctc.training.recipe import Recipe
 
 Labelled = tuple[tuple[str, ...], dict[Example, Tensor]]  # keywords, and (keywords,) for each
 
 
 @dataclass(frozen=True, kw_only=True)
-class TaggerRecipe(BatchedRecipe):
+class TaggerRecipe(Recipe):
     """`docs/grounding.md` explains the keys."""
 
+    train: OneOrMore
     keywords: str | None = None
     commonest: int = 1000
     image: ImageConfig = field(default_factory=ImageConfig)
-    batch_size: int = 128
+    batch_size: Count = 128
 
 
 class TaggerTask:
@@ -67,15 +68,16 @@ class TaggerTask:
 
 
 @dataclass(frozen=True, kw_only=True)
-class KeywordRecipe(BatchedRecipe):
+class KeywordRecipe(Recipe):
     """`docs/grounding.md` explains the keys."""
 
+    train: OneOrMore
     labels: str | None = None  # without them, it learns from the texts
     keywords: str | None = None
     commonest: int | None = None
     features: str = "mfcc"
     network: ShapeConfig = field(default_factory=ShapeConfig)
-    batch_size: int = 32
+    batch_size: Count = 32
 
     def __post_init__(self) -> None:
         super().__post_init__()

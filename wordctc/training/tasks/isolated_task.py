@@ -20,7 +20,7 @@ from wordctc.encoders.protocol import Encoder
 from wordctc.errors import InputError
 from wordctc.metrics.discrimination import Pairs, cosine_distances
 from wordctc.nn.losses import LossConfig, classifier_loss, multiview_loss, triplet_loss
-from wordctc.settings import OneOrMore, require
+from wordctc.settings import OneOrMore, Share, require
 from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.training.data import report_left_out
 from wordctc.training.recipe import Recipe
@@ -40,7 +40,7 @@ class IsolatedRecipe(Recipe):
     features: str = "mfcc"
     batch_size: int = 64  # words
     recordings: int = 2  # of each word in a batch, at most
-    phrases: float = 0.0  # the share of a batch that is runs of neighbouring words
+    phrases: Share = 0.0  # the share of a batch that is runs of neighbouring words
     min_seconds: float = 0.0  # a shorter word is trained on only within phrases
     warp: float = 0.0  # how far formants are shifted at most, as if others were speaking
     init: str | None = None
@@ -52,7 +52,6 @@ class IsolatedRecipe(Recipe):
         require(self.batch_size > 1, "batch_size must be at least 2")
         fewest = 2 if self.objective == "triplet" else 1
         require(self.recordings >= fewest, f"recordings must be at least {fewest}")
-        require(self.phrases < 1, "phrases is a share of a batch, below 1")
         require(not (self.phrases and self.embedder.templates), "templates cannot take phrases")
         on_mfccs = self.features == "mfcc" and not self.embedder.templates
         require(on_mfccs or not self.warp, "warp has no effect but on a network that reads mfcc")

@@ -17,11 +17,11 @@ from wordctc.nn.losses import ctc_loss
 from wordctc.nn.phone_network import PhoneNetwork
 from wordctc.nn.stored_acoustic import NetworkConfig
 from wordctc.recognition.loading import load
-from wordctc.settings import OneOrMore
+from wordctc.settings import Count, OneOrMore
 from wordctc.text.spelling import ENGLISH_LETTERS, plain_words
 from wordctc.training.data import Batches, Example, read_examples, readable, silent, usable
 from wordctc.training.distortion import Distortion
-from wordctc.training.recipe import BatchedRecipe
+from wordctc.training.recipe import Recipe
 from wordctc.vocabulary.phone_model import PhoneModel
 from wordctc.vocabulary.pronouncing import COLUMNS, likeliest
 
@@ -30,13 +30,14 @@ SAMPLED = 100  # utterances that give the states' mean and deviation
 
 
 @dataclass(frozen=True, kw_only=True)
-class PhoneRecipe(BatchedRecipe):
+class PhoneRecipe(Recipe):
     """`docs/training.md` explains the keys."""
 
+    train: OneOrMore
     init: str = "default"
     noisy: OneOrMore = ()
     dev: OneOrMore = ()
-    batch_size: int = 12
+    batch_size: Count = 12
     input_dropout: float = 0.15
     network: NetworkConfig = field(default_factory=lambda: NetworkConfig(dropout=0.1))
 

@@ -19,10 +19,10 @@ from wordctc.model.folder import DEFAULT_MODEL, LEXICON, HeadConfig, ModelFolder
 from wordctc.model.word_ctc import WordCTC
 from wordctc.nn.rows import SPELLING_KEYS, Rows
 from wordctc.recognition.recognizer import Recognizer
-from wordctc.settings import OneOrMore, require
+from wordctc.settings import Count, OneOrMore, Share, require
 from wordctc.text.spelling import ENGLISH_LETTERS, words_of
 from wordctc.training.data import Example
-from wordctc.training.recipe import BatchedRecipe, merged
+from wordctc.training.recipe import Recipe, merged
 from wordctc.training.tasks.subword_task import SubwordsConfig, train_layer
 from wordctc.vocabulary.lexicon import Lexicon
 
@@ -32,11 +32,13 @@ DEFAULT = "default"  # stands for the shipped model, or its lexicon
 
 
 @dataclass(frozen=True, kw_only=True)
-class HeadRecipe(BatchedRecipe):
+class HeadRecipe(Recipe):
     """What the tasks that train a `WordCTC` share. Sections left out are those of `init`."""
 
+    train: OneOrMore
     dev: OneOrMore = ()
-    hold_out: float = 0.1  # the share of `train` that is `dev`, if none is named
+    hold_out: Share = 0.1  # the share of `train` that is `dev`, if none is named
+    batch_size: Count = 8
     init: str | None = None
     lexicon: str | None = None
     encoder: EncoderConfig | None = None
@@ -47,7 +49,6 @@ class HeadRecipe(BatchedRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.hold_out < 1, "hold_out is a share of train, below 1")
         rows = self.head.rows if self.head else "tied"
         require(bool(self.init) or rows in ("tied", "random"), f"{rows} rows need an init model")
         is_own = self.spelling not in (None, DEFAULT)  # `init` overrides the default spelling

@@ -20,7 +20,7 @@ from wordctc.model.word_ctc import BLANK
 from wordctc.nn.acoustic import SubwordNetwork
 from wordctc.nn.losses import ctc_loss, frames_needed
 from wordctc.nn.stored_acoustic import NetworkConfig
-from wordctc.settings import require_positive
+from wordctc.settings import Count, Positive
 from wordctc.text.spelling import ENGLISH_LETTERS, words_of
 from wordctc.training import loop
 from wordctc.training.data import Batches, Example, encoded
@@ -36,14 +36,11 @@ LONGEST_PIECE = 4  # letters: longer ones are too rare in a few hours of speech
 class SubwordsConfig:
     """The `subwords` section of a recipe."""
 
-    units: int = 128
-    steps: int = 1000
-    batch_size: int = 8
-    learning_rate: float = 2e-3
+    units: Count = 128
+    steps: Count = 1000
+    batch_size: Count = 8
+    learning_rate: Positive = 2e-3
     network: NetworkConfig | None = None  # by default, three convolutions at about 40 ms
-
-    def __post_init__(self) -> None:
-        require_positive(self, "units", "steps", "batch_size", "learning_rate")
 
 
 def train_layer(
