@@ -41,7 +41,7 @@ def safety(corpora: Path, runs: Path) -> None:
     columns = []
     for model in models("learners", runs):
         measures = Measures(corpora, model.encoder, ours(model, Options()))
-        rows = measures.traps(), measures.rescues(), *map(measures.rare_words, (0, 100))
+        rows = measures.traps(), *map(measures.rare_words, (0, 100))
         columns.append(dict(row for some in rows for row in some))
     print("\n| | Shipped | Fine-tuned |\n|---|---|---|")
     for name in columns[0]:

@@ -61,7 +61,7 @@ def whisper(source: str, names: Sequence[str]) -> Recognise:
     def run(utterance: Utterance) -> Texts:
         processor, network = _load("WhisperForConditionalGeneration", source, dtype)
         hidden = cached_frames(encoder, utterance).hidden
-        if len(hidden) != encoder.frames:
+        if len(hidden) != round(30 / encoder.frame_seconds):
             hidden, _ = encoder.encode(utterance.read())
         encoded = {
             "encoder_outputs": BaseModelOutput(torch.tensor(hidden[None], dtype=network.dtype))

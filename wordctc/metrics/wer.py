@@ -1,7 +1,8 @@
 """Word error rates from the alignments that NIST's sclite would make."""
 
+import operator
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,15 @@ MAX_CELLS = 50_000_000  # the table of costs takes 4 bytes for each pair of word
 
 @dataclass(frozen=True)
 class Errors:
-    """The counts of each kind of error. `words` is the number in the reference."""
+    """Counts that add up over utterances. `words` is the number in the reference."""
 
     words: int = 0
     substitutions: int = 0
     deletions: int = 0
     insertions: int = 0
+
+    def __add__(self, other: "Errors") -> "Errors":
+        return Errors(*map(operator.add, astuple(self), astuple(other)))
 
     @property
     def total(self) -> int:

@@ -15,8 +15,7 @@ from wordctc.runtime import Floats
 
 PAGE_BYTES = 4096
 MIXED_CHANNELS = 32  # Larger groups cost more time and gain little.
-WEIGHTS = "weights.bin"
-ABSENT = ""  # ONNX's name for an optional input that is left out
+LEFT_OUT = ""  # ONNX's name for an optional input that is left out
 MICROSOFT = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
 
@@ -108,7 +107,7 @@ class Graph:
         groups = self("MatMul", self("Reshape", x, [-1, len(rotation)]), rotation)
         return self("Reshape", groups, [-1, size])
 
-    def _product(self, x: str, weight: Floats, bias: Floats | str = ABSENT) -> str:
+    def _product(self, x: str, weight: Floats, bias: Floats | str = LEFT_OUT) -> str:
         if self.precise:  # The same rotation of the weights undoes that of `x`.
             rotation = _hadamard(weight.shape[1])
             rounded = in_safe_pairs(
@@ -116,7 +115,7 @@ class Graph:
             )
         else:
             rounded = in_seven_bits(weight)
-        return self("DynamicQuantizeMatMul", x, *rounded, ABSENT, bias, domain=MICROSOFT)
+        return self("DynamicQuantizeMatMul", x, *rounded, LEFT_OUT, bias, domain=MICROSOFT)
 
     def _constant(self, value: object) -> str:
         name = f"constant{len(self.constants)}"
