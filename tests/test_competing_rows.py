@@ -12,8 +12,9 @@ import wordctc
 from wordctc.encoders.subwords import Subwords
 from wordctc.model.folder import HeadConfig, ModelFolder
 from wordctc.model.head import StoredHead
-from wordctc.nn.forward import log_softmax
+from wordctc.nn.forward import log_softmax, normalize
 from wordctc.nn.stored_acoustic import ChunkOutput
+from wordctc.nn.stored_rows import StoredRows
 from wordctc.recognizers.word_head.rescoring import Rescorer
 from wordctc.recognizers.word_head.search import WordSearch
 from wordctc.recognizers.word_head.weights import SearchWeights
@@ -61,6 +62,17 @@ def test_a_rival_wins_just_where_the_search_would_choose_it_from_its_lexicon(shi
         outcomes.append(within.transcript.text == new)
         assert (gain(without, shipped, 0, 1, new) > 0) == outcomes[-1]
     assert 20 < sum(outcomes) < 80
+
+
+def test_a_trained_row_that_has_drifted_from_its_spelling_loses_no_word_to_a_rival(shipped):
+    noise = np.random.default_rng(0).standard_normal((len(LEXICON.words) + 1, shipped.rows.dim))
+    table = shipped.embed(LEXICON.words) + 1.5 * normalize(noise[1:])
+    weights = {**shipped.rows.weights, "table": table, "unknown": noise[:1]}
+    rows = StoredRows(weights, shipped.alphabet, "initialised", LEXICON.words)
+    search = WordSearch(RowTables(LEXICON, rows, shipped.scale), SearchWeights())
+    said = search(speech(shipped.embed(["sixty", "sixteen"])))
+    assert said.transcript.words[0].text == "sixty"
+    assert gain(said, shipped, 0, 1, "sixteen") < 0 < gain(said, shipped, 1, 2, "sixteen")
 
 
 @pytest.mark.parametrize(("spelt", "wins"), [("fiffty", True), ("fifteen", False)])

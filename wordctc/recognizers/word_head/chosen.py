@@ -81,12 +81,14 @@ class ChosenPath:
         if len(frames) == 1:
             # A language model may have chosen another than the best. It has no say in added words.
             old = self.found.best(self.found.at[frames[0]])
-            old = replace(old, head=tables.scale * old.cosine, subword=0.0)
+            fit = max(old.cosine, self._spelt_cosine(old.text, vector))
+            old = replace(old, head=tables.scale * fit, subword=0.0)
             gain = new.score(weights) - old.score(weights)
         else:
             row = normalize(np.linalg.norm(sums, axis=1) @ self._rows[span])
             chosen = " ".join(arc.text for arc in self.arcs[span])
-            old = Candidate.of(chosen, float(row @ vector), tables)
+            fit = max(float(row @ vector), self._spelt_cosine(chosen, vector))
+            old = Candidate.of(chosen, fit, tables)
             # Having fewer words earns the rival no better prior, and it pays for each lost start.
             kept = len(text.split())
             rarity = sum(sorted(each.rarity for each in self._chosen[span])[-kept:])
@@ -98,6 +100,16 @@ class ChosenPath:
         place = spans[frames[0]][0], spans[frames[-1]][1]
         texts = PlacedText(text, *place), PlacedText(old.text, *place)
         return _Contest(range(span.start, span.stop), gain, *texts)
+
+    def _spelt_cosine(self, text: str, vector: Floats) -> float:
+        """The cosine that the chosen `text` would have as an added word, if that is another.
+
+        A trained row drifts away from its spelling's. Against that row alone, any added word that
+        resembles the chosen one could win.
+        """
+        rows = self.found.tables.rows
+        is_other = rows.stored and rows.alphabet.can_spell(text)
+        return float(rows.spelt([text])[0] @ vector) if is_other else -1.0
 
     def _disputed(self, rival: Rival) -> tuple[slice, str]:
         """The arcs in which a rival differs from the chosen words, and its text for those arcs."""
