@@ -20,7 +20,7 @@ from wordctc.text.dictionary import pronunciations
 from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.training import loop
 from wordctc.training.recipe import Recipe
-from wordctc.vocabulary.phone_model import WEIGHTS
+from wordctc.vocabulary.phone_model import WEIGHTS_FOLDER
 from wordctc.vocabulary.pronouncing import COLUMNS, SLOTS, one_hot
 
 RECIPE = Recipe(steps=3000, learning_rate=4e-3, muon=True, bfloat16=True, report_every=1000)
@@ -63,7 +63,7 @@ class Task:
         return f"the first guess is right for {np.mean(right):.1%} of {len(right)} new words"
 
     def save(self, folder: Path) -> None:
-        with replacing(WEIGHTS / "g2p.safetensors") as scratch:
+        with replacing(WEIGHTS_FOLDER / "g2p.safetensors") as scratch:
             scratch.write_bytes(self.module.to_bytes())
 
     def _slots(self, words: list[str]) -> torch.Tensor:

@@ -24,9 +24,9 @@ from torch import nn
 
 from benchmarks.remembering import remembering
 from recipes.jargon import medical_words
-from recipes.judge_cases import POOLS, POOLS_EVERY, Case, Effect, collect
+from recipes.judge_cases import POOLS, Case, Cases, Effect, collect
 from recipes.measuring_words import measuring_words
-from recipes.traps import RARE_ZIPF, Kind, ListMaker, garbled, with_unsaid_words
+from recipes.traps import Kind, ListMaker, garbled, with_unsaid_words
 from wordctc import Transcript, Word, load
 from wordctc.audio.chunks import speech_chunks
 from wordctc.corpus.manifest import read_manifest
@@ -40,7 +40,7 @@ from wordctc.training import loop
 from wordctc.training.recipe import Recipe
 from wordctc.vocabulary.evidence import SOURCES, Evidence
 from wordctc.vocabulary.hypothesis import Hypothesis
-from wordctc.vocabulary.judge import JUDGE, USUAL_LIST, Judge, inputs_of, prior_odds
+from wordctc.vocabulary.judge import GAINS, JUDGE, RANGES, USUAL_LIST, Judge, inputs_of
 from wordctc.vocabulary.tables import RowTables
 
 TDT, WHISPER = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-base"
@@ -48,39 +48,51 @@ SYNTHETIC = "jargon"
 # For each system, the step between the utterances that it hears of each manifest.
 STEPS = {
     "default": {"judge-voices": 1, "judge-other": 1, SYNTHETIC: 1},
-    "no-rescore": {"judge-voices": 2, "judge-other": 4, SYNTHETIC: 4},
-    "tdt": {"judge-voices": 2, SYNTHETIC: 4},
-    "whisper": {"judge-voices": 8, SYNTHETIC: 24},
-    "tdt-text": {"judge-voices": 2, SYNTHETIC: 4},
-    "whisper-text": {"judge-voices": 8, SYNTHETIC: 24},
-    "garbled-text": {"judge-voices": 3, SYNTHETIC: 4},
+    "no-rescore": {"judge-voices": 1, "judge-other": 4, SYNTHETIC: 3},
+    "tdt": {"judge-voices": 1, SYNTHETIC: 3},
+    "whisper": {"judge-voices": 6, SYNTHETIC: 24},
+    "tdt-text": {"judge-voices": 2, SYNTHETIC: 6},
+    "whisper-text": {"judge-voices": 6, SYNTHETIC: 24},
+    "garbled-text": {"judge-voices": 3, SYNTHETIC: 6},
 }
+# Distractors take most of the time, so the other systems get them in one utterance of eight.
+POOLS_EVERY = defaultdict(lambda: 8, {"default": 2, "no-rescore": 2, "tdt": 2})
 # The sources of evidence that each system's cases are shown with, and how much each way counts.
 VIEWS = {
-    "default": {"head subword phone": 1, "head subword": 0.3, "subword": 0.3, "head": 0.2},
+    "default": {"head subword phone": 2, "head subword": 0.3, "subword": 0.5, "head": 0.2},
     "no-rescore": {"head phone": 1, "head": 1},
     "tdt": {"decoder phone": 2, "decoder": 0.5, "": 0.5},
     "whisper": {"decoder": 1.5, "": 0.5},
     **{f"{name}-text": {"subword phone": 1, "": 0.3} for name in ("tdt", "whisper", "garbled")},
 }
+SHARPER = {"subword_gain": (-0.2, 1.0), "subword_fit": (-0.5, 2.0)}  # logarithms of factors
 RECIPE = Recipe(
-    steps=8000,
+    steps=12_000,
     learning_rate=1e-2,
-    weight_decay=0.03,
-    report_every=8000,
-    checkpoint_every=8000,
+    weight_decay=0.02,
+    report_every=12_000,
+    checkpoint_every=12_000,
 )
-NETWORKS, WIDTHS, BATCH = 4, (48, 24), 512
-# What such an entry counts for, beside one that was said.
-TRAP_WEIGHTS = {Kind.SAID: 1.0, Kind.NEAR: 0.3, Kind.PART: 0.3, Kind.PHRASE: 0.5, Kind.ALIKE: 0.5}
-TRAPS = (Kind.NEAR, Kind.PART, Kind.ALIKE)
-HARMS = {Effect.SPOILS: 2.0, Effect.MISLEADS: 1.5}  # of a trap that is taken
-# A glossary is full of long words that differ in one phone, so spoiling a known one costs more.
-LONG_HARMS = {0: 1.0, 8: 2.5, 10: 6.0}  # by the letters in the entry
-# Little is lost by a wrong entry in place of words that fit the phones so much worse than it does.
-GARBLED_NATS, GARBLED_SHARE = 8.0, 0.25
-MOST_SPOILED = {False: 0.016, True: 0.026}  # of rare words' traps, in real and in synthetic speech
-MOST_MISLED = {False: 0.19, True: 0.25}
+NETWORKS, WIDTHS, BATCH = 5, (80, 40), 320
+# A few thousand real mistakes are easily learned by heart, and noise on the inputs prevents that.
+INPUT_NOISE = 0.3
+# Even where training has no such cases, a greater gain must count for an entry, and so must a rarer
+# or less certain recognised word. Each is tried in steps of up to this share of its range.
+FAVOURS = {f"{source}_gain": 0.06 for source in SOURCES}
+FAVOURS |= {"heard_frequency": -0.15, "heard_ordinary": -1, "heard_confidence": -0.2}
+MONOTONY, MONOTONY_PAIRS = 0.3, 200_000
+# The weights of the cases. The head has learned dev-other, and synthetic speech is too clear.
+SPEECH_WEIGHTS = {"judge-voices": 1.0, "judge-other": 0.6, SYNTHETIC: 0.33}
+TRAP_WEIGHTS = {Kind.NEAR: 0.2, Kind.NEAREST: 0.2, Kind.PART: 0.3, Kind.ALIKE: 0.5}
+PHRASE_WEIGHT = 0.2  # rules of their own see to most of what is wrong with a phrase
+HARMS = {Effect.SPOILS: 1.0, Effect.MISLEADS: 0.42}  # of a trap that is taken
+LONG_LETTERS, LONG_HARM = 8, 2.2  # a long word that is wrong misleads a reader more
+LOOKALIKE_HARM = 4.5  # a drug or a diagnosis is turned into another, or into its opposite
+COMMON_ZIPF, COMMON_HARM = 4.3, 0.3  # a common word's neighbours are seldom on a list
+DISTRACTOR_HARMS = {Effect.SPOILS: 1.3, Effect.MISLEADS: 0.3}
+GIVEN_HARM = 4.0  # of a distractor in `mend`, whose text is often right where the encoder is wrong
+MOST_SPOILED = {False: 0.02, True: 0.055}  # by the nearest traps, in real and in synthetic speech
+MOST_MISLED = {False: 0.26, True: 0.28}
 FEWEST_TRAPS = 100  # from which a threshold can be estimated
 
 log = logging.getLogger(__name__)
@@ -90,44 +102,26 @@ class Table(NamedTuple):
     """The cases of one system and manifest, with some sources of evidence."""
 
     system: str
+    speech: str
     sources: str
-    weight: float
-    is_synthetic: bool
-    cases: Sequence[Case]
+    cases: Cases
     evidence: np.ndarray  # (cases, fields of `Evidence`)
 
-    def best_odds(self, judge: Judge, wanted: Callable[[Case], bool]) -> np.ndarray:
-        """For each lone entry that has a wanted case, the log odds of its best."""
-        best: dict[tuple[int, str], float] = {}
-        for case, odds in zip(self.cases, judge.outputs(self.evidence)[:, 0], strict=True):
-            if wanted(case) and not _is_made_up(case):
+    def weights(self) -> list[float]:
+        """What each case counts for in the loss."""
+        share = VIEWS[self.system][self.sources] * SPEECH_WEIGHTS[self.speech]
+        return [share * case.weight * _importance(case, self.system) for case in self.cases.matches]
+
+    def trap_odds(self, judge: Judge, effect: Effect) -> list[float]:
+        """The best log odds of each nearest trap that has this effect, if it is the only entry."""
+        best: dict[tuple[int, str], float] = defaultdict(lambda: -math.inf)
+        all_odds = judge.against_all(self.evidence, 0.0, 1)
+        for case, odds in zip(self.cases.matches, all_odds, strict=True):
+            if case.kind == Kind.NEAREST and case.effect == effect:
                 key = case.utterance, case.entry.lower().removesuffix("s").removesuffix("'")
-                best[key] = max(odds, best.get(key, -math.inf))
-        return np.array(list(best.values()))
-
-
-def spoils(case: Case) -> bool:
-    """Whether it is a trap that sounds different, in place of a rare word that was heard right."""
-    is_rare = case.evidence.heard_frequency < RARE_ZIPF and " " not in case.heard
-    return case.effect == Effect.SPOILS and _is_trap(case) and is_rare
-
-
-def misleads(case: Case) -> bool:
-    return case.effect == Effect.MISLEADS and _is_trap(case)
-
-
-def _is_trap(case: Case) -> bool:
-    """Of two words that sound the same, the one that is listed is the one that is wanted."""
-    return case.kind in TRAPS and (case.evidence.sound_edits > 0 or " " in case.heard)
-
-
-def _is_made_up(case: Case) -> bool:
-    """The limits are for real neighbours. Those that no lexicon has only add to the lesson."""
-    return case.kind == Kind.NEAR and not case.evidence.entry_frequency
-
-
-def mends(case: Case) -> bool:
-    return case.effect == Effect.MENDS
+                best[key] = max(odds, best[key])
+        unmatched = self.cases.traps[effect == Effect.MISLEADS] - len(best)
+        return [*best.values(), *[-math.inf] * unmatched]
 
 
 class Layers(nn.Module):
@@ -143,32 +137,32 @@ class Layers(nn.Module):
 
 
 class Task:
-    """For the training loop. A match is right, a neighbour of what was said, or a distractor."""
+    """For the training loop. A match mends, spoils, misleads, or is a distractor."""
 
     def __init__(self, tables: Sequence[Table]) -> None:
-        self.tables = tables
-        self.inputs = torch.from_numpy(np.vstack([inputs_of(t.evidence) for t in tables]))
-        self.priors = torch.from_numpy(np.vstack([prior_odds(t.evidence) for t in tables]))
-        cases = [(case, table.weight) for table in tables for case in table.cases]
-        self.causes = torch.tensor([0 if mends(c) else 1 + (c.kind in POOLS) for c, _ in cases])
-        weights = torch.tensor([weight * case.weight * _weight(case) for case, weight in cases])
+        self.tables, evidence = tables, np.vstack([table.evidence for table in tables])
+        self.inputs, self.pairs = torch.from_numpy(inputs_of(evidence)), _ordered_pairs(evidence)
+        cases = (case for table in tables for case in table.cases.matches)
+        self.causes = torch.tensor([3 if case.kind in POOLS else case.effect for case in cases])
+        weights = torch.tensor([weight for table in tables for weight in table.weights()])
         # A batch gets more than its share of the matches that mend, which are few, and less of
         # those that stand for many, which are easy. The loss makes up for both.
-        self.excess = torch.where(self.causes == 0, 8.0, 1 / weights.clamp(min=1))
+        self.excess = torch.where(self.causes == Effect.MENDS, 4.0, 1 / weights.clamp(min=0.1))
         self.cumulative = (weights * self.excess).double().cumsum(dim=0)
-        sizes = pairwise([self.inputs.shape[1], *WIDTHS, 2])
+        sizes = pairwise([self.inputs.shape[1], *WIDTHS, 3])
         self.module = nn.ModuleList(Layers(*size) for size in sizes)
 
-    def loss(self, step: int, rng: np.random.Generator) -> torch.Tensor:
+    def loss(self, number: int, rng: np.random.Generator) -> torch.Tensor:
         """Each network of the ensemble has a batch of its own."""
         points = torch.from_numpy(rng.random((NETWORKS, BATCH))) * self.cumulative[-1]
         batch = torch.searchsorted(self.cumulative, points)
-        values = self.module[0](self.inputs[batch])
-        for layer in self.module[1:]:
-            values = layer(nn.functional.silu(values))
-        logits = nn.functional.pad(-values - self.priors[batch], (1, 0)).transpose(1, 2)
+        inputs = self.inputs[batch]
+        odds = self._outputs(inputs + INPUT_NOISE * torch.randn_like(inputs))
+        logits = nn.functional.pad(-odds, (1, 0)).transpose(1, 2)
         losses = nn.functional.cross_entropy(logits, self.causes[batch], reduction="none")
-        return (losses / self.excess[batch]).mean()
+        drawn = rng.integers(MONOTONY_PAIRS, size=(NETWORKS, BATCH // 5))
+        lower, higher = map(self._outputs, self.pairs[:, drawn])
+        return (losses / self.excess[batch]).mean() + MONOTONY * (lower - higher).relu().mean()
 
     def judge(self) -> Judge:
         """With the lowest thresholds at which few enough of the traps spoil or mislead."""
@@ -176,15 +170,18 @@ class Task:
         thresholds: dict[str, float] = {}
         groups = defaultdict(list)  # by system, or one with many cases would outvote the others
         for table in filter(lambda table: table.sources, self.tables):
-            groups[table.system, table.sources, table.is_synthetic].append(table)
+            system = (
+                "others' text" if table.system in ("tdt-text", "whisper-text") else table.system
+            )
+            groups[system, table.sources, table.speech == SYNTHETIC].append(table)
         for (system, sources, synthetic), alike in groups.items():
-            for harm, most in ((spoils, MOST_SPOILED), (misleads, MOST_MISLED)):
-                odds = np.concatenate([table.best_odds(judge, harm) for table in alike])
-                if len(odds) < FEWEST_TRAPS:
-                    continue
-                needed = round(float(np.quantile(odds, 1 - most[synthetic])), 2)
-                log.info("%s with %s, %s: %.2f", system, sources, harm.__name__, needed)
-                thresholds[sources] = max(needed, thresholds.get(sources, -math.inf))
+            for effect, most in ((Effect.SPOILS, MOST_SPOILED), (Effect.MISLEADS, MOST_MISLED)):
+                odds = sorted(each for table in alike for each in table.trap_odds(judge, effect))
+                if len(odds) >= FEWEST_TRAPS:
+                    allowed = most[synthetic] * len(odds)  # less its standard error, below
+                    needed = round(float(odds[-1 - int(allowed - math.sqrt(allowed))]), 2)
+                    log.info("%s with %s, %s: %.2f", system, sources, effect.name, needed)
+                    thresholds[sources] = max(needed, thresholds.get(sources, -math.inf))
         return replace(judge, thresholds=dict(sorted(thresholds.items())))
 
     def report(self) -> str:
@@ -196,22 +193,43 @@ class Task:
         with replacing(JUDGE) as scratch:
             save_file(self.module.state_dict(), scratch, metadata)
 
+    def _outputs(self, inputs: torch.Tensor) -> torch.Tensor:
+        values = self.module[0](inputs)
+        for layer in self.module[1:]:
+            values = layer(nn.functional.silu(values))
+        return values
 
-def _weight(case: Case) -> float:
-    share = 1.0
-    if case.effect == Effect.MISLEADS and (
-        case.evidence.phone_gain > GARBLED_NATS or _is_made_up(case)
-    ):
-        share = GARBLED_SHARE
+
+def _ordered_pairs(evidence: np.ndarray) -> torch.Tensor:
+    """(2, pairs, inputs): real cases with random gains, and the same with more in their favour."""
+    rng, size = np.random.default_rng(0), (MONOTONY_PAIRS, len(RANGES))
+    spans = np.ptp(list(RANGES.values()), axis=1)
+    lower = evidence[rng.integers(len(evidence), size=MONOTONY_PAIRS)]
+    lower[:, GAINS] += (0.2 * spans * rng.standard_normal(size))[:, GAINS]
+    steps = np.array([FAVOURS.get(field, 0) for field in RANGES]) * spans
+    higher = lower + steps * rng.random(size) * (rng.random(size) < 0.25)
+    known = Evidence._fields.index("heard_frequency")
+    higher[:, known] = higher[:, known].clip(lower[:, known].clip(max=1))  # it stays a known word
+    return torch.from_numpy(np.stack([inputs_of(lower), inputs_of(higher)]))
+
+
+def _importance(case: Case, system: str) -> float:
+    """How much it matters to decide this match rightly. An entry that mends has 1."""
+    known = case.evidence
     if case.kind in POOLS:  # half of a usual list is of each kind
-        return share * POOLS_EVERY * USUAL_LIST / 2 / POOLS[case.kind]
-    if case.effect == Effect.MISPLACES or (case.kind in TRAPS and not _is_trap(case)):
+        harm = DISTRACTOR_HARMS[case.effect] * (GIVEN_HARM if system.endswith("-text") else 1)
+        return harm * POOLS_EVERY[system] * USUAL_LIST / 2 / POOLS[case.kind]
+    # Of two words that are pronounced the same, the one that is listed is the one that is wanted.
+    is_homophone = 0 in (known.pronunciation_edits, known.phone_edits) and " " not in case.heard
+    if case.effect == Effect.MISPLACES or (case.kind in TRAP_WEIGHTS and is_homophone):
         return 0.0
-    letters = case.evidence.entry_letters * (spoils(case) and case.evidence.heard_frequency > 0)
-    harm = max(harm for least, harm in LONG_HARMS.items() if letters >= least)
-    return (
-        TRAP_WEIGHTS[case.kind] * share * (harm * HARMS[case.effect] if case.kind in TRAPS else 1)
-    )
+    weight = PHRASE_WEIGHT if " " in case.entry else TRAP_WEIGHTS.get(case.kind, 1.0)
+    if case.effect != Effect.MENDS and known.entry_letters >= LONG_LETTERS:
+        weight *= LONG_HARM
+    if case.effect == Effect.SPOILS and known.heard_frequency:
+        weight *= LOOKALIKE_HARM if known.is_lookalike else 1
+        weight *= COMMON_HARM if known.heard_frequency > COMMON_ZIPF else 1
+    return weight * HARMS.get(case.effect, 1.0)
 
 
 @cache
@@ -251,7 +269,7 @@ def given_text(source: str, utterance: Utterance) -> Hypothesis | None:
     )
 
 
-def cases_of(system: str, name: str, corpora: Path, runs: Path) -> list[Case]:
+def cases_of(system: str, name: str, corpora: Path, runs: Path) -> Cases:
     """Collected once, and then read from `runs`."""
     path = runs / f"cases-{system}-{name}.json"
     if not path.exists():
@@ -262,17 +280,24 @@ def cases_of(system: str, name: str, corpora: Path, runs: Path) -> list[Case]:
         said = (word for utterance in utterances for word in plain_words(utterance.text))
         terms = medical_words(held_out) if name == SYNTHETIC else ()
         maker = ListMaker(head.lexicon, said, terms, held_out)
-        write_text(path, json.dumps(list(collect(head, maker, utterances, recogniser(system)))))
-    return [Case(Evidence(*known), *rest) for known, *rest in json.loads(path.read_text())]
+        found = collect(head, maker, utterances, recogniser(system), POOLS_EVERY[system])
+        write_text(path, json.dumps(found))
+    matches, traps = json.loads(path.read_text())
+    return Cases([Case(Evidence(*known), *rest) for known, *rest in matches], traps)
 
 
-def tables_of(system: str, name: str, cases: Sequence[Case]) -> Iterator[Table]:
-    for sources, weight in VIEWS[system].items():
+def tables_of(system: str, name: str, cases: Cases) -> Iterator[Table]:
+    rng = np.random.default_rng(0)
+    for sources in VIEWS[system]:
         absent = tuple(f"{source}_" for source in SOURCES if source not in sources)
         absent += ("heard_confidence",) * (sources == "subword")  # as a greedy CTC model has it
-        evidence = np.array([case.evidence for case in cases], np.float32)
+        evidence = np.array([case.evidence for case in cases.matches], np.float32)
         evidence[:, [field.startswith(absent) for field in Evidence._fields]] = np.nan
-        yield Table(system, sources, weight, name == SYNTHETIC, cases, evidence)
+        if sources == "subword":  # it stands for any CTC model, and many are far surer than ours
+            for field, (low, high) in SHARPER.items():
+                scales = np.exp(rng.uniform(low, high, len(evidence)))
+                evidence[:, Evidence._fields.index(field)] *= scales
+        yield Table(system, name, sources, cases, evidence)
 
 
 def main(corpora: Path, runs: Path) -> None:

@@ -1,5 +1,6 @@
 """Matches to train the judge on, each with its evidence and the truth about it."""
 
+import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
@@ -21,13 +22,14 @@ from wordctc.vocabulary.boundaries import (
 )
 from wordctc.vocabulary.evidence import Evidence, cheap_evidence, full_evidence
 from wordctc.vocabulary.hypothesis import Hypothesis
-from wordctc.vocabulary.rules import broken_rule
+from wordctc.vocabulary.rules import UNLIKE, broken_rule
 from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Match, spot
 
-POOLS = {Kind.RANDOM: 4000, Kind.NAME: 2000}  # distractors of each kind
-POOLS_EVERY, NEW_POOLS_EVERY = 3, 150  # utterances
-FAR_EVERY = 8  # of the matches in which everyday words share little with the entry, as most do
+POOLS = {Kind.RANDOM: 10_000, Kind.NAME: 2000}  # distractors of each kind
+NEW_POOLS_EVERY = 150  # utterances
+# Most matches are far and teach little, so only a sample of those is scored, with more weight.
+NEAR_GAP, GAP_SCALE, LEAST_SHARE = 0.17, 0.05, 1 / 32  # the first two are cosines
 
 
 class Effect(IntEnum):
@@ -49,14 +51,26 @@ class Case(NamedTuple):
     weight: float  # how many matches it stands for
 
 
+class Cases(NamedTuple):
+    """All that one recogniser gave on one manifest."""
+
+    matches: list[Case]
+    # How many `NEAREST` traps there were, matched or not, for right words and for missed ones.
+    traps: tuple[int, int]
+
+
 def collect(
     head: WordCTC,
     maker: ListMaker,
     utterances: Sequence[Utterance],
-    hear: Callable[[Utterance], Hypothesis | None],
-) -> Iterator[Case]:
-    """Every open match of lists that are made for these utterances."""
-    rng, vocabulary = random.Random(0), head.vocabulary()
+    recognize: Callable[[Utterance], Hypothesis | None],
+    pools_every: int,
+) -> Cases:
+    """The matches that the judge would decide, on lists that are made for these utterances.
+
+    Only one utterance in `pools_every` is given distractors.
+    """
+    rng, vocabulary, cases, is_right = random.Random(0), head.vocabulary(), [], []
 
     def compiled(texts: Sequence[str]) -> CompiledWords:
         return head.compile_words(Entry(text, boost=0.0) for text in texts)  # everyday ones too
@@ -67,12 +81,13 @@ def collect(
                 Kind.RANDOM: compiled(maker.random_words(POOLS[Kind.RANDOM], rng)),
                 Kind.NAME: compiled([name.title() for name in maker.names(POOLS[Kind.NAME], rng)]),
             }
-        if not ((hypothesis := hear(utterance)) and hypothesis.kept.words):
+        if not ((hypothesis := recognize(utterance)) and hypothesis.kept.words):
             continue
         said, scorer = plain_words(utterance.text), vocabulary.scorer(hypothesis)
-        made = maker.entries(said, rng).items()
-        kinds = {_typed(entry, rng): kind for entry, kind in made}
-        lists = {None: compiled(list(kinds))} | ({} if number % POOLS_EVERY else pools)
+        made, written = maker.entries(said, rng), plain_words(hypothesis.kept.text)
+        is_right += [w in written for w in set(said) if made.get(maker.nearest(w)) == Kind.NEAREST]
+        kinds = {_typed(entry, rng): kind for entry, kind in made.items()}
+        lists = {None: compiled(list(kinds))} | ({} if number % pools_every else pools)
         found = {
             match: pool or kinds[match.reading.entry.text]
             for pool, words in lists.items()
@@ -80,27 +95,31 @@ def collect(
             for match in spot(scorer.text, scorer.hypothesis.embed, [words], vocabulary.rows)
             if not match.is_exact
         }
-        cheap = {match: cheap_evidence(match, scorer) for match in found}
-        weights = {m: FAR_EVERY if _is_far(cheap[m], found[m]) else 1 for m in found}
-        cheap = {
-            match: evidence
-            for match, evidence in cheap.items()
-            if rng.random() < 1 / weights[match]
-            if not (broken_rule(match, scorer) or spans_an_unsaid_word(match, scorer))
-            # Nearly all of these are the right entry in the wrong place, which teaches nothing.
-            if not (run_seems_too_long(match, scorer) or entry_seems_too_long(match))
-        }
-        full = full_evidence(cheap, scorer)
+        shares = {match: _share(match, kind) for match, kind in found.items()}
+        drawn = (m for m, share in shares.items() if rng.random() < share and _is_open(m, scorer))
+        full = full_evidence({match: cheap_evidence(match, scorer) for match in drawn}, scorer)
         for match, effect in zip(full, _effects(scorer, list(full), said), strict=True):
             # A distractor that was said is none.
             if (kind := found[match]) == Kind.SAID or effect in (Effect.SPOILS, Effect.MISLEADS):
                 texts = match.text, match.run.spoken
-                yield Case(full[match], kind, effect, number, *texts, weights[match])
+                cases.append(Case(full[match], kind, effect, number, *texts, 1 / shares[match]))
+    return Cases(cases, (is_right.count(True), is_right.count(False)))
 
 
-def _is_far(evidence: Evidence, kind: Kind) -> bool:
-    is_unlike = evidence.distance > 0.5 and evidence.heard_frequency >= 4.5
-    return kind != Kind.SAID and is_unlike and not evidence.head_gain > -0.05
+def _share(match: Match, kind: Kind) -> float:
+    """The probability with which such a match is drawn."""
+    gap = match.run.cosine - match.cosine - (NEAR_GAP if kind in POOLS else 2 * NEAR_GAP)
+    is_wanted = kind in (Kind.SAID, Kind.NEAREST) or gap < 0
+    return 1.0 if is_wanted else max(LEAST_SHARE, math.exp(-gap / GAP_SCALE))
+
+
+def _is_open(match: Match, scorer: Scorer) -> bool:
+    """Whether no rule settles it. One that seems too long is nearly always just misplaced."""
+    is_misplaced = run_seems_too_long(match, scorer) or entry_seems_too_long(match)
+    if is_misplaced or spans_an_unsaid_word(match, scorer):
+        return False
+    rule = broken_rule(match, scorer)
+    return not rule or rule.reason == UNLIKE  # a boost lifts that rule, and then the judge decides
 
 
 def _typed(entry: str, rng: random.Random) -> str:
@@ -121,16 +140,19 @@ def _effects(scorer: Scorer, matches: Sequence[Match], said: list[str]) -> Itera
         wrong = {edit.src_pos for edit in edits if edit.tag != "insert"}
         return len(edits), wrong.isdisjoint(range(len(before), len(before) + len(words)))
 
-    outcomes = [errors(*m.run[:2], m.spoken.replace("'", "").split()) for m in matches]
+    outcomes = [errors(*m.run[:2], m.spelt.replace("'", "").split()) for m in matches]
     for match, (count, is_right) in zip(matches, outcomes, strict=True):
         first, stop = match.run[:2]
         unlisted, was_right = errors(first, stop, list(chain(*heard[first:stop])))
-        rivals = (
-            fewer
-            for other, (fewer, _) in zip(matches, outcomes, strict=True)
-            if other.reading == match.reading and other.run.overlaps(match.run)
-        )
-        if is_right:
-            yield Effect.MENDS if count < unlisted and count <= min(rivals) else Effect.MISPLACES
+        rivals = [
+            outcome
+            for other, outcome in zip(matches, outcomes, strict=True)
+            if other.reading.entry is match.reading.entry and other.run.overlaps(match.run)
+        ]
+        fewest = min((fewer for fewer, right in rivals if right), default=None)
+        if is_right and unlisted > count == fewest:
+            yield Effect.MENDS
+        elif was_right and not is_right:
+            yield Effect.SPOILS
         else:
-            yield Effect.SPOILS if was_right else Effect.MISLEADS
+            yield Effect.MISLEADS if fewest is None else Effect.MISPLACES

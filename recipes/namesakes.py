@@ -24,13 +24,13 @@ from benchmarks.remembering import remembering
 from recipes.voices import TRAINING_VOICES, speak
 from wordctc.text.dictionary import homophones
 from wordctc.text.english import is_ordinary
-from wordctc.vocabulary.names import SHORT_LIST, Namesake, gain, in_context, signs
+from wordctc.vocabulary.names import FITTED_LIST, Namesake, gain, in_context, signs
 from wordctc.vocabulary.text_model import TextModel
 
 VOICE = TRAINING_VOICES[0]
 LONG_LIST = 1_500  # entries
 # An entry's everyday word is said more often than the entry, and far more so on a long list.
-EVERYDAY_WEIGHT = {SHORT_LIST: 3, LONG_LIST: 8}
+EVERYDAY_WEIGHT = {FITTED_LIST: 3, LONG_LIST: 8}
 SAMPLED = {"everyday": 150, "capital": 50, "respelt": 50}  # places in Common Voice
 
 
@@ -64,7 +64,7 @@ def written_cases(measured: set[str], folder: Path) -> Iterator[Case]:
             cased = place_of(entry, tdt.transcribe(clip).text, cased=True)
             is_asked = cased.heard != entry and plain(cased.heard) in (plain(entry), plain(heard))
             for namesake in (lower, cased)[: 1 + is_asked]:
-                yield Case(namesake, SHORT_LIST, meant)
+                yield Case(namesake, FITTED_LIST, meant)
 
 
 def common_voice_cases(corpora: Path, measured: set[str]) -> Iterator[Case]:

@@ -10,6 +10,7 @@ from itertools import pairwise
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 from rapidfuzz.process import cdist
 
+from benchmarks.neighbours import neighbour_of
 from wordctc.text.dictionary import homophones, pronunciations
 from wordctc.text.english import ENDINGS, is_ordinary, sounds_of, takes_ending
 from wordctc.vocabulary.lexicon import Lexicon
@@ -23,6 +24,7 @@ ALIKE_EDITS, ALIKE_SHARE = 4, 0.4  # of the word's letters
 MADE_UP_SHARE = 0.35  # of distractors, since a lexicon lacks many of the words that people add
 VOWELS, CONSONANTS = "aeiou", "bdfglmnprstv"
 RARE_ZIPF, GARBLED_SHARE = 4.0, 0.3
+BRAND_SHARE = 0.5  # of utterances, in which a few words are run together into a trap
 PHRASES = 1  # of each sort, for an utterance
 EVERYDAY_SHARE = 0.25  # of everyday words, which are given a trap
 # What people type into a transcript that nobody said: doses, notes and tidied grammar.
@@ -66,6 +68,7 @@ class Kind(IntEnum):
     RANDOM = 4
     NAME = 5  # as on a list of contacts
     ALIKE = 6  # a long word that is spelt much alike, as the drugs of one glossary are
+    NEAREST = 7  # the neighbour that the safety benchmark would choose; these set the thresholds
 
 
 class ListMaker:
@@ -116,12 +119,22 @@ class ListMaker:
             traps += [(wrong, Kind.PHRASE) for wrong in self._not_quite(phrase, said[i], rng)]
         joined = (a + b for a, b in pairwise(said))
         traps += [(word, Kind.PART) for word in joined if word in self._real]
+        if len(said) > 2 and rng.random() < BRAND_SHARE:
+            first = rng.randrange(len(said) - 2)
+            letters = "".join(said[first : first + rng.choice([2, 2, 3])]).replace("'", "")
+            traps += self._made_up(letters, rng)
+        traps += [(other, Kind.NEAREST) for word in said if (other := self.nearest(word))]
         text = f" {' '.join(said)} "
         untrue = {entry: kind for entry, kind in traps if f" {entry} " not in text}
         entries = untrue | dict.fromkeys(true, Kind.SAID)
         return {
             text: kind for text, kind in entries.items() if self.held_out.isdisjoint(text.split())
         }
+
+    def nearest(self, word: str) -> str | None:
+        """The neighbour that the safety benchmark would list, if `word` is a rare one."""
+        is_rare = word.isalpha() and len(word) > 3 and self.lexicon.zipf_of(word) < RARE_ZIPF
+        return neighbour_of(word) if is_rare else None
 
     def random_words(self, count: int, rng: random.Random) -> list[str]:
         """Rare words of the lexicon, and some made of the start of one and the end of another."""
@@ -155,18 +168,22 @@ class ListMaker:
             yield from (
                 (o, Kind.ALIKE) for o in rng.choices(alike, weights) if self._differ(word, o)
             )
-        if len(word) > SHORTEST_TRAP and rng.random() < MADE_UP_SHARE:
-            # Or the judge would learn that an entry which no lexicon has is always right.
-            place = rng.randrange(len(word))
-            letters = VOWELS if word[place] in VOWELS else CONSONANTS
-            other = word[:place] + rng.choice(letters) + word[place + rng.randrange(2) :]
-            if self._differ(word, other) and sounds_of(other) != sounds_of(word):
-                yield other, Kind.NEAR
+        if rng.random() < MADE_UP_SHARE:
+            yield from self._made_up(word, rng)
         cuts = range(1, len(word) - SHORTEST_PART + 1)
         parts = [p for n in cuts for p in (word[n:], word[:-n]) if p in self._real]
         parts += self._longer.get(word, ())
         if parts := [part for part in parts if self._differ(word, part)]:
             yield rng.choice(parts), Kind.PART
+
+    def _made_up(self, word: str, rng: random.Random) -> Iterator[tuple[str, Kind]]:
+        """One letter away. Else the judge would learn that an unknown entry is always right."""
+        place = rng.randrange(len(word))
+        letter = rng.choice(["", *rng.sample(VOWELS if word[place] in VOWELS else CONSONANTS, 3)])
+        other = word[:place] + letter + word[place + (rng.randrange(2) if letter else 1) :]
+        is_long = len(other) > SHORTEST_TRAP
+        if is_long and self._differ(word, other) and sounds_of(other) != sounds_of(word):
+            yield other, Kind.NEAR
 
     def _listed_as(self, word: str, rng: random.Random) -> str:
         """People list "Dante", and then say "Dante's"."""

@@ -1,6 +1,7 @@
 """The judge on evidence of every kind, most of which is unlike any that it learned from."""
 
 import numpy as np
+import pytest
 
 from wordctc.vocabulary.evidence import ABSENT, Evidence
 from wordctc.vocabulary.judge import RANGES, shipped_judge
@@ -20,14 +21,28 @@ def share_accepted(evidence, entries=1):
 
 def test_a_known_word_gives_way_only_if_the_audio_is_for_the_entry():
     neighbour = {"heard_frequency": 3.5, "heard_words": 1, "entry_words": 1, "shared_letters": 0}
-    neighbour |= {"distance": 0.2, "extra_letters": 0, "sound_edits": 1}
+    neighbour |= {"distance": 0.2, "extra_letters": 0, "pronunciation_edits": 1}
     neighbour |= {"subword_fit": -4, "phone_fit": -6, "head_fit": 0.95}
     assert share_accepted(drawn(**neighbour, subword_gain=3, phone_gain=5, head_gain=0)) > 0.8
     assert share_accepted(drawn(**neighbour, subword_gain=-30, phone_gain=-15, head_gain=-0.2)) == 0
 
 
+def test_known_words_stay_when_every_source_is_clearly_for_them():
+    assert share_accepted(drawn(heard_frequency=3)) > 0
+    against = {"subword_gain": -25, "phone_gain": -25, "head_gain": -0.3}
+    assert share_accepted(drawn(heard_frequency=3, heard_confidence=1, **against)) < 0.005
+
+
+@pytest.mark.parametrize("source", ["head", "subword", "phone"])
+def test_a_greater_gain_counts_for_the_entry(source):
+    low, high = RANGES[field := f"{source}_gain"]
+    worse, better = (
+        np.array(shipped_judge().log_odds(drawn(**{field: low + share * (high - low)}), 1))
+        for share in (0.4, 0.7)
+    )
+    assert np.mean(better > worse) > 0.98
+
+
 def test_a_longer_list_needs_more_evidence():
-    one, few, many = (share_accepted(drawn(), entries) for entries in (1, 5, 10_000))
+    one, few, many = (share_accepted(drawn(), entries) for entries in (1, 30, 10_000))
     assert one == few > many
-    rare = drawn(heard_ordinary=0)  # against an ordinary word, a list counts as longer
-    assert share_accepted(rare, 1) == share_accepted(rare, 30) > share_accepted(rare, 10_000)

@@ -94,7 +94,7 @@ def test_phones_are_spelt_much_as_the_words_themselves_are(some_words):
     assert sum(gaps) / len(gaps) < 0.2
 
 
-def test_entries_that_sound_the_same_are_reported(head, cli, tmp_path):
+def test_entries_that_are_homophones_are_reported(head, cli, tmp_path):
     assert "john" in homophones("jon")
     later = head.compile_words(["Jon", "Joan"]).plus(["John"]).report
     assert later.reasons["John"].startswith("sounds the same as Jon")

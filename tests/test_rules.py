@@ -11,6 +11,7 @@ from wordctc.text.dictionary import homophones
 from wordctc.text.english import is_ordinary
 from wordctc.text.numbers import ROMAN, cardinal, ordinal
 from wordctc.text.spelling import plain_words
+from wordctc.text.transcript import text_of
 from wordctc.vocabulary.hypothesis import Hypothesis
 
 NUMERALS = {value: numeral.upper() for numeral, value in ROMAN.items()}
@@ -80,6 +81,8 @@ def test_a_spoken_letter_never_changes(apply):
         ("please check in early", "Check-in", None),
         ("add it to my to do list", "to-do", "add it to my to-do list"),
         ("book a follow up", "follow-up", "book a follow-up"),
+        ("she peeled an apple", "Apple", None),  # the dictionary respells these two
+        ("the arrow hit the target", "Target", None),
         ("i left my glove", "GloVe", None),
         ("patch the kernel", "Colonel", None),
         ("I gave it to Sam.", "SAM", None),
@@ -101,7 +104,7 @@ def test_case_and_symbols(apply, language_model, text, entry, written):
     assert apply(text, entry).text == (written or text)
 
 
-def test_a_name_seldom_takes_the_ordinary_word_that_it_sounds_like(apply, data, language_model):
+def test_no_name_takes_the_ordinary_word_that_it_sounds_like(apply, data, language_model):
     rng, cases = random.Random(0), []
     for line in rng.sample(next((data / "text").iterdir()).read_text().splitlines(), 400):
         words = plain_words(line)
@@ -109,9 +112,14 @@ def test_a_name_seldom_takes_the_ordinary_word_that_it_sounds_like(apply, data, 
         names = [name for name in names if not is_ordinary(name) and name not in words]
         cases += [(" ".join(words), rng.choice(names).title())] if names else []
     assert len(cases) >= 100
-    assert (
-        len([done for text, name in cases[:100] if (done := apply(text, name).text) != text]) <= 3
-    )
+    # This decoder would let an entry have any word, so only the homophone's own places count.
+    swapped = [
+        edit
+        for text, name in cases[:100]
+        for edit in apply(text, name).edits
+        if edit.is_made and text_of(edit.heard) in homophones(name.lower())
+    ]
+    assert swapped == []
 
 
 @pytest.mark.parametrize("around", ["for {}", "{} to", "the {}", "{} um", "we {} at"])

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from wordctc import Transcript, Word, WordCTC
 from wordctc.recognizers.autoregressive import Token, hypothesis_of
 from wordctc.recognizers.timing import in_seconds
-from wordctc.vocabulary.pronouncing import sound_the_same
+from wordctc.vocabulary.pronouncing import are_homophones
 
 LETTERS = "▁" + string.printable[:94] + "éíóôçñá«»’Москва"
 TOKENIZER = Tokenizer(models.BPE({letter: i for i, letter in enumerate(LETTERS)}, []))
@@ -76,8 +76,8 @@ def test_a_misheard_entry_is_put_right_and_the_rest_stays(decode, heard, entries
     ("word", "entry"), [("panting", "painting"), ("inhuman", "inhumane"), ("relieving", "reliving")]
 )
 def test_words_that_differ_in_a_vowel_are_no_homophones(decode, word, entry):
-    assert not sound_the_same(entry, word)
-    assert decode(f"It was {word} then.", [entry], SURE).text == f"It was {word} then."
+    assert not are_homophones(entry, word)
+    assert decode(f"It was {word} then.", [entry]).text == f"It was {word} then."
 
 
 @pytest.mark.parametrize(
@@ -147,8 +147,3 @@ def test_a_word_does_not_span_a_pause_that_was_left_out():
     words = Transcript((Word("a", 0, 2, 1.0), Word("b", 2, 3, 1.0), Word("c", 3, 8, 1.0)))
     timed = in_seconds(words, times, 0.1, (0.0, 0.05)).words
     assert [(word.start, word.end) for word in timed] == [(0.0, 0.2), (0.2, 0.35), (9.0, 9.4)]
-
-
-@pytest.mark.parametrize(("word", "entry"), [("panting", "painting"), ("inhuman", "inhumane")])
-def test_a_word_that_differs_in_a_vowel_stays_though_the_decoder_is_unsure(decode, word, entry):
-    assert decode(f"It was {word} then.", [entry]).text == f"It was {word} then."

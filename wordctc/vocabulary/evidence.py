@@ -14,15 +14,15 @@ from wordctc.text.english import is_ordinary
 from wordctc.text.phones import is_phonetic, read_phones
 from wordctc.text.readings import readings
 from wordctc.text.spelling import UNKNOWN
-from wordctc.vocabulary.pronouncing import sound_edits, sound_the_same
+from wordctc.vocabulary.pronouncing import likeliest, pronunciation_edits
 from wordctc.vocabulary.scorer import Alternative, Scorer
 from wordctc.vocabulary.spotting import Match
 
 ABSENT = math.nan
 SOURCES = ("head", "subword", "decoder", "phone")
 ENDING_NATS = 3.0  # in favour of keeping a plural's or a possessive's ending that was recognised
+LOOKALIKE_LETTERS, LOOKALIKE_DISTANCE, ENDING_LETTERS = 8, 0.25, 4
 FOREIGN_ZIPF = 4.0  # for a word in lower case that the English lexicon cannot speak for
-HOMOPHONE_EDITS = 3  # spellings that the rough rules find further apart are never homophones
 
 
 class Evidence(NamedTuple):
@@ -42,7 +42,7 @@ class Evidence(NamedTuple):
     distance: float  # the share of the letters that differ
     extra_letters: float  # the entry's, less the recognised words'
     letters_from_end: float  # at which the two first differ; few, if only an ending does
-    sound_edits: float  # between the two; 0 for homophones
+    pronunciation_edits: float  # by the dictionary or by rough rules; 0 for homophones
 
     heard_confidence: float = ABSENT  # of a word head or a decoder
     head_gain: float = ABSENT
@@ -53,12 +53,28 @@ class Evidence(NamedTuple):
     decoder_fit: float = ABSENT
     phone_gain: float = ABSENT
     phone_fit: float = ABSENT
+    # These compare the likeliest pronunciations, which are known once the phones are scored.
+    phone_edits: float = ABSENT
+    phone_consonant_edits: float = ABSENT  # the same, if all vowels counted as one
+    phone_surplus: float = ABSENT  # the entry's number of phones, less the recognised words'
 
     @property
     def gains(self) -> dict[str, float]:
         """Those that there are, by their source."""
         found = {source: getattr(self, f"{source}_gain") for source in SOURCES}
         return {source: gain for source, gain in found.items() if not math.isnan(gain)}
+
+    @property
+    def is_lookalike(self) -> bool:
+        """Whether the recognised word is a long known one that the entry nearly repeats.
+
+        A glossary is full of such pairs, as "hyperkalemia" and "hypokalemia" are. Homophones, and
+        two forms of one word, do not count.
+        """
+        is_word = (self.heard_frequency > 0) & (self.heard_words == 1)
+        is_alike = (self.entry_letters >= LOOKALIKE_LETTERS) & (self.distance <= LOOKALIKE_DISTANCE)
+        is_other_word = (self.pronunciation_edits > 0) & (self.phone_edits != 0)
+        return is_word & is_alike & is_other_word & (self.letters_from_end > ENDING_LETTERS)
 
     @property
     def nats(self) -> float:
@@ -82,19 +98,20 @@ def cheap_evidence(match: Match, scorer: Scorer) -> Evidence:
         frequency, ordinary = max(frequency, FOREIGN_ZIPF), True
     elif scorer.hypothesis.cased and text.has_name(first, stop, heard):
         ordinary = False
+    spelt = match.spelt.split() if match.reading.respells else spoken
     has_head = scorer.hypothesis.embed is not None
     return Evidence(
         heard_frequency=frequency,
         heard_ordinary=ordinary,
         heard_words=len(heard),
-        entry_frequency=0.0 if match.reading.is_taught else min(map(zipf_of, spoken)),
+        entry_frequency=0.0 if match.reading.is_taught else min(map(zipf_of, spelt)),
         entry_words=len(spoken),
         entry_letters=len(ours.replace("'", "")),
         shared_letters=len(match.spoken.replace(" ", "")) - len(ours),
         distance=Levenshtein.normalized_distance(ours, theirs),
         extra_letters=len(ours) - len(theirs),
         letters_from_end=max(len(ours), len(theirs)) - Prefix.similarity(ours, theirs),
-        sound_edits=_sound_edits(match),
+        pronunciation_edits=_pronunciation_edits(match),
         heard_confidence=text.confidence(first, stop)
         if has_head or scorer.hypothesis.force
         else ABSENT,
@@ -112,21 +129,20 @@ def full_evidence(cheap: dict[Match, Evidence], scorer: Scorer) -> dict[Match, E
     all_scores = scorer.scores([alternative(match, scorer) for match in cheap])
     for (match, evidence), scores in zip(cheap.items(), all_scores, strict=True):
         known = {f"{s}_{k}": v for s, score in scores.items() for k, v in score._asdict().items()}
-        texts = list(map(" ".join, _compared(match)))
-        is_guessed = not all(map(pronunciations, texts))  # the dictionary's own count stands
-        if is_guessed and 0 < evidence.sound_edits <= HOMOPHONE_EDITS and sound_the_same(*texts):
-            known["sound_edits"] = 0
+        known |= _phones_compared(match) if "phone" in scores else {}
         found.append((match, evidence._replace(**known)))
     ranked = sorted(found, key=lambda pair: _ending_rank(*pair))
     return dict({(m.reading, m.run): (m, known) for m, known in ranked}.values())
 
 
 def alternative(match: Match, scorer: Scorer) -> Alternative:
-    """With all the readings of its entry, since another than the spotted one may have been said."""
+    """The match with all its entry's readings, since any one of them may have been said."""
     texts, phones = [match.reading.spoken], []
     if not match.reading.is_part:
         with suppress(InputError):  # a taught word needs no spelling that can be read
-            texts += readings(match.reading.entry, scorer.text.alphabet)
+            others = readings(match.reading.entry, scorer.text.alphabet)
+            # "calculate total" would fit "calculate the total" well, but only by dropping a word.
+            texts += (way for way in others if not set(way.split()) < set(match.run.spoken.split()))
     if not (match.reading.is_part or match.before):
         for form in map(read_phones, filter(is_phonetic, match.reading.entry.sounds_like)):
             phones.append(
@@ -136,12 +152,21 @@ def alternative(match: Match, scorer: Scorer) -> Alternative:
     return Alternative(*match.run[:2], ways, match.text, phones)
 
 
-def _sound_edits(match: Match) -> int:
+def _pronunciation_edits(match: Match) -> int:
     """A respelling is only a rough guide, so the dictionary decides if it has both words."""
-    spelt, heard = (match.reading.respells or "") + match.ending, match.run.spoken
-    if match.reading.respells and pronunciations(spelt) and pronunciations(heard):
-        return sound_edits(spelt, heard)
-    return sound_edits(*map(" ".join, _compared(match)))
+    if match.reading.respells and pronunciations(match.spelt) and pronunciations(match.run.spoken):
+        return pronunciation_edits(match.spelt, match.run.spoken)
+    return pronunciation_edits(*map(" ".join, _compared(match)))
+
+
+def _phones_compared(match: Match) -> dict[str, float]:
+    both = [[phone for ways in likeliest(words) for phone in ways[0]] for words in _compared(match)]
+    consonants = (["V" if phone[0] in "AEIOU" else phone for phone in each] for each in both)
+    return {
+        "phone_edits": Levenshtein.distance(*both),
+        "phone_consonant_edits": Levenshtein.distance(*consonants),
+        "phone_surplus": len(both[0]) - len(both[1]),
+    }
 
 
 def _compared(match: Match) -> tuple[Sequence[str], Sequence[str]]:
@@ -150,7 +175,7 @@ def _compared(match: Match) -> tuple[Sequence[str], Sequence[str]]:
 
 
 def _ending_rank(match: Match, evidence: Evidence) -> tuple[float, int, int]:
-    """To choose among its variants. An ending that was recognised stays, unless it costs much."""
+    """Rank a match among its variants. A recognised ending stays, unless it costs many nats."""
     keeps = match.run.spoken.endswith("s") and not re.search("[sxz]$|[scz]e$", match.reading.spoken)
     bonus = ENDING_NATS * bool(keeps and match.ending)
     return evidence.nats + bonus, len(match.before), -len(match.ending)

@@ -34,8 +34,8 @@ class Posteriors(NamedTuple):
     log_probs: Floats  # (T, subwords)
 
 
-# From spans of words to the unit vectors of their sound (spans, dim), and each one's mean cosine
-# with the rows of its own words (spans,).
+# From spans of words to their acoustic embeddings (spans, dim), of unit length, and each one's mean
+# cosine with the rows of its own words (spans,).
 Embed = Callable[[Sequence[tuple[int, int]]], tuple[Floats, Floats]]
 # For each rewording, the nats by which a decoder prefers it to its own words, and their nats.
 Force = Callable[[Sequence[Rewording]], Sequence[tuple[float, float]]]
@@ -58,7 +58,7 @@ class Hypothesis:
     posteriors: Posteriors | None = None
     force: Force | None = None
     phones: Callable[[], Floats] | None = None  # a phone layer's log-probabilities (T, 1 + phones)
-    compete: Compete | None = None  # decides in the judge's stead, on a head that it does not know
+    compete: Compete | None = None  # replaces the judge, on a head that it did not learn from
     selected: Transcript | None = None  # by default, all of `transcript`
     # In a second decoding, in Latin letters: the foreign words that an entry may replace.
     stands_for: tuple[Word, ...] = ()

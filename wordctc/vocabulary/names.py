@@ -11,11 +11,13 @@ from wordctc.text.sentences import ends_sentence
 from wordctc.vocabulary.text_model import TextModel, text_model
 
 WORDS_BEFORE, WORDS_AFTER, MOST_LETTERS = 8, 4, 40  # what the model reads; the last is of a word
-SHORT_LIST = 30  # entries; nothing shorter was fitted, so shorter lists count as this long
+FITTED_LIST = 30  # entries; nothing shorter was fitted, so shorter lists count as this long
 SETTLED_NATS = 8.0  # the size of an answer that needs no reading of the sentence
 UNHINTED_LEAD_NATS = 3.0  # about the most that an entry's gain rises when the hint is taken away
+DETERMINERS = {"a", "an", "the", "my", "your", "his", "its", "our", "their"}
 # Fitted by recipes/namesakes.py: for the gain with the hint, the gain without, and the `signs`.
-HINTED, UNHINTED, *SIGN_WEIGHTS = 0.35, 0.28, -0.04, -0.42, -0.69, -1.45, -1.13, 0.57, -0.20
+HINTED, UNHINTED = 0.34, 0.28
+SIGN_WEIGHTS = -0.04, -0.43, -0.62, -1.43, -1.37, 1.95, 0.56, -0.23
 
 
 class Namesake(NamedTuple):
@@ -68,10 +70,12 @@ def gain(model: TextModel, place: Namesake, hinted: bool) -> float:
 
 def signs(place: Namesake, entries: int) -> list[float]:
     """What is known of a place without the model, after a constant 1."""
-    length = math.log(max(1, entries / SHORT_LIST))
+    length = math.log(max(1, entries / FITTED_LIST))
     is_name, has_capital = not place.entry.islower(), not place.heard.islower()
     case = [place.cased and has_capital and is_name, place.cased and has_capital != is_name]
-    return [1, length, place.is_respelt, place.is_respelt * length, not is_name, *case]
+    # Much of what the model has read writes "a follow up", so it misses that this is a noun.
+    is_noun = not is_name and place.before.split()[-1].lower() in DETERMINERS
+    return [1, length, place.is_respelt, place.is_respelt * length, not is_name, is_noun, *case]
 
 
 def _log_odds(model: TextModel, place: Namesake, entries: int) -> float:

@@ -3,28 +3,31 @@
 import re
 from collections.abc import Sequence
 
+from wordctc.text.dictionary import homophones
 from wordctc.text.english import is_mixed_case, is_ordinary, is_short_name, sounds_of
 from wordctc.vocabulary import names
-from wordctc.vocabulary.evidence import HOMOPHONE_EDITS
-from wordctc.vocabulary.pronouncing import sound_edits, sound_the_same
+from wordctc.vocabulary.pronouncing import are_homophones, pronunciation_edits
 from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Match
 from wordctc.vocabulary.verdicts import CLOSE_NATS, Verdict
 
 BY_THE_SENTENCE = "the sentence calls for the everyday word"
+HOMOPHONE_EDITS = 3  # spellings that the rough rules find further apart are never homophones
 _WORDS_ALONE = re.compile(r"[^\W\d_]+(?:[ '’-][^\W\d_]+)*'?")
 
 
 def is_homophone(match: Match, scorer: Scorer) -> bool:
-    """Whether everyday words were recognised, and the entry is another way to write their sound."""
+    """Whether everyday words were recognised, and the entry is pronounced just like them."""
     if not _takes_everyday_words(match, scorer):
         return False
     if match.has_same_letters:
         return not (match.text.isupper() and scorer.was_spelt_out(*match.run[:3]))
     ours, theirs = match.spoken, match.run.spoken
-    if sound_edits(ours, theirs) > HOMOPHONE_EDITS:
+    if theirs in homophones(match.spelt):
+        return True
+    if pronunciation_edits(ours, theirs) > HOMOPHONE_EDITS:
         return False
-    return sounds_of(ours) == sounds_of(theirs) or sound_the_same(ours, theirs)
+    return sounds_of(ours) == sounds_of(theirs) or are_homophones(ours, theirs)
 
 
 def by_the_sentence(
@@ -38,7 +41,8 @@ def by_the_sentence(
         place
         for place, (match, _, odds, *_) in enumerate(verdicts)
         if odds > CLOSE_NATS and _takes_everyday_words(match, scorer)
-        if is_homophone(match, scorer) or _is_everyday(match.reading.spoken, scorer)
+        if is_homophone(match, scorer)
+        or _is_everyday(match.reading.respells or match.reading.spoken, scorer)
     ]
     questions = [_question(verdicts[place].match, scorer) for place in asked]
     found = list(verdicts)

@@ -10,7 +10,7 @@ from safetensors.numpy import load
 from wordctc.nn.forward import Floats, convolutions, linear, log_softmax
 from wordctc.text.phones import PHONES
 
-WEIGHTS = Path(__file__).with_name("weights")
+WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 PHONE_LAYERS = {  # the shipped weights for each encoder
     "nvidia/parakeet-ctc-0.6b": "phones-parakeet-ctc",
     "nvidia/parakeet-tdt-0.6b-v3": "phones-parakeet-tdt",
@@ -35,7 +35,7 @@ class PhoneModel:
 
 @cache
 def shipped(name: str) -> PhoneModel:
-    return PhoneModel((WEIGHTS / f"{name}.safetensors").read_bytes())
+    return PhoneModel((WEIGHTS_FOLDER / f"{name}.safetensors").read_bytes())
 
 
 def phone_layer_for(encoder: str) -> PhoneModel | None:

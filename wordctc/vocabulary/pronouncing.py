@@ -30,7 +30,7 @@ _lock = threading.Lock()
 
 
 def pronounce(texts: Sequence[str]) -> list[UnitGraph]:
-    """For each text of lower-case words, the ways to say it. Other letters may be any sound."""
+    """For each text of lower-case words, the ways to say it. Other letters match any phone."""
     with _lock:
         if len(_graphs) > KEPT_WORDS:
             _graphs.clear()
@@ -69,20 +69,20 @@ def likeliest(words: Sequence[str]) -> list[list[Phones]]:
     return [[*pronunciations(word)] or [guessed[word] or []] for word in words]
 
 
-def sound_edits(one: str, other: str) -> int:
-    """How many sounds differ: by the dictionary if it has both texts, or else by rule."""
-    if both := list(product(pronunciations(one), pronunciations(other))):
-        return min(Levenshtein.distance(*ways) for ways in both)
-    return Levenshtein.distance(sounds_of(one), sounds_of(other))
+def pronunciation_edits(one: str, other: str) -> int:
+    """How many phones differ: by the dictionary if it has both texts, or else by rough rules."""
+    by_rule = Levenshtein.distance(sounds_of(one), sounds_of(other))
+    if not (by_rule or is_ordinary(one) or is_ordinary(other)):
+        return 0  # a dictionary has only some of the ways to say a name
+    both = product(pronunciations(one), pronunciations(other))
+    return min((Levenshtein.distance(*ways) for ways in both), default=by_rule)
 
 
 @lru_cache(maxsize=KEPT_WORDS)
-def sound_the_same(entry: str, heard: str) -> bool:
+def are_homophones(entry: str, heard: str) -> bool:
     """Whether two texts in lower case may be said alike, if "ih" and "uh" count as one."""
     if (entry + heard).strip(ENGLISH_LETTERS + " "):
         return False
-    if sounds_of(entry) == sounds_of(heard) and not (is_ordinary(entry) or is_ordinary(heard)):
-        return True  # a dictionary has only some of the ways to say a name
     ours, theirs = (
         {" ".join(p for word in way for p in word).replace("IH", "AH") for way in product(*words)}
         for words in (likeliest(text.split()) for text in (entry, heard))

@@ -31,7 +31,7 @@ class Rule(NamedTuple):
 
 
 def changes_a_number(match: Match, scorer: Scorer) -> bool:
-    """No likeness of the rest makes phase three phase II, or a dose of ten one of five."""
+    """Whether the entry has another number than the recognised words, or only a part of theirs."""
     terms, (first, stop) = [term.spoken for term in scorer.text.terms], match.run[:2]
     if (
         any(map(str.isdigit, match.text))
@@ -51,7 +51,7 @@ def changes_a_number(match: Match, scorer: Scorer) -> bool:
 
 
 def changes_a_letter(match: Match, scorer: Scorer) -> bool:
-    """One spoken letter is all that tells "metformin ER" from "metformin IR"."""
+    """Whether the entry spells other letters, as "metformin IR" does against "metformin ER"."""
     typed = "".join(_INITIALS.findall(match.reading.text)).lower()
     if not typed or match.has_same_letters or (typed in ROMAN and _numbers_heard(match)):
         return False
@@ -63,19 +63,22 @@ def changes_a_letter(match: Match, scorer: Scorer) -> bool:
 
 
 def takes_an_ordinary_word(match: Match, scorer: Scorer) -> bool:
-    """A sounds-like form that is an ordinary word stands for that word alone."""
+    """Whether a sounds-like form that is an ordinary word would take some other ordinary word."""
     spoken, forms = match.run.spoken, match.reading.entry.sounds_like
     if not is_ordinary(spoken) or match.text == scorer.text.heard(*match.run[:2]):
         return False
     if spoken not in forms and any(map(is_ordinary, forms)):
-        # The recogniser knows "color" too, and would have written it in place of "collar".
+        # With `colour = color` listed, "collar" stays: the recogniser could have written "color".
         return not match.has_same_letters or bool(match.ending)
-    # Asking for an entry in place of "win" says nothing about "wins".
+    # With `Nguyen = win` listed, the user has asked for "win" to be replaced, but not for "wins".
     return match.reading.insisted and bool(match.ending)
 
 
 def overrules_case(match: Match, scorer: Scorer) -> bool:
-    """The entry "london" takes no capital from London, and "Paris" gives none to French bets."""
+    """Whether the entry would only change the case of a recogniser that writes capitals itself.
+
+    The entry "london" leaves "London" alone, and "Paris" leaves the French noun "paris" alone.
+    """
     (first, stop, *_), text = match.run, scorer.text
     if not (scorer.hypothesis.cased and match.has_same_letters) or match.reading.insisted:
         return False
@@ -89,7 +92,7 @@ def overrules_case(match: Match, scorer: Scorer) -> bool:
 
 
 def is_unlike_common_words(match: Match, scorer: Scorer) -> bool:
-    """Most matches on a long list are of this kind, and scoring their audio would be wasted."""
+    """Whether the recognised words are common, and neither spelt nor said much like the entry."""
     if match.boost > 0 or match.reading.is_taught or match.has_same_letters:
         return False
     known = cheap_evidence(match, scorer)
@@ -98,19 +101,21 @@ def is_unlike_common_words(match: Match, scorer: Scorer) -> bool:
 
 
 def takes_punctuation(match: Match, scorer: Scorer) -> bool:
+    """Whether a punctuation mark inside the run would be lost."""
     return not scorer.text.can_replace(*match.run[:2], match.text)
 
 
 NEIGHBOUR, UNSAID = "a word beside the entry stays", "each word of an entry must be said"
+UNLIKE = "common words that are unlike the entry stay"
 RULES = (
     Rule("punctuation stays", takes_punctuation),
     Rule(NEIGHBOUR, boundaries.holds_entry_and_more),
     Rule(UNSAID, boundaries.adds_a_word),
-    Rule("common words that are unlike the entry stay", is_unlike_common_words),
     Rule("a number never changes", changes_a_number, trusts=True),
     Rule("a spoken letter never changes", changes_a_letter, trusts=True),
     Rule("a sounds-like form stands for itself alone", takes_an_ordinary_word, trusts=True),
     Rule("the recogniser's capitals stay", overrules_case),
+    Rule(UNLIKE, is_unlike_common_words),
     Rule("a word that was not said stays", boundaries.spans_an_unsaid_word, scores_audio=True),
     Rule(NEIGHBOUR, boundaries.fits_fewer_words, scores_audio=True),
     Rule("a split term is replaced whole", boundaries.fits_more_words, scores_audio=True),

@@ -111,7 +111,7 @@ class Scorer:
         return [[subword_splits(subwords, text) for text in each.readings] for each in alternatives]
 
     def _forced(self, alternatives: Sequence[Alternative]) -> list[Score]:
-        """Each is tried as it was typed, and as it is said in the case of the recognised words."""
+        """The decoder's scores. It tries each text as typed, and in the recognised words' case."""
         assert self.hypothesis.force
         ways = [
             [self._rewording(*each[:2], text) for text in (each.typed, self._in_case(each)) if text]

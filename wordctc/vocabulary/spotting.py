@@ -1,4 +1,4 @@
-"""Spotting: which entries resemble a run of the words that were heard without any list."""
+"""Spotting: which entries resemble a run of the words that were recognised without any list."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,13 +15,13 @@ from wordctc.vocabulary.hypothesis import Embed
 from wordctc.vocabulary.tables import RowTables
 from wordctc.vocabulary.written import UNREADABLE, WrittenText
 
-EXTRA_WORDS = 2  # how many more words than it has an entry may be heard as
+EXTRA_WORDS = 2  # an entry may be recognised as this many more words than it has
 LONGEST_RUN = 12
 NEAREST_ROWS, FURTHER_ROWS = 3, 5
 # A match needs a row nearly as close as the run's own, a fair share of its letters, or a boost.
 NEAR_COSINE, FURTHEST_COSINE = 0.2, 0.5  # below the run's own
 LEAST_SIMILARITY = 0.4
-SPELT_COSINE = 0.85  # stands for a run's own, where its spelling is the only guide to its sound
+SPELT_COSINE = 0.85  # takes the place of a run's own cosine, if there is no acoustic embedding
 SHORTEST_REST = 5  # letters of an unknown word that are left when another is split off it
 
 
@@ -31,7 +31,7 @@ class Run(NamedTuple):
     first: int
     stop: int
     spoken: str
-    cosine: float = SPELT_COSINE  # of its sound with its own rows
+    cosine: float = SPELT_COSINE  # of its acoustic embedding with the rows of its own words
 
     def overlaps(self, other: "Run") -> bool:
         return self.first < other.stop and other.first < self.stop
@@ -46,13 +46,18 @@ class Match(NamedTuple):
 
     reading: Reading
     run: Run
-    cosine: float  # of the reading's row with the run's sound
+    cosine: float  # of the reading's row with the run's acoustic embedding
     ending: str = ""  # of a plural or a possessive
     before: str = ""  # a word that the recogniser ran into the entry, and a space
 
     @property
     def spoken(self) -> str:
         return self.before + self.reading.spoken + self.ending
+
+    @property
+    def spelt(self) -> str:
+        """Like `spoken`, but with the entry's own spelling in place of a respelling."""
+        return self.before + (self.reading.respells or self.reading.spoken) + self.ending
 
     @property
     def text(self) -> str:
@@ -130,7 +135,7 @@ def _runs(text: WrittenText, longest: int) -> list[Run]:
         Run(i, j, " ".join(spoken[i:j]))
         for j in range(1, len(spoken) + 1)
         for i in range(max(0, j - LONGEST_RUN), j)
-        # An acronym is one word to its reading, and may be heard as many.
+        # An acronym's reading is one word, but it may be recognised as many short ones.
         if j - i <= longest or all(len(each) <= 2 for each in spoken[i:j])
         if UNREADABLE not in spoken[i:j]
     ]
@@ -139,7 +144,7 @@ def _runs(text: WrittenText, longest: int) -> list[Run]:
 def _embedded(
     runs: list[Run], text: WrittenText, embed: Embed | None, rows: RowTables
 ) -> tuple[list[Run], Floats]:
-    """With each run's vector (runs, dim): that of its sound, or else the row of its letters."""
+    """With each run's vector (runs, dim): its acoustic embedding, or else its letters' row."""
     if embed is None:
         letters = ("".join(filter(rows.can_spell, run.spoken.replace(" ", ""))) for run in runs)
         return runs, np.asarray(rows.embed([each or rows.alphabet[0] for each in letters]))
@@ -173,7 +178,7 @@ def _is_near(match: Match, boost: float) -> bool:
     if (gap := match.run.cosine - match.cosine) >= FURTHEST_COSINE:
         return False
     spoken, heard = match.spoken, match.run.spoken
-    # One word for one, so that a boost costs no neighbour.
+    # A boost widens the search only for one word against one, so that it takes no neighbour.
     boosted = " " not in match.reading.entry.text + spoken + heard and boost + match.boost > 0
     similar = Indel.normalized_similarity(spoken, heard) >= LEAST_SIMILARITY
     return gap <= NEAR_COSINE or boosted or similar
@@ -186,7 +191,7 @@ def _variants(match: Match, rows: RowTables) -> Iterator[Match]:
     for ending in ("", *likely_endings(match.spoken, heard)):
         for each in (match._replace(ending=ending, before=before) for before in befores):
             # One that is spelt as the run is has been found by its letters, unless it was taught.
-            if each.spoken != heard or match.reading.is_taught:
+            if heard not in (each.spoken, each.spelt) or match.reading.is_taught:
                 yield each
 
 

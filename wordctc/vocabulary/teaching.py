@@ -19,13 +19,12 @@ from wordctc.text.spelling import ENGLISH_LETTERS
 from wordctc.text.wordlist import MAX_FORMS, Entry, Sound
 from wordctc.vocabulary.hypothesis import Hypothesis
 from wordctc.vocabulary.pronouncing import likeliest
-from wordctc.vocabulary.spotting import LONGEST_RUN
+from wordctc.vocabulary.spotting import EXTRA_WORDS, LONGEST_RUN
 from wordctc.vocabulary.tables import RowTables
 from wordctc.vocabulary.written import WrittenText
 
 log = logging.getLogger(__name__)
 
-EXTRA_WORDS = 2  # a name that is new to the model is often recognised as two or three words
 SLACK_SECONDS = 0.02
 AGREEING_COSINE = 0.55
 SAME_COSINE = 0.92  # above this, a clip's vector is no different from its recognised words' row

@@ -25,8 +25,7 @@ from wordctc.vocabulary.verdicts import (
 from wordctc.vocabulary.written import Splice, WrittenText, in_place_of
 
 HOPELESS_NATS = -5.0  # by the cheap evidence; no score of the audio would make up for less
-LEAST_CONFIDENCE = 0.3
-GIVEN_CAUTION = 4  # a given text is often right where the encoder, which judges it, is wrong
+LEAST_CONFIDENCE = 0.3  # a chunk with less is treated as if it had this much
 BY_THE_SEARCH = "the word head prefers what was heard"
 
 Matches = dict[Match, Evidence]
@@ -90,7 +89,7 @@ class Vocabulary:
         return {m: cheap_evidence(m, scorer) for m in found if all(is_kept[slice(*m.run[:2])])}
 
     def hopeful_matches(self, scorer: Scorer) -> Matches:
-        """Those that are worth scoring against the audio. Few are, on a long list."""
+        """The matches that are worth scoring against the audio. On a long list, few are."""
         matches = self.matches(scorer)
         if scorer.hypothesis.compete:
             return matches
@@ -104,7 +103,9 @@ class Vocabulary:
         }
 
     def verdicts(self, matches: Matches, scorer: Scorer) -> list[Verdict]:
-        """One on each match. The rules come first, and those that score the audio come last."""
+        """A verdict on each match. The rules that read the text come before the judge, and those
+        that score the audio come after it.
+        """
         verdicts, undecided = list[Verdict](), Matches()
         for match, evidence in matches.items():
             if rule := broken_rule(match, scorer):
@@ -147,14 +148,12 @@ class Vocabulary:
             yield Verdict(match, matches[match], nats + self.boost + match.boost, BY_THE_SEARCH)
 
     def _length(self, scorer: Scorer) -> float:
-        """The list's length, or more where all is unclear: some entry fits any garbled word."""
-        if scorer.hypothesis.is_given:
-            return len(self) * GIVEN_CAUTION
+        """The list's length, scaled up in an unclear chunk: some entry fits any garbled word."""
         return len(self) / max(scorer.text.usual_confidence, LEAST_CONFIDENCE) ** 3
 
 
 def _checked(verdict: Verdict, scorer: Scorer) -> Verdict:
-    """By the rules that score the audio, if the match might be written or be shown to a reader."""
+    """Apply the rules that score the audio, if the match might be written or shown to a reader."""
     if verdict.is_forbidden or verdict.log_odds <= CLOSE_NATS or verdict.match.is_exact:
         return verdict
     rule = broken_rule(verdict.match, scorer, by_audio=True)
@@ -166,7 +165,7 @@ def _splice(text: WrittenText, verdict: Verdict) -> Splice:
 
 
 def _by_word(text: WrittenText, verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
-    """In order. Entries that share a written word, as in a name with a hyphen, make one edit."""
+    """Group the verdicts that share a written word, as in a name with a hyphen, into one edit."""
     groups: list[list[Verdict]] = []
     reached = 0
     for verdict in sorted(verdicts, key=lambda verdict: verdict.match.run):

@@ -82,7 +82,7 @@ class WrittenText:
         )
 
     def confidence(self, first: int, stop: int) -> float:
-        """That of the least sure of those terms."""
+        """The lowest confidence among those terms."""
         return min(self.words[term.word].confidence for term in self.terms[first:stop])
 
     @property
