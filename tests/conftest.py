@@ -4,8 +4,10 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from refusals import REFUSED
@@ -14,8 +16,11 @@ from sounds import HUMMED, SAMPLE, STORED_MODEL, hum, write_audio
 import wordctc
 from benchmarks.remembering import remembering
 from wordctc.cli.main import main
+from wordctc.encoders import parakeet
+from wordctc.encoders.features import log_mel
 from wordctc.runtime import hub
 from wordctc.runtime.cache import cache_folder
+from wordctc.runtime.devices import cpu_threads
 from wordctc.vocabulary.text_model import REVISION, SOURCE, text_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -23,6 +28,24 @@ settings.load_profile("seeded")
 
 # A test that uses one of these, itself or through another fixture, is marked `slow`.
 SLOW_FIXTURES = {"downloads", "data", "browser", "training", "lengthy", "spawn", "torchrun"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--perturb", type=int, metavar="SEED", help="add faint noise to the audio")
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):  # the workers of `pytest -n` share the cores
+        share = str(max(1, cpu_threads() // config.workerinput["workercount"]))
+        os.environ.update(OMP_NUM_THREADS=share, OPENBLAS_NUM_THREADS="1")
+    if (seed := config.getoption("perturb")) is not None:
+        parakeet.log_mel = partial(perturbed_log_mel, seed)
+
+
+def perturbed_log_mel(seed, samples, mels):
+    """Noise 60 dB under the speech changes the int8 rounding, much as another CPU does."""
+    noise = np.random.default_rng(seed).standard_normal(len(samples), np.float32)
+    return log_mel(samples + 1e-3 * samples.std() * noise, mels)
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects among the tests

@@ -76,8 +76,9 @@ def test_frames_stay_the_same_once_the_weights_are_packed(english, monkeypatch):
     assert all(map(np.array_equal, encoder.encode(samples), before))
 
 
-def test_batches_by_length_say_what_single_pieces_say(english, tmp_path):
-    """The code that a GPU runs, on the CPU."""
+def test_batches_by_length_say_what_single_pieces_say(english, tmp_path, monkeypatch):
+    """The code that a GPU runs, on the CPU. In bfloat16, rounding would hide a leak of padding."""
+    monkeypatch.setattr("wordctc.runtime.hub.has_bfloat16", lambda device: False)
     samples = audio.read(SAMPLE)
     clips = {"whole": samples, "silent": 0 * samples, "short": samples[:19_000]}
     paths = [write_audio(tmp_path / f"{name}.wav", clip) for name, clip in clips.items()]
@@ -92,7 +93,7 @@ def test_batches_by_length_say_what_single_pieces_say(english, tmp_path):
 
     (padded, *_), _ = model.encoder.encode_batch([clips["short"], samples])
     ((alone, *_),) = model.encoder.encode_batch([clips["short"]])
-    assert cosines(padded, alone).min() > 0.98
+    assert cosines(padded, alone).min() > 0.999
 
 
 @pytest.mark.parametrize("rescore", [True, False])
