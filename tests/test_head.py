@@ -103,7 +103,7 @@ def test_each_entry_is_reported():
     assert "Will" in head.labels
 
 
-def test_entries_that_sound_the_same_are_both_reported(head):
+def test_entries_that_are_homophones_are_both_reported(head):
     report = head.add_words(["Wynn = win", "Nguyễn = win :1"])
     assert report.reasons["Wynn"] == "sounds the same as Nguyễn ('win'), which wins"
     assert report.reasons["Nguyễn"] == "sounds the same as Wynn ('win'), and wins"

@@ -6,7 +6,7 @@ from sounds import HUMMED, SAMPLE, hum
 
 from wordctc import audio
 from wordctc.audio.chunks import LOOSE, speech_chunks
-from wordctc.audio.levels import Passage, levelled
+from wordctc.audio.levels import MeasuredAudio, levelled
 
 SPEECH = audio.read(SAMPLE)
 SPEECH = SPEECH[: len(SPEECH) // 160 * 160]
@@ -102,7 +102,9 @@ def test_a_sentence_a_little_quieter_than_its_neighbours_is_a_chunk():
 def test_a_quieter_voice_within_a_chunk_is_turned_up_and_a_noise_is_not():
     def gains(middle):
         ticks = np.concatenate([SPEECH, middle, SPEECH]).reshape(-1, 160)
-        pairs = zip(np.split(levelled(Passage(ticks)).ticks, 3), np.split(ticks, 3), strict=True)
+        pairs = zip(
+            np.split(levelled(MeasuredAudio(ticks)).ticks, 3), np.split(ticks, 3), strict=True
+        )
         return [after.std() / before.std() for after, before in pairs]
 
     assert gains(SPEECH / 5) == pytest.approx([1, 5, 1], rel=0.25)

@@ -14,7 +14,7 @@ import numpy as np
 
 from wordctc.audio.envelopes import TICK as TICK
 from wordctc.audio.envelopes import Doubles, Marks, decibels, moving_mean
-from wordctc.audio.levels import Passage, audible, level_changes, levelled, without_bangs
+from wordctc.audio.levels import MeasuredAudio, audible, level_changes, levelled, without_bangs
 from wordctc.audio.silero import speech_probabilities
 from wordctc.audio.timeline import SAMPLE_RATE, Samples
 from wordctc.audio.tones import is_steady
@@ -61,7 +61,7 @@ class Chunk:
     @cached_property
     def voice(self) -> Doubles:
         """The times of the ticks that are voiced."""
-        spans, _ = Passage(self.ticks).syllables
+        spans, _ = MeasuredAudio(self.ticks).syllables
         return np.concatenate([[], *(self.times[first:stop] for first, stop in spans)])
 
     @property
@@ -154,20 +154,20 @@ def with_tail(chunk: Chunk, cutting: Cutting) -> Chunk:
     return chunk + Chunk(hiss, chunk.end + TICK_SECONDS * np.arange(count))
 
 
-def _passages(blocks: Iterable[Samples], least_voice: int) -> Iterator[Passage]:
+def _passages(blocks: Iterable[Samples], least_voice: int) -> Iterator[MeasuredAudio]:
     """Yield stretches, each of speech at one level, that make up the whole stream."""
     held = np.zeros(0, np.float32)
     for block in blocks:
         held = np.concatenate([held, np.nan_to_num(block, posinf=0.0, neginf=0.0)])
         while len(held) > LONGEST_TICKS * TICK:
-            audio = Passage(held[: LONGEST_TICKS * TICK].reshape(-1, TICK))
+            audio = MeasuredAudio(held[: LONGEST_TICKS * TICK].reshape(-1, TICK))
             # Only the first change is taken, since what follows may move the later ones.
             changes = level_changes(audio, least_voice)
             stop = changes[0] if changes else quietest_tick(audio.ticks)
             yield audio[:stop]
             held = held[stop * TICK :]
     if len(held) >= SHORTEST_TICKS * TICK:
-        audio = Passage(held[: len(held) // TICK * TICK].reshape(-1, TICK))
+        audio = MeasuredAudio(held[: len(held) // TICK * TICK].reshape(-1, TICK))
         edges = [0, *level_changes(audio, least_voice), len(audio.ticks)]
         yield from (audio[first:stop] for first, stop in pairwise(edges))
 

@@ -39,7 +39,7 @@ PERIODS = range(10, 58)  # in samples at that rate: 400 down to 70 Hz
 
 
 @dataclass(frozen=True)
-class Passage:
+class MeasuredAudio:
     """Some audio with the measurements that several steps need, so that each is made only once."""
 
     ticks: Samples  # (ticks, TICK)
@@ -57,11 +57,11 @@ class Passage:
         spans = runs(has_pitch(self.ticks) & (self.level > floor), SYLLABLE_TICKS)
         return spans, np.array([self.level[first:stop].max() for first, stop in spans])
 
-    def __getitem__(self, index: slice | Marks) -> "Passage":
-        return self if len(ticks := self.ticks[index]) == len(self.ticks) else Passage(ticks)
+    def __getitem__(self, index: slice | Marks) -> "MeasuredAudio":
+        return self if len(ticks := self.ticks[index]) == len(self.ticks) else MeasuredAudio(ticks)
 
 
-def level_changes(audio: Passage, least_voice: int) -> list[int]:
+def level_changes(audio: MeasuredAudio, least_voice: int) -> list[int]:
     """The ticks at which a new passage starts. Each has `least_voice` voiced ticks or more."""
     spans, levels = audio.syllables
     bounds = _partition(spans, levels, least_voice)
@@ -83,7 +83,7 @@ def level_changes(audio: Passage, least_voice: int) -> list[int]:
     return [first + int(loudness[first:stop].argmin()) for first, stop in pauses]
 
 
-def without_bangs(passage: Passage) -> Passage:
+def without_bangs(passage: MeasuredAudio) -> MeasuredAudio:
     """`passage` with each bang attenuated to the level of the voice."""
     _, levels = passage.syllables
     if not len(levels):
@@ -96,7 +96,7 @@ def without_bangs(passage: Passage) -> Passage:
     return _amplified(passage, gains)
 
 
-def levelled(passage: Passage) -> Passage:
+def levelled(passage: MeasuredAudio) -> MeasuredAudio:
     """`passage` with any quieter voice amplified to match the rest."""
     # A morphological closing, which follows the peaks of words and still has sharp steps.
     peaks = around(around(decibels(passage.ticks, 10), 101).max(axis=1), 71).min(axis=1)
@@ -118,15 +118,15 @@ def levelled(passage: Passage) -> Passage:
     return _amplified(passage, moving_mean(gains.clip(max=MOST_GAIN_DB), 21))
 
 
-def _amplified(passage: Passage, gains: Doubles) -> Passage:
+def _amplified(passage: MeasuredAudio, gains: Doubles) -> MeasuredAudio:
     """`gains` is (ticks,) in dB, and is interpolated between ticks so that it does not click."""
     if not gains.any():
         return passage
     smooth = np.interp(np.arange(len(gains) * TICK) / TICK - 0.5, np.arange(len(gains)), gains)
-    return Passage(passage.ticks * (10 ** (smooth / 20)).astype(np.float32).reshape(-1, TICK))
+    return MeasuredAudio(passage.ticks * (10 ** (smooth / 20)).astype(np.float32).reshape(-1, TICK))
 
 
-def audible(passage: Passage) -> Samples:
+def audible(passage: MeasuredAudio) -> Samples:
     """The (samples,) of `passage`, amplified if they are very quiet."""
     samples, peak = passage.ticks.ravel(), float(passage.level.max())
     return samples * 10 ** ((RAISED_DB - peak) / 20) if peak < TOO_QUIET_DB else samples
