@@ -89,7 +89,8 @@ HARMS = {Effect.SPOILS: 1.0, Effect.MISLEADS: 0.42}  # of a trap that is taken
 LONG_LETTERS, LONG_HARM = 8, 2.2  # a long word that is wrong misleads a reader more
 LOOKALIKE_HARM = 4.5  # a drug or a diagnosis is turned into another, or into its opposite
 COMMON_ZIPF, COMMON_HARM = 4.3, 0.3  # a common word's neighbours are seldom on a list
-DISTRACTOR_HARMS = {Effect.SPOILS: 1.3, Effect.MISLEADS: 0.3}
+# Lower harms would rescue more on a long list, but a list of contacts would add over 0.1 to a WER.
+DISTRACTOR_HARMS = {Effect.SPOILS: 0.65, Effect.MISLEADS: 0.15}
 GIVEN_HARM = 4.0  # of a distractor in `mend`, whose text is often right where the encoder is wrong
 MOST_SPOILED = {False: 0.02, True: 0.055}  # by the nearest traps, in real and in synthetic speech
 MOST_MISLED = {False: 0.26, True: 0.28}

@@ -44,5 +44,5 @@ def test_a_greater_gain_counts_for_the_entry(source):
 
 
 def test_a_longer_list_needs_more_evidence():
-    one, few, many = (share_accepted(drawn(), entries) for entries in (1, 30, 10_000))
+    one, few, many = (share_accepted(drawn(), entries) for entries in (1, 60, 10_000))
     assert one == few > many

@@ -15,9 +15,9 @@ from wordctc.vocabulary.evidence import SOURCES, Evidence
 from wordctc.vocabulary.phone_model import WEIGHTS_FOLDER
 
 JUDGE = WEIGHTS_FOLDER / "judge.safetensors"  # written by `recipes/judge.py`
-USUAL_LIST = 1000  # entries: the length for which the network gives its odds against a distractor
+USUAL_LIST = 2000  # entries: the length for which the network gives its odds against a distractor
 # A shorter list is judged like one of this length: its entries are not said in every sentence.
-SHORT_LIST = 30
+SHORT_LIST = 60
 DISSENT = 0.25  # the weight of a source that is against an entry, beside the one most for it
 SMALL_NATS = 4.0  # beyond this size, each further nat of a gain says less than the one before
 # Each input is clipped to a range, beyond which it says nothing new.
