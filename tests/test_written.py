@@ -90,6 +90,8 @@ def test_words_that_differ_in_a_vowel_are_no_homophones(decode, word, entry):
         ("We write c++.", "C++", "We write C++."),
         ("By J. K. Rowling.", "JK Rowling", "By JK Rowling."),
         ("Ask Jose.", "José", "Ask José."),
+        ("Ask o'connor.", "Oconnor :30", "Ask O'Connor."),
+        ("Ask D'Angelo.", "Dangelo :30", "Ask D'Angelo."),
         ("Please ask grant.", "Grant :1", "Please ask Grant."),
     ],
 )

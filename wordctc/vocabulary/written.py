@@ -105,7 +105,7 @@ class WrittenText:
         """The entry in place of those terms, with a capital if it opens a sentence that had one."""
         start, end = self.terms[first].start, self.terms[stop - 1].stop
         heard = self.text[start:end]
-        entry = _with_accents_of(heard, entry)
+        entry = _with_marks_of(heard, entry)
         if self.opens_sentence(first) and heard[0].isupper() and self.has_case:
             head = entry.split()[0]
             entry = entry[0].upper() + entry[1:] if head.islower() else entry  # but not iPhone
@@ -144,8 +144,11 @@ def in_place_of(heard: Sequence[Word], text: str, probability: float) -> tuple[W
     )
 
 
-def _with_accents_of(heard: str, entry: str) -> str:
-    """Lists are often typed without accents, so "Maria" on one must not take María's away."""
+def _with_marks_of(heard: str, entry: str) -> str:
+    """Lists often lack marks, so "Maria" and "Obrien" must not take those of María and O'Brien."""
+    if re.match(r"\w['’]\w{3}", heard) and (heard[0] + heard[2:]).lower() == entry.lower():
+        marked = entry[0] + heard[1] + entry[1:]
+        return marked.title() if entry.istitle() else marked
     accented = {
         re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word)).lower(): word
         for word in re.findall(f"{_LETTER}+", heard)
