@@ -9,7 +9,7 @@ from wordctc.vocabulary import namesakes
 from wordctc.vocabulary.compiled import CompiledWords
 from wordctc.vocabulary.evidence import Evidence, cheap_evidence, full_evidence
 from wordctc.vocabulary.hypothesis import Hypothesis, Rival, heard_in
-from wordctc.vocabulary.judge import shipped_judge
+from wordctc.vocabulary.judge import SHORT_LIST, shipped_judge
 from wordctc.vocabulary.rules import MEANING_RULES, broken_rule
 from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Match, spot
@@ -26,6 +26,9 @@ from wordctc.vocabulary.written import Splice, WrittenText, in_place_of
 
 HOPELESS_NATS = -5.0  # by the cheap evidence; no score of the audio would make up for less
 LEAST_CONFIDENCE = 0.3  # a chunk with less is treated as if it had this much
+# A given text spells its names right more often than the judge expects, and a long list has other
+# spellings of many. So in `mend`, each entry beyond a short list counts this many times more.
+GIVEN_CROWDING = 14
 BY_THE_SEARCH = "the word head prefers what was heard"
 
 Matches = dict[Match, Evidence]
@@ -149,6 +152,8 @@ class Vocabulary:
 
     def _length(self, scorer: Scorer) -> float:
         """The list's length, scaled up in an unclear chunk: some entry fits any garbled word."""
+        if scorer.hypothesis.is_given:
+            return len(self) + GIVEN_CROWDING * max(0, len(self) - SHORT_LIST)
         return len(self) / max(scorer.text.usual_confidence, LEAST_CONFIDENCE) ** 3
 
 
