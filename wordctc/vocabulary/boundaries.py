@@ -13,7 +13,7 @@ from rapidfuzz.distance import Levenshtein
 
 from wordctc.text.dictionary import homophones
 from wordctc.text.english import is_ordinary
-from wordctc.vocabulary.evidence import alternative
+from wordctc.vocabulary.evidence import alternative, other_readings
 from wordctc.vocabulary.scorer import Alternative, Score, Scorer
 from wordctc.vocabulary.spotting import Match
 
@@ -25,7 +25,7 @@ CLEAR_NATS = 8.0  # by which the audio must favour a match, if the letters are a
 def holds_entry_and_more(match: Match, scorer: Scorer) -> bool:
     """Whether the entry was recognised whole, and the run has another word besides."""
     spoken, heard = match.reading.spoken, match.run.spoken
-    ways = spoken, match.reading.text.lower(), *homophones(spoken)
+    ways = spoken, match.reading.text.lower(), *homophones(spoken), *other_readings(match, scorer)
     if heard not in ways and any(f" {way} " in f" {heard} " for way in ways):
         return True
     ours, theirs = match.differing

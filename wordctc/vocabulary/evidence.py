@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein, Prefix
@@ -137,12 +136,10 @@ def full_evidence(cheap: dict[Match, Evidence], scorer: Scorer) -> dict[Match, E
 
 def alternative(match: Match, scorer: Scorer) -> Alternative:
     """The match with all its entry's readings, since any one of them may have been said."""
-    texts, phones = [match.reading.spoken], []
-    if not match.reading.is_part:
-        with suppress(InputError):  # a taught word needs no spelling that can be read
-            others = readings(match.reading.entry, scorer.text.alphabet)
-            # "calculate total" would fit "calculate the total" well, but only by dropping a word.
-            texts += (way for way in others if not set(way.split()) < set(match.run.spoken.split()))
+    # "calculate total" would fit "calculate the total" well, but only by dropping a word.
+    heard = set(match.run.spoken.split())
+    others = (way for way in other_readings(match, scorer) if not set(way.split()) < heard)
+    texts, phones = [match.reading.spoken, *others], []
     if not (match.reading.is_part or match.before):
         for form in map(read_phones, filter(is_phonetic, match.reading.entry.sounds_like)):
             phones.append(
@@ -150,6 +147,14 @@ def alternative(match: Match, scorer: Scorer) -> Alternative:
             )
     ways = [match.before + text + match.ending for text in dict.fromkeys(texts)]
     return Alternative(*match.run[:2], ways, match.text, phones)
+
+
+def other_readings(match: Match, scorer: Scorer) -> Sequence[str]:
+    """All the readings of the match's entry, unless the match is for only one of its words."""
+    try:
+        return () if match.reading.is_part else readings(match.reading.entry, scorer.text.alphabet)
+    except InputError:  # a taught word needs no spelling that can be read
+        return ()
 
 
 def _pronunciation_edits(match: Match) -> int:

@@ -10,6 +10,7 @@ from wordctc.vocabulary.spotting import Match
 CLOSE_NATS = -1.5  # a refusal with higher log odds than this is a close call
 # A match that a rule forbids is a close call if the entry is long and nearly the recognised words.
 CLOSE_DISTANCE, CLOSE_LETTERS = 0.2, 7
+FAR_PHRASE_DISTANCE = 0.4  # if this share of the letters differs, a phrase is no close call
 OUTVOTED = "another entry fits better"
 
 
@@ -33,6 +34,8 @@ class Verdict(NamedTuple):
     @property
     def is_close(self) -> bool:
         """Whether a reader might want the entry after all."""
+        if self.evidence.entry_words > 1 and self.evidence.distance >= FAR_PHRASE_DISTANCE:
+            return False
         if not self.is_forbidden or math.isfinite(self.log_odds):
             return self.log_odds > (0 if self.is_forbidden else CLOSE_NATS)
         letters = len(self.match.spoken.replace(" ", ""))

@@ -25,7 +25,10 @@ from wordctc.vocabulary.verdicts import (
 from wordctc.vocabulary.written import Splice, WrittenText, in_place_of
 
 HOPELESS_NATS = -5.0  # by the cheap evidence; no score of the audio would make up for less
-LEAST_CONFIDENCE = 0.3  # a chunk with less is treated as if it had this much
+# In an unclear chunk, a list counts as longer by a power of the words' usual confidence.
+DOUBT_POWER, LEAST_CONFIDENCE = 10, 0.67
+# With no check of its spellings, a word head more often takes "playne" for "plain".
+HEAD_ALONE_CROWDING = 3
 # A given text spells its names right more often than the judge expects, and a long list has other
 # spellings of many. So in `mend`, each entry beyond a short list counts this many times more.
 GIVEN_CROWDING = 14
@@ -154,7 +157,9 @@ class Vocabulary:
         """The list's length, scaled up in an unclear chunk: some entry fits any garbled word."""
         if scorer.hypothesis.is_given:
             return len(self) + GIVEN_CROWDING * max(0, len(self) - SHORT_LIST)
-        return len(self) / max(scorer.text.usual_confidence, LEAST_CONFIDENCE) ** 3
+        is_alone = scorer.hypothesis.embed and not scorer.hypothesis.posteriors
+        doubt = max(scorer.text.usual_confidence, LEAST_CONFIDENCE) ** -DOUBT_POWER
+        return len(self) * max(doubt, HEAD_ALONE_CROWDING if is_alone else 1)
 
 
 def _checked(verdict: Verdict, scorer: Scorer) -> Verdict:
