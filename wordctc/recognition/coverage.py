@@ -21,6 +21,7 @@ BUZZ_SHARE = 0.85  # a buzz has an even level in this share of its pitched ticks
 BYTES_A_SECOND, LEAST_BYTES = 8, 2  # even slow speech gives more text than this
 DOUBTFUL = 0.5  # under this confidence, a whole sentence may have come from a noise
 CREDIBLE = 0.75  # the confidence that words need when the audio gives a reason to doubt them
+CREDIBLE_ALONE = 0.9  # for one late word, since a decoder readily adds "much" to "thank you very"
 LATE_SECONDS = 0.15  # a real word starts no later than this after the last voiced audio
 
 Wanted = Callable[[Word], bool]
@@ -87,7 +88,8 @@ def not_invented(words: Sequence[Word], chunk: Chunk) -> Wanted:
     """A filter that drops doubtful `words` which finish a sentence after the voice has stopped."""
     ended = chunk.voice[-1] + LATE_SECONDS if len(chunk.voice) else math.inf
     late = list(takewhile(lambda word: word.start > ended, reversed(words)))
-    is_sure = all(word.confidence >= CREDIBLE for word in late)
+    least = CREDIBLE if len(late) > 1 else CREDIBLE_ALONE
+    is_sure = all(word.confidence >= least for word in late)
     return lambda word: is_sure or word.start <= ended
 
 
