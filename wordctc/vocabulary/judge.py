@@ -86,7 +86,7 @@ class Judge:
     # The log odds against the first two causes that an entry must pass, by its sources of evidence.
     thresholds: Mapping[str, float]
 
-    def log_odds(self, evidence: Sequence[Evidence], entries: float) -> list[float]:
+    def log_odds(self, evidence: Sequence[Evidence], entries: ArrayLike) -> list[float]:
         """That each match's entry was said, on a list of so many. Above 0, it is written."""
         strictest = max(self.thresholds.values())  # for sources that it was not calibrated on
         thresholds = [self.thresholds.get(" ".join(known.gains), strictest) for known in evidence]
@@ -114,14 +114,14 @@ class Judge:
             without["the list is long"] = self.log_odds([evidence], 1)[0]
         return max(without, key=without.__getitem__, default="the spellings differ")
 
-    def against_all(self, evidence: ArrayLike, thresholds: ArrayLike, entries: float) -> Floats:
+    def against_all(self, evidence: ArrayLike, thresholds: ArrayLike, entries: ArrayLike) -> Floats:
         """(matches,): the log odds against the three causes together."""
         values = inputs_of(evidence)
         for layer in range(len(self.weights) // 2):  # each has a (networks, inputs, outputs) weight
             values = values * sigmoid(values) if layer else values
             values = values @ self.weights[f"{layer}.weight"] + self.weights[f"{layer}.bias"]
         right, third, distractor = -values.mean(axis=0).T  # each cause's odds against the entry
-        distractor += math.log(max(entries, SHORT_LIST) / USUAL_LIST)
+        distractor += np.log(np.maximum(entries, SHORT_LIST) / USUAL_LIST)
         return -np.logaddexp(np.logaddexp(right, third) + thresholds, distractor)
 
 

@@ -9,7 +9,8 @@ from wordctc.vocabulary import namesakes
 from wordctc.vocabulary.compiled import CompiledWords
 from wordctc.vocabulary.evidence import Evidence, cheap_evidence, full_evidence
 from wordctc.vocabulary.hypothesis import Hypothesis, Rival, heard_in
-from wordctc.vocabulary.judge import SHORT_LIST, shipped_judge
+from wordctc.vocabulary.judge import shipped_judge
+from wordctc.vocabulary.prior import effective_lengths
 from wordctc.vocabulary.rules import MEANING_RULES, broken_rule
 from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Match, spot
@@ -25,13 +26,6 @@ from wordctc.vocabulary.verdicts import (
 from wordctc.vocabulary.written import Splice, WrittenText, in_place_of
 
 HOPELESS_NATS = -5.0  # by the cheap evidence; no score of the audio would make up for less
-# In an unclear chunk, a list counts as longer by a power of the words' usual confidence.
-DOUBT_POWER, LEAST_CONFIDENCE = 10, 0.67
-# With no check of its spellings, a word head more often takes "playne" for "plain".
-HEAD_ALONE_CROWDING = 3
-# A given text spells its names right more often than the judge expects, and a long list has other
-# spellings of many. So in `mend`, each entry beyond a short list counts this many times more.
-GIVEN_CROWDING = 14
 BY_THE_SEARCH = "the word head prefers what was heard"
 
 Matches = dict[Match, Evidence]
@@ -133,12 +127,14 @@ class Vocabulary:
 
     def refusal(self, verdict: Verdict, scorer: Scorer) -> Edit:
         """The edit that a verdict refuses, with the reason."""
-        reason = verdict.reason or shipped_judge().objection(verdict.evidence, self._length(scorer))
+        (length,) = effective_lengths([verdict.match.run], scorer, self.lists)
+        reason = verdict.reason or shipped_judge().objection(verdict.evidence, length)
         return replace(_edit(scorer.text, [verdict]), reason=reason)
 
     def _judged(self, matches: Matches, scorer: Scorer) -> Iterator[Verdict]:
         matches = full_evidence(matches, scorer)
-        all_odds = shipped_judge().log_odds(list(matches.values()), self._length(scorer))
+        lengths = effective_lengths((match.run for match in matches), scorer, self.lists)
+        all_odds = shipped_judge().log_odds(list(matches.values()), list(lengths))
         for (match, evidence), odds in zip(matches.items(), all_odds, strict=True):
             yield Verdict(match, evidence, odds + self.boost + match.boost)
 
@@ -152,14 +148,6 @@ class Vocabulary:
         ]
         for match, nats in zip(plain, scorer.hypothesis.compete(rivals), strict=True):
             yield Verdict(match, matches[match], nats + self.boost + match.boost, BY_THE_SEARCH)
-
-    def _length(self, scorer: Scorer) -> float:
-        """The list's length, scaled up in an unclear chunk: some entry fits any garbled word."""
-        if scorer.hypothesis.is_given:
-            return len(self) + GIVEN_CROWDING * max(0, len(self) - SHORT_LIST)
-        is_alone = scorer.hypothesis.embed and not scorer.hypothesis.posteriors
-        doubt = max(scorer.text.usual_confidence, LEAST_CONFIDENCE) ** -DOUBT_POWER
-        return len(self) * max(doubt, HEAD_ALONE_CROWDING if is_alone else 1)
 
 
 def _checked(verdict: Verdict, scorer: Scorer) -> Verdict:

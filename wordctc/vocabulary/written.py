@@ -6,7 +6,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from statistics import median
 from typing import NamedTuple
 
 from wordctc.errors import InputError
@@ -84,11 +83,6 @@ class WrittenText:
     def confidence(self, first: int, stop: int) -> float:
         """The lowest confidence among those terms."""
         return min(self.words[term.word].confidence for term in self.terms[first:stop])
-
-    @property
-    def usual_confidence(self) -> float:
-        """The median, with three sure words assumed, since a name may be half of a short text."""
-        return median([1.0, 1.0, 1.0, *(word.confidence for word in self.words)])
 
     def can_replace(self, first: int, stop: int, entry: str) -> bool:
         """Whether the entry would take no punctuation, and is not there already, as in ASP.NET."""
