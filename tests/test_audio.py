@@ -80,9 +80,10 @@ def test_arrays_of_any_layout_agree():
         np.testing.assert_allclose(
             audio.read(audio.source_of(array, 44_100))[50:-50], sweep(1)[50:-50], atol=0.01
         )
-    with pytest.raises(InputError, match="shape"):
-        audio.source_of(np.zeros((2, 2, 2)), 16_000)
-    for rate in (-1, 2**33):
+    for shape in (2, 2, 2), (2000, 600):
+        with pytest.raises(InputError, match="shape"):
+            audio.source_of(np.zeros(shape), 16_000)
+    for rate in (-1, 2**33, 0.5, float("nan"), float("inf")):
         with pytest.raises(InputError, match=f"at {rate} Hz"):
             audio.source_of(mono, rate)
     for shape in (0, (0, 2), (2, 0)):

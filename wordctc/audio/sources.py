@@ -16,6 +16,7 @@ from wordctc.settings import require
 
 STANDARD_INPUT = Path("/dev/stdin")  # on any system: it is never opened by this name
 MAX_PIPED_BYTES = 2**31
+MAX_CHANNELS = 512  # FFmpeg's own limit
 AU_HEADER = struct.pack(">4sIiI", b".snd", 24, -1, 6)  # float32 of any length, after 24 bytes
 
 
@@ -46,7 +47,7 @@ def source_of(given: Any, sample_rate: int | None = None) -> Source:
     """The source for a `given` path, bytes or file object, or for an array at `sample_rate` Hz."""
     if is_array(given):
         require(bool(sample_rate), "an array of samples needs sample_rate=")
-        return _as_file(np.asarray(given), int(sample_rate or 0))
+        return _as_file(np.asarray(given), sample_rate or 0)
     require(not sample_rate, "sample_rate is for arrays; a file says its own")
     if isinstance(given, str | os.PathLike):
         return Path(given)
@@ -57,16 +58,17 @@ def source_of(given: Any, sample_rate: int | None = None) -> Source:
     return InMemory(str(getattr(given, "name", "the file object")), given.read())
 
 
-def _as_file(values: NDArray[Any], sample_rate: int) -> InMemory:
+def _as_file(values: NDArray[Any], sample_rate: float) -> InMemory:
     """Put an AU header before the samples, so that they are mixed and resampled as any file is."""
-    if values.ndim not in (1, 2) or values.dtype.kind not in "fi" or not 0 < sample_rate < 2**31:
+    channels = max(1, min(values.shape)) if values.ndim == 2 else 1
+    is_audio = values.ndim in (1, 2) and channels <= MAX_CHANNELS and values.dtype.kind in "fi"
+    if not (is_audio and 1 <= sample_rate < 2**31):
         raise InputError(
             "expected floats or signed integers of shape (samples,) or (samples, channels), at a "
             f"possible rate; got {values.dtype} of shape {values.shape} at {sample_rate} Hz"
         )
-    channels = max(1, min(values.shape)) if values.ndim == 2 else 1
     columns = values.T if len(values) == channels else values  # channels may be on either axis
-    header = AU_HEADER + struct.pack(">II", sample_rate, channels)
+    header = AU_HEADER + struct.pack(">II", int(sample_rate), channels)
     return InMemory("the samples", header + (columns / full_scale(values)).astype(">f4").tobytes())
 
 
