@@ -9,6 +9,7 @@ import pytest
 from sounds import SAMPLE
 
 import wordctc
+from benchmarks.loudness import short_turns
 from wordctc import Word, audio
 from wordctc.corpus.utterance import Utterance
 from wordctc.recognition.mending import Speech, mend, mend_file
@@ -133,3 +134,10 @@ def test_only_the_stretch_around_a_candidate_is_heard(english, decoder):
     mended = mend_file(decoder, speech, read_plain(text), "a.txt")
     assert mended.transcript.text == text.replace(HEARD, RIGHT)
     assert sum(heard) < seconds / 2
+
+
+def test_the_right_transcript_of_a_short_answer_is_never_refused(english, data):
+    turns = [turn for turn in short_turns(data)[::2] if len(turn.text.split()) <= 3]
+    assert len(turns) > 15
+    for turn in turns:
+        assert english.mend(turn.samples, turn.text, 16_000, add_words=["Ubuntu"]).text == turn.text

@@ -18,6 +18,7 @@ Times = tuple[float | None, float | None]  # seconds of a start and an end
 
 REACH_SECONDS = 2.0  # the first probe for a word extends this far on either side of it
 WHOLE_SECONDS = 12.0  # a recording this short is encoded whole
+ANSWER_WORDS = 3  # so few may all be misrecognised, so they cannot show that a transcript is wrong
 # Words this near to the edge of a probe may be cut short or misplaced.
 EDGE_SECONDS, EDGE_WORDS = 0.5, 2
 GARBLED_EDITS = 20  # in letters, between anchors; two recognisers may garble a name differently
@@ -152,7 +153,10 @@ class Prober:
         self._check(self._placements[first:], length / step)
 
     def _check(self, placements: Sequence[Placement], share: float) -> None:
-        check_agreement(self._name, self._words, placements, share)
+        spoken = sum(len(chunk.words) for chunk, _ in placements)
+        is_answer = 0 < len(self._words) <= ANSWER_WORDS and spoken <= 2 * ANSWER_WORDS
+        if not (is_answer and self._seconds <= WHOLE_SECONDS):
+            check_agreement(self._name, self._words, placements, share)
         self._is_checked = True
 
     def _probe(self, start: float, end: float) -> Generator[Located, None, list[range]]:
