@@ -65,7 +65,8 @@ VIEWS = {
     "whisper": {"decoder": 1.5, "": 0.5},
     **{f"{name}-text": {"subword phone": 1, "": 0.3} for name in ("tdt", "whisper", "garbled")},
 }
-SHARPER = {"subword_gain": (-0.2, 1.0), "subword_fit": (-0.5, 2.0)}  # logarithms of factors
+# The logarithms of the factors by which another CTC model's scores may differ from ours.
+SHARPER = {"subword_gain": (-0.2, 1.0), "subword_lead": (-0.2, 1.0), "subword_fit": (-0.5, 2.0)}
 RECIPE = Recipe(
     steps=12_000,
     learning_rate=1e-2,
@@ -75,26 +76,32 @@ RECIPE = Recipe(
 )
 NETWORKS, WIDTHS, BATCH = 5, (80, 40), 320
 # A few thousand real mistakes are easily learned by heart, and noise on the inputs prevents that.
-INPUT_NOISE = 0.3
+INPUT_NOISE = 0.2
 # Even where training has no such cases, a greater gain must count for an entry, and so must a rarer
 # or less certain recognised word. Each is tried in steps of up to this share of its range.
 FAVOURS = {f"{source}_gain": 0.06 for source in SOURCES}
 FAVOURS |= {"heard_frequency": -0.15, "heard_ordinary": -1, "heard_confidence": -0.2}
+FAVOURS |= {"subword_lead": -0.3, "phone_lead": -0.3}  # and so must a third word that fits worse
 MONOTONY, MONOTONY_PAIRS = 0.3, 200_000
-# The weights of the cases. The head has learned dev-other, and synthetic speech is too clear.
-SPEECH_WEIGHTS = {"judge-voices": 1.0, "judge-other": 0.6, SYNTHETIC: 0.33}
+# With a known word and no greater gains than these, an entry must lose by so many nats.
+HOPELESS = {"head_gain": -0.25, "subword_gain": -20, "decoder_gain": -15, "phone_gain": -20}
+HOPELESS_NATS = 3.0
+# The weights of the cases. Synthetic speech is clearer than real speech.
+SPEECH_WEIGHTS = {"judge-voices": 1.0, "judge-other": 1.0, SYNTHETIC: 0.6}
 TRAP_WEIGHTS = {Kind.NEAR: 0.2, Kind.NEAREST: 0.2, Kind.PART: 0.3, Kind.ALIKE: 0.5}
 PHRASE_WEIGHT = 0.2  # rules of their own see to most of what is wrong with a phrase
-HARMS = {Effect.SPOILS: 1.0, Effect.MISLEADS: 0.42}  # of a trap that is taken
+HARMS = {Effect.SPOILS: 1.0, Effect.MISLEADS: 0.7}  # of a trap that is taken
 LONG_LETTERS, LONG_HARM = 8, 2.2  # a long word that is wrong misleads a reader more
 LOOKALIKE_HARM = 4.5  # a drug or a diagnosis is turned into another, or into its opposite
-COMMON_ZIPF, COMMON_HARM = 4.3, 0.3  # a common word's neighbours are seldom on a list
-# Lower harms would rescue more on a long list, but a list of contacts would add over 0.1 to a WER.
-DISTRACTOR_HARMS = {Effect.SPOILS: 0.65, Effect.MISLEADS: 0.15}
+COMMON_ZIPF, COMMON_HARM = 4.3, 0.6  # a common word's neighbours are seldom on a list
+# Lower harms would rescue more on a long list, but would add errors among the common words.
+DISTRACTOR_HARMS = {Effect.SPOILS: 0.9, Effect.MISLEADS: 0.15}
+FAMILIAR_ZIPF, HOMOPHONE_HARM = 3.3, 3.0  # of a trap that would only respell so frequent a word
 GIVEN_HARM = 4.0  # of a distractor in `mend`, whose text is often right where the encoder is wrong
 MOST_SPOILED = {False: 0.02, True: 0.055}  # by the nearest traps, in real and in synthetic speech
 MOST_MISLED = {False: 0.26, True: 0.28}
 FEWEST_TRAPS = 100  # from which a threshold can be estimated
+SPARE_NATS = 0.4  # are added if the highest of so few traps sets it, since new ones may be higher
 
 log = logging.getLogger(__name__)
 
@@ -143,8 +150,9 @@ class Task:
     def __init__(self, tables: Sequence[Table]) -> None:
         self.tables, evidence = tables, np.vstack([table.evidence for table in tables])
         self.inputs, self.pairs = torch.from_numpy(inputs_of(evidence)), _ordered_pairs(evidence)
+        self.hopeless = _hopeless(evidence)
         cases = (case for table in tables for case in table.cases.matches)
-        self.causes = torch.tensor([3 if case.kind in POOLS else case.effect for case in cases])
+        self.causes = torch.tensor([3 if _is_distractor(case) else case.effect for case in cases])
         weights = torch.tensor([weight for table in tables for weight in table.weights()])
         # A batch gets more than its share of the matches that mend, which are few, and less of
         # those that stand for many, which are easy. The loss makes up for both.
@@ -163,7 +171,9 @@ class Task:
         losses = nn.functional.cross_entropy(logits, self.causes[batch], reduction="none")
         drawn = rng.integers(MONOTONY_PAIRS, size=(NETWORKS, BATCH // 5))
         lower, higher = map(self._outputs, self.pairs[:, drawn])
-        return (losses / self.excess[batch]).mean() + MONOTONY * (lower - higher).relu().mean()
+        against_right = self._outputs(self.hopeless[drawn])[..., 0]
+        penalties = (lower - higher).relu().mean() + (against_right + HOPELESS_NATS).relu().mean()
+        return (losses / self.excess[batch]).mean() + MONOTONY * penalties
 
     def judge(self) -> Judge:
         """With the lowest thresholds at which few enough of the traps spoil or mislead."""
@@ -180,7 +190,8 @@ class Task:
                 odds = sorted(each for table in alike for each in table.trap_odds(judge, effect))
                 if len(odds) >= FEWEST_TRAPS:
                     allowed = most[synthetic] * len(odds)  # less its standard error, below
-                    needed = round(float(odds[-1 - int(allowed - math.sqrt(allowed))]), 2)
+                    passing = int(allowed - math.sqrt(allowed))
+                    needed = round(float(odds[-1 - passing]) + SPARE_NATS * (not passing), 2)
                     log.info("%s with %s, %s: %.2f", system, sources, effect.name, needed)
                     thresholds[sources] = max(needed, thresholds.get(sources, -math.inf))
         return replace(judge, thresholds=dict(sorted(thresholds.items())))
@@ -214,16 +225,36 @@ def _ordered_pairs(evidence: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(np.stack([inputs_of(lower), inputs_of(higher)]))
 
 
+def _hopeless(evidence: np.ndarray) -> torch.Tensor:
+    """(cases, inputs): random evidence with the sources of real cases, all against the entry."""
+    rng, ranges = np.random.default_rng(0), RANGES | {"heard_frequency": (2, 7)}
+    low, high = np.array([(low, HOPELESS.get(k, high)) for k, (low, high) in ranges.items()]).T
+    scored = evidence[~np.isnan(evidence[:, GAINS[1:]]).all(axis=1)]
+    is_absent = np.isnan(scored[rng.integers(len(scored), size=MONOTONY_PAIRS)])
+    drawn = rng.uniform(low, high, is_absent.shape)
+    return torch.from_numpy(inputs_of(np.where(is_absent, np.nan, drawn)))
+
+
+def _is_distractor(case: Case) -> bool:
+    """A trap that is pronounced like the recognised word is one too.
+
+    Of two such words, a short list has the one that is wanted. A long list has many by chance.
+    """
+    is_homophone = 0 in (case.evidence.pronunciation_edits, case.evidence.phone_edits)
+    return case.kind in POOLS or (
+        case.kind in TRAP_WEIGHTS and is_homophone and " " not in case.heard
+    )
+
+
 def _importance(case: Case, system: str) -> float:
     """How much it matters to decide this match rightly. An entry that mends has 1."""
     known = case.evidence
     if case.kind in POOLS:  # half of a usual list is of each kind
         harm = DISTRACTOR_HARMS[case.effect] * (GIVEN_HARM if system.endswith("-text") else 1)
         return harm * POOLS_EVERY[system] * USUAL_LIST / 2 / POOLS[case.kind]
-    # Of two words that are pronounced the same, the one that is listed is the one that is wanted.
-    is_homophone = 0 in (known.pronunciation_edits, known.phone_edits) and " " not in case.heard
-    if case.effect == Effect.MISPLACES or (case.kind in TRAP_WEIGHTS and is_homophone):
-        return 0.0
+    if case.effect == Effect.MISPLACES or _is_distractor(case):
+        is_familiar = case.effect == Effect.SPOILS and known.heard_frequency > FAMILIAR_ZIPF
+        return HOMOPHONE_HARM * is_familiar
     weight = PHRASE_WEIGHT if " " in case.entry else TRAP_WEIGHTS.get(case.kind, 1.0)
     if case.effect != Effect.MENDS and known.entry_letters >= LONG_LETTERS:
         weight *= LONG_HARM
@@ -293,7 +324,9 @@ def tables_of(system: str, name: str, cases: Cases) -> Iterator[Table]:
         absent = tuple(f"{source}_" for source in SOURCES if source not in sources)
         absent += ("heard_confidence",) * (sources == "subword")  # as a greedy CTC model has it
         evidence = np.array([case.evidence for case in cases.matches], np.float32)
-        evidence[:, [field.startswith(absent) for field in Evidence._fields]] = np.nan
+        for field, default in Evidence._field_defaults.items():
+            if field.startswith(absent):
+                evidence[:, Evidence._fields.index(field)] = default
         if sources == "subword":  # it stands for any CTC model, and many are far surer than ours
             for field, (low, high) in SHARPER.items():
                 scales = np.exp(rng.uniform(low, high, len(evidence)))

@@ -25,6 +25,7 @@ from wordctc.vocabulary.hypothesis import Hypothesis
 from wordctc.vocabulary.rules import UNLIKE, broken_rule
 from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Match, spot
+from wordctc.vocabulary.third_words import with_third_words
 
 POOLS = {Kind.RANDOM: 10_000, Kind.NAME: 2000}  # distractors of each kind
 NEW_POOLS_EVERY = 150  # utterances
@@ -98,6 +99,7 @@ def collect(
         shares = {match: _share(match, kind) for match, kind in found.items()}
         drawn = (m for m, share in shares.items() if rng.random() < share and _is_open(m, scorer))
         full = full_evidence({match: cheap_evidence(match, scorer) for match in drawn}, scorer)
+        full = with_third_words(full, scorer, vocabulary.rows)
         for match, effect in zip(full, _effects(scorer, list(full), said), strict=True):
             # A distractor that was said is none.
             if (kind := found[match]) == Kind.SAID or effect in (Effect.SPOILS, Effect.MISLEADS):

@@ -30,8 +30,7 @@ def test_a_known_word_gives_way_only_if_the_audio_is_for_the_entry():
 def test_known_words_stay_when_every_source_is_clearly_for_them():
     assert share_accepted(drawn(heard_frequency=3)) > 0
     against = {"subword_gain": -25, "phone_gain": -25, "head_gain": -0.3}
-    one_word = {"entry_words": 1, "shared_letters": 0}  # rules of their own check a phrase's words
-    assert share_accepted(drawn(heard_frequency=3, heard_confidence=1, **one_word, **against)) == 0
+    assert share_accepted(drawn(heard_frequency=3, **against)) == 0
 
 
 @pytest.mark.parametrize("source", ["head", "subword", "phone"])

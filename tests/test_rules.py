@@ -141,3 +141,13 @@ def test_a_close_call_names_the_rule_that_decided(apply):
     assert (refused.text, refused.heard) == ("phase II", "phase III")
     assert refused.reason == "a number never changes"
     assert apply("The weather is lovely.", "leather jacket", "lively").refused == ()
+
+
+@pytest.mark.parametrize(
+    ("said", "other"),
+    [("maxima", "minima"), ("hypokalemia", "hyperkalemia"), ("warsaw", "walsall")],
+)
+def test_a_phrase_takes_no_listed_word_that_was_recognised_exactly(apply, said, other):
+    text = f"there was one {said} then"
+    assert apply(text, f"one {other} :15").text.endswith(f"one {other} then")
+    assert apply(text, f"one {other} :15", said).text.endswith(f"one {said} then")

@@ -144,7 +144,7 @@ def test_a_boost_works_both_ways_and_adds_to_the_log_odds(english):
     assert "stitched" not in english.transcribe(SAMPLE, add_words=["stitched"]).text
     assert 0 < log_odds("stitched :10") == log_odds("stitched", 10)
     assert log_odds("stitched :12") == pytest.approx(log_odds("stitched :10") + 2, abs=0.01)
-    assert log_odds("Apixaban") > 1  # rounding moves it between 1.7 and 2.4
+    assert log_odds("Apixaban") > 2
     for entry, boost in ("Apixaban :-15", None), ("Apixaban", -15):
         assert "Apixaban" not in english.transcribe(SAMPLE, add_words=[entry], boost=boost).text
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein, Prefix
@@ -13,7 +14,7 @@ from wordctc.text.english import is_ordinary
 from wordctc.text.phones import is_phonetic, read_phones
 from wordctc.text.readings import readings
 from wordctc.text.spelling import UNKNOWN
-from wordctc.vocabulary.pronouncing import likeliest, pronunciation_edits
+from wordctc.vocabulary.pronouncing import pronunciation_edits, ways_to_say
 from wordctc.vocabulary.scorer import Alternative, Scorer
 from wordctc.vocabulary.spotting import Match
 
@@ -52,10 +53,13 @@ class Evidence(NamedTuple):
     decoder_fit: float = ABSENT
     phone_gain: float = ABSENT
     phone_fit: float = ABSENT
-    # These compare the likeliest pronunciations, which are known once the phones are scored.
+    # These compare the nearest pronunciations, which are known once the phones are scored.
     phone_edits: float = ABSENT
     phone_consonant_edits: float = ABSENT  # the same, if all vowels counted as one
     phone_surplus: float = ABSENT  # the entry's number of phones, less the recognised words'
+    # The nats by which some third word fits better than the entry, if one has been found.
+    subword_lead: float = -math.inf
+    phone_lead: float = -math.inf
 
     @property
     def gains(self) -> dict[str, float]:
@@ -165,7 +169,12 @@ def _pronunciation_edits(match: Match) -> int:
 
 
 def _phones_compared(match: Match) -> dict[str, float]:
-    both = [[phone for ways in likeliest(words) for phone in ways[0]] for words in _compared(match)]
+    spoken, heard = _compared(match)
+    if match.reading.respells:  # the dictionary has the entry itself, and not its respelling
+        spoken, heard = match.spelt.split(), match.run.spoken.split()
+    both = min(
+        product(*map(ways_to_say, (spoken, heard))), key=lambda two: Levenshtein.distance(*two)
+    )
     consonants = (["V" if phone[0] in "AEIOU" else phone for phone in each] for each in both)
     return {
         "phone_edits": Levenshtein.distance(*both),

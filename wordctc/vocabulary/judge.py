@@ -45,6 +45,8 @@ RANGES = {
     "phone_edits": (0, 5),
     "phone_consonant_edits": (0, 4),
     "phone_surplus": (-3, 3),
+    "subword_lead": (-10, 10),
+    "phone_lead": (-10, 10),
 }
 _LOW, _HIGH = np.array([RANGES[name] for name in Evidence._fields], np.float32).T
 GAINS = [Evidence._fields.index(f"{source}_gain") for source in SOURCES]
@@ -109,6 +111,9 @@ class Judge:
         if evidence.heard_frequency:
             unknown = evidence._replace(heard_frequency=0, heard_ordinary=0)
             reasons["a known word was heard"] = unknown
+        if max(evidence.subword_lead, evidence.phone_lead) > 0:
+            alone = evidence._replace(subword_lead=-math.inf, phone_lead=-math.inf)
+            reasons["a third word fits better"] = alone
         without = dict(zip(reasons, self.log_odds(list(reasons.values()), entries), strict=True))
         if entries > SHORT_LIST:
             without["the list is long"] = self.log_odds([evidence], 1)[0]

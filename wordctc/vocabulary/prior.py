@@ -13,10 +13,10 @@ from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Run
 
 RARE_ZIPF = 4.0
-USUAL_COVERAGE = 0.25  # the share of the rare words of speech that a list is expected to hold
+USUAL_COVERAGE = 0.05  # the share of the rare words in speech that a list usually holds
 # A glossary holds the hardest words and not all the rare ones, so those that it lacks say little.
-LEAST_COVERAGE = 0.125
-DOUBT_NATS = 20.0  # the length grows by the exponential of this times the other words' mean doubt
+LEAST_COVERAGE = 0.025
+DOUBT_NATS = 25.0  # the length grows by the exponential of this times the other words' mean doubt
 SURE_WORDS = 2  # are added to that mean, so that one doubtful neighbour does not decide it
 # A given text spells its names right more often than the judge expects, and a long list has other
 # spellings of many. So in `mend`, each entry beyond a short list counts this many times more.

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -22,6 +22,7 @@ SLOTS = 2  # phones that a letter may give, as "x" does
 LEAST_PROBABILITY = 0.01  # of a guessed phone
 READ_AS_SPELT = 0.2  # the weight of that, for a name: speakers seldom know the dictionary's way
 MOST_INITIALS = 4  # an unknown word this short may be letters
+MOST_WAYS = 16  # to say a phrase, each of whose words may have several
 KEPT_WORDS = 50_000
 
 _graphs: dict[str, UnitGraph] = {}
@@ -69,6 +70,12 @@ def likeliest(words: Sequence[str]) -> list[list[Phones]]:
     return [[*pronunciations(word)] or [guessed[word] or []] for word in words]
 
 
+def ways_to_say(words: Sequence[str]) -> list[Phones]:
+    """The first few pronunciations of the whole of `words`, from the `likeliest` of each."""
+    ways = islice(product(*likeliest(words)), MOST_WAYS)
+    return [[phone for word in way for phone in word] for way in ways]
+
+
 def pronunciation_edits(one: str, other: str) -> int:
     """How many phones differ: by the dictionary if it has both texts, or else by rough rules."""
     by_rule = Levenshtein.distance(sounds_of(one), sounds_of(other))
@@ -84,8 +91,8 @@ def are_homophones(entry: str, heard: str) -> bool:
     if (entry + heard).strip(ENGLISH_LETTERS + " "):
         return False
     ours, theirs = (
-        {" ".join(p for word in way for p in word).replace("IH", "AH") for way in product(*words)}
-        for words in (likeliest(text.split()) for text in (entry, heard))
+        {" ".join(way).replace("IH", "AH") for way in ways_to_say(text.split())}
+        for text in (entry, heard)
     )
     return not ours.isdisjoint(theirs)
 

@@ -54,11 +54,16 @@ class Scorer:
 
     def scores(self, alternatives: Sequence[Alternative]) -> list[dict[str, Score]]:
         """For each alternative, the score of its best reading by each source."""
-        if not alternatives:
-            return []
-        found = {"decoder": self._forced(alternatives)} if self.hypothesis.force else {}
-        for source, layer in self._layers[0].items():
-            found[source] = _best(layer, alternatives, self._graphs(source, alternatives))
+        found = self.layer_scores(alternatives)
+        if alternatives and self.hypothesis.force:
+            for scores, forced in zip(found, self._forced(alternatives), strict=True):
+                scores["decoder"] = forced
+        return found
+
+    def layer_scores(self, alternatives: Sequence[Alternative]) -> list[dict[str, Score]]:
+        """The same by the CTC layers alone, which cost far less than a decoder."""
+        layers = self._layers[0] if alternatives else {}
+        found = {s: _best(layers[s], alternatives, self._graphs(s, alternatives)) for s in layers}
         return [{s: each[i] for s, each in found.items()} for i in range(len(alternatives))]
 
     @property

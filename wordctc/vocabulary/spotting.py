@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -148,8 +149,7 @@ def _embedded(
     if embed is None:
         letters = ("".join(filter(rows.can_spell, run.spoken.replace(" ", ""))) for run in runs)
         return runs, np.asarray(rows.embed([each or rows.alphabet[0] for each in letters]))
-    terms = text.terms
-    vectors, cosines = embed([(terms[r.first].word, terms[r.stop - 1].word + 1) for r in runs])
+    vectors, cosines = embed([text.word_span(*run[:2]) for run in runs])
     return [r._replace(cosine=c) for r, c in zip(runs, cosines.tolist(), strict=True)], vectors
 
 
@@ -191,8 +191,20 @@ def _variants(match: Match, rows: RowTables) -> Iterator[Match]:
     for ending in ("", *likely_endings(match.spoken, heard)):
         for each in (match._replace(ending=ending, before=before) for before in befores):
             # One that is spelt as the run is has been found by its letters, unless it was taught.
-            if heard not in (each.spoken, each.spelt) or match.reading.is_taught:
+            is_new = heard not in (each.spoken, each.spelt) or match.reading.is_taught
+            if is_new and not _is_needless_respelling(each):
                 yield each
+
+
+def _is_needless_respelling(match: Match) -> bool:
+    """Whether the entry's own spelling is as near to the run as its respelling is.
+
+    The respelling would hide from the judge that "garcias" is only "garcia" with an ending.
+    """
+    if not match.reading.respells:
+        return False
+    edits = partial(Levenshtein.distance, match.run.spoken.replace(" ", ""))
+    return edits(match.spelt.replace(" ", "")) <= edits(match.spoken.replace(" ", ""))
 
 
 def _run_in(heard: str, spoken: str) -> list[str]:

@@ -49,12 +49,13 @@ def take_of(
     for chunk in chunks:
         text = WrittenText(chunk.transcript.words, rows.alphabet)
         if inside := _inside(text, start, end, rows):
-            terms = text.terms[inside[0] : inside[-1] + 1]
+            first, stop = inside[0], inside[-1] + 1
+            terms = text.terms[first:stop]
             words += filter(rows.can_spell, " ".join(term.spoken for term in terms).split())
             if chunk.embed:
-                vectors.append(chunk.embed([(terms[0].word, terms[-1].word + 1)])[0][0])
+                vectors.append(chunk.embed([text.word_span(first, stop)])[0][0])
             elif chunk.phones:
-                phones += _phones_of(text, inside[0], inside[-1] + 1, chunk.phones())
+                phones += _phones_of(text, first, stop, chunk.phones())
     if not words:
         raise InputError(f"{name}: no word was heard in it; is it silent?")
     if vectors:

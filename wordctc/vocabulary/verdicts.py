@@ -101,7 +101,9 @@ def _includes(outer: Match, inner: Match) -> bool:
     if not outer.run.contains(inner.run):
         return False
     is_other_entry = outer.reading.entry is not inner.reading.entry
-    return inner.text.lower() in outer.text.lower() or (is_other_entry and inner.is_exact)
+    # "one minima" does not include a listed "maxima", but competes with it for that very word.
+    is_piece = is_other_entry and outer.differing[1] != inner.run.spoken.split()
+    return inner.text.lower() in outer.text.lower() or (is_piece and inner.is_exact)
 
 
 def _is_better_placed(one: Verdict, other: Verdict) -> bool:

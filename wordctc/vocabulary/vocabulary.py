@@ -15,6 +15,7 @@ from wordctc.vocabulary.rules import MEANING_RULES, broken_rule
 from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Match, spot
 from wordctc.vocabulary.tables import RowTables
+from wordctc.vocabulary.third_words import with_third_words
 from wordctc.vocabulary.verdicts import (
     CLOSE_DISTANCE,
     CLOSE_NATS,
@@ -132,20 +133,23 @@ class Vocabulary:
         return replace(_edit(scorer.text, [verdict]), reason=reason)
 
     def _judged(self, matches: Matches, scorer: Scorer) -> Iterator[Verdict]:
-        matches = full_evidence(matches, scorer)
-        lengths = effective_lengths((match.run for match in matches), scorer, self.lists)
-        all_odds = shipped_judge().log_odds(list(matches.values()), list(lengths))
-        for (match, evidence), odds in zip(matches.items(), all_odds, strict=True):
-            yield Verdict(match, evidence, odds + self.boost + match.boost)
+        def judge(some: Matches) -> Iterator[Verdict]:
+            lengths = list(effective_lengths((match.run for match in some), scorer, self.lists))
+            all_odds = shipped_judge().log_odds(list(some.values()), lengths)
+            for (match, evidence), odds in zip(some.items(), all_odds, strict=True):
+                yield Verdict(match, evidence, odds + self.boost + match.boost)
+
+        # A third word can only lower the odds, so none is looked for where they are low already.
+        first = list(judge(full_evidence(matches, scorer)))
+        yield from (verdict for verdict in first if verdict.log_odds <= CLOSE_NATS)
+        close = {v.match: v.evidence for v in first if v.log_odds > CLOSE_NATS}
+        yield from judge(with_third_words(close, scorer, self.rows))
 
     def _competed(self, matches: Matches, scorer: Scorer) -> Iterator[Verdict]:
         """By a word head's own search, in which an entry is one more row. No row has an ending."""
         assert scorer.hypothesis.compete
-        terms, plain = scorer.text.terms, [m for m in matches if m.spoken == m.reading.spoken]
-        rivals = [
-            Rival(terms[m.run.first].word, terms[m.run.stop - 1].word + 1, m.spoken, m.cosine)
-            for m in plain
-        ]
+        plain = [match for match in matches if match.spoken == match.reading.spoken]
+        rivals = [Rival(*scorer.text.word_span(*m.run[:2]), m.spoken, m.cosine) for m in plain]
         for match, nats in zip(plain, scorer.hypothesis.compete(rivals), strict=True):
             yield Verdict(match, matches[match], nats + self.boost + match.boost, BY_THE_SEARCH)
 

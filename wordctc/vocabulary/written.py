@@ -59,6 +59,10 @@ class WrittenText:
     def word_at(self, character: int) -> int:
         return bisect_right(self.starts, character) - 1
 
+    def word_span(self, first: int, stop: int) -> tuple[int, int]:
+        """The first of the words that hold those terms, and the word after the last."""
+        return self.terms[first].word, self.terms[stop - 1].word + 1
+
     def heard(self, first: int, stop: int) -> str:
         """Those terms, with what lies between them."""
         return self.text[self.terms[first].start : self.terms[stop - 1].stop]
