@@ -83,9 +83,17 @@ FAVOURS = {f"{source}_gain": 0.06 for source in SOURCES}
 FAVOURS |= {"heard_frequency": -0.15, "heard_ordinary": -1, "heard_confidence": -0.2}
 FAVOURS |= {"subword_lead": -0.3, "phone_lead": -0.3}  # and so must a third word that fits worse
 MONOTONY, MONOTONY_PAIRS = 0.3, 200_000
-# With a known word and no greater gains than these, an entry must lose by so many nats.
-HOPELESS = {"head_gain": -0.25, "subword_gain": -20, "decoder_gain": -15, "phone_gain": -20}
-HOPELESS_NATS = 3.0
+# Within these ranges an entry must lose by so many nats: every source is far against it, or is
+# clearly against it while one word, however rare, fits the audio well.
+HOPELESS = (
+    {"heard_frequency": (2, 7), "head_gain": (-0.5, -0.25), "decoder_gain": (-40, -15)}
+    | {"subword_gain": (-50, -20), "phone_gain": (-40, -20)},
+    {"heard_frequency": (1, 4), "head_gain": (-0.4, -0.1), "decoder_gain": (-30, -10)}
+    | {"subword_gain": (-30, -10), "phone_gain": (-25, -12), "phone_fit": (-9, 0)}
+    | {"heard_words": (1, 1), "entry_words": (1, 1), "shared_letters": (0, 0)}
+    | {"heard_confidence": (0.8, 1), "subword_fit": (-4, 0), "head_fit": (0.85, 1)},
+)
+HOPELESS_NATS = 2.5
 # The weights of the cases. Synthetic speech is clearer than real speech.
 SPEECH_WEIGHTS = {"judge-voices": 1.0, "judge-other": 1.0, SYNTHETIC: 0.6}
 TRAP_WEIGHTS = {Kind.NEAR: 0.2, Kind.NEAREST: 0.2, Kind.PART: 0.3, Kind.ALIKE: 0.5}
@@ -93,12 +101,12 @@ PHRASE_WEIGHT = 0.2  # rules of their own see to most of what is wrong with a ph
 HARMS = {Effect.SPOILS: 1.0, Effect.MISLEADS: 0.7}  # of a trap that is taken
 LONG_LETTERS, LONG_HARM = 8, 2.2  # a long word that is wrong misleads a reader more
 LOOKALIKE_HARM = 4.5  # a drug or a diagnosis is turned into another, or into its opposite
-COMMON_ZIPF, COMMON_HARM = 4.3, 0.6  # a common word's neighbours are seldom on a list
+COMMON_ZIPF, COMMON_HARM = 4.3, 0.7  # a common word's neighbours are seldom on a list
 # Lower harms would rescue more on a long list, but would add errors among the common words.
 DISTRACTOR_HARMS = {Effect.SPOILS: 0.9, Effect.MISLEADS: 0.15}
 FAMILIAR_ZIPF, HOMOPHONE_HARM = 3.3, 3.0  # of a trap that would only respell so frequent a word
 GIVEN_HARM = 4.0  # of a distractor in `mend`, whose text is often right where the encoder is wrong
-MOST_SPOILED = {False: 0.02, True: 0.055}  # by the nearest traps, in real and in synthetic speech
+MOST_SPOILED = {False: 0.02, True: 0.05}  # by the nearest traps, in real and in synthetic speech
 MOST_MISLED = {False: 0.26, True: 0.28}
 FEWEST_TRAPS = 100  # from which a threshold can be estimated
 SPARE_NATS = 0.4  # are added if the highest of so few traps sets it, since new ones may be higher
@@ -227,8 +235,9 @@ def _ordered_pairs(evidence: np.ndarray) -> torch.Tensor:
 
 def _hopeless(evidence: np.ndarray) -> torch.Tensor:
     """(cases, inputs): random evidence with the sources of real cases, all against the entry."""
-    rng, ranges = np.random.default_rng(0), RANGES | {"heard_frequency": (2, 7)}
-    low, high = np.array([(low, HOPELESS.get(k, high)) for k, (low, high) in ranges.items()]).T
+    rng = np.random.default_rng(0)
+    ranges = np.array([list((RANGES | each).values()) for each in HOPELESS])
+    low, high = ranges[rng.integers(len(ranges), size=MONOTONY_PAIRS)].transpose(2, 0, 1)
     scored = evidence[~np.isnan(evidence[:, GAINS[1:]]).all(axis=1)]
     is_absent = np.isnan(scored[rng.integers(len(scored), size=MONOTONY_PAIRS)])
     drawn = rng.uniform(low, high, is_absent.shape)

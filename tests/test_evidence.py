@@ -43,6 +43,7 @@ def test_a_list_that_holds_the_other_rare_words_counts_as_shorter(head):
     text, rare = "pixavan is like warfarin and heparin", ["warfarin", "heparin"]
     none, one, both = (length(head, text, rare[:count]) for count in range(3))
     assert none > length(head, "pixavan is like that") == 1 > one > both
+    assert 1 > length(head, text.replace("pixavan", "water"), rare) > both
 
 
 def test_a_long_passage_of_unlisted_words_costs_a_glossary_little(head):

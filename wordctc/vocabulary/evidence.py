@@ -90,8 +90,10 @@ def cheap_evidence(match: Match, scorer: Scorer) -> Evidence:
     (first, stop, *_), text, zipf_of = match.run, scorer.text, scorer.lexicon.zipf_of
     spoken, heard = _compared(match)
     ours, theirs = "".join(spoken), "".join(heard)
-    frequency = min(zipf_of(word) * (word != UNKNOWN) for word in heard)
-    ordinary = all(map(is_ordinary, heard))
+    # A possessive is as familiar as its noun, though it is far less frequent.
+    nouns = [word.removesuffix("'s") if zipf_of(word) else word for word in heard]
+    frequency = min(zipf_of(word) * (word != UNKNOWN) for word in nouns)
+    ordinary = all(map(is_ordinary, nouns))
     is_alike = match.has_same_letters or len(match.run.spoken.split()) > len(heard)
     if match.reading.is_taught and is_alike and not is_ordinary(match.run.spoken):
         # Teaching refuses a common phrase, so these words are only the recogniser's spelling of it.
