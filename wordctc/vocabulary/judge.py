@@ -18,6 +18,9 @@ JUDGE = WEIGHTS_FOLDER / "judge.safetensors"  # written by `recipes/judge.py`
 USUAL_LIST = 2000  # entries: the length for which the network gives its odds against a distractor
 # A shorter list is judged like one of this length: its entries are not said in every sentence.
 SHORT_LIST = 60
+# The thresholds are calibrated on rare words. Common ones are said far more often, so an entry
+# needs more to replace them where the subword layer is clearly on their side.
+CAUTION_NATS, COMMON_ZIPF, CLEAR_GAIN = 0.6, 4.5, -6.0
 DISSENT = 0.25  # the weight of a source that is against an entry, beside the one most for it
 SMALL_NATS = 4.0  # beyond this size, each further nat of a gain says less than the one before
 # Each input is clipped to a range, beyond which it says nothing new.
@@ -92,6 +95,10 @@ class Judge:
         """That each match's entry was said, on a list of so many. Above 0, it is written."""
         strictest = max(self.thresholds.values())  # for sources that it was not calibrated on
         thresholds = [self.thresholds.get(" ".join(known.gains), strictest) for known in evidence]
+        thresholds = [
+            t + CAUTION_NATS * _overrules_common_words(e)
+            for t, e in zip(thresholds, evidence, strict=True)
+        ]
         return self.against_all(evidence, thresholds, entries).tolist()
 
     def first_log_odds(self, evidence: Sequence[Evidence], entries: float) -> list[float]:
@@ -128,6 +135,12 @@ class Judge:
         right, third, distractor = -values.mean(axis=0).T  # each cause's odds against the entry
         distractor += np.log(np.maximum(entries, SHORT_LIST) / USUAL_LIST)
         return -np.logaddexp(np.logaddexp(right, third) + thresholds, distractor)
+
+
+def _overrules_common_words(known: Evidence) -> bool:
+    """A homophone does not count, since the subword layer can only guess at its spelling."""
+    is_common = known.heard_frequency >= COMMON_ZIPF
+    return is_common and known.pronunciation_edits > 0 and known.subword_gain < CLEAR_GAIN
 
 
 @cache

@@ -12,11 +12,11 @@ from wordctc.text.numbers import ROMAN, continues_number, numbers_in
 from wordctc.text.readings import MAX_INITIALS
 from wordctc.vocabulary import boundaries
 from wordctc.vocabulary.evidence import alternative, cheap_evidence
+from wordctc.vocabulary.judge import COMMON_ZIPF
 from wordctc.vocabulary.scorer import Scorer
 from wordctc.vocabulary.spotting import Match
 
 FOREIGN_NATS = -3.0  # the most that an entry's capitals or accents may cost in another language
-COMMON_ZIPF = 4.5
 _INITIALS = re.compile(rf"\b[A-Z]{{1,{MAX_INITIALS}}}(?=s?\b|\d)")
 
 
