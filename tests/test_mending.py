@@ -137,7 +137,7 @@ def test_only_the_stretch_around_a_candidate_is_heard(english, decoder):
 
 
 def test_the_right_transcript_of_a_short_answer_is_never_refused(english, data):
-    turns = [turn for turn in short_turns(data)[::2] if len(turn.text.split()) <= 3]
-    assert len(turns) > 15
+    turns = [turn for turn in short_turns(data) if len(turn.text.split()) <= 3]
+    assert len(turns) > 20
     for turn in turns:
         assert english.mend(turn.samples, turn.text, 16_000, add_words=["Ubuntu"]).text == turn.text
